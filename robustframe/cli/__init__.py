@@ -1,0 +1,1 @@
+"""The command line: its commands, its config, and reading people's files."""
