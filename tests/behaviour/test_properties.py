@@ -1,0 +1,62 @@
+"""What must not change a result, on tables that hypothesis draws."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.results import assert_same_results, audit_groups, flagged_rows
+from tests.tables import NOISE_SD, sound, with_errors
+
+# No deadline, as the first example may compile; the same examples every time, so that a failure repeats.
+quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
+seeds = st.integers(0, 2**16)
+methods = st.sampled_from(["mm", "fuzzy", "s", "ols"])
+factors = st.floats(-9, 12).map(lambda power: 10**power)
+
+
+@st.composite
+def untied_tables(draw):
+    sizes = draw(st.lists(st.integers(1, 60), min_size=1, max_size=40))
+    noise, k, seed = draw(st.sampled_from(list(NOISE_SD))), draw(st.integers(1, 3)), draw(seeds)
+    table = sound(len(sizes), sizes, k, noise=noise, tenfold=draw(st.booleans()), seed=seed)
+    return with_errors(table, sigmas=draw(st.integers(3, 10)), seed=seed)
+
+
+@st.composite
+def messy_tables(draw):
+    """Tables rounded until rows tie or repeat, with a few holes."""
+    table = draw(untied_tables()).round({"y": draw(st.integers(-2, 2)), "x1": draw(st.integers(-1, 1))})
+    holes = np.random.default_rng(draw(seeds)).random(len(table)) < 0.03
+    return table.assign(y=table["y"].mask(holes))
+
+
+@quick
+@given(untied_tables(), methods, factors, factors, st.sampled_from([-1, 1]))
+def test_flags_do_not_depend_on_units(table, method, y_factor, x_factor, x_sign):
+    converted = table.assign(y=table["y"] * y_factor, x1=table["x1"] * x_factor * x_sign)
+    expected = flagged_rows(audit_groups(table, method=method))
+    assert flagged_rows(audit_groups(converted, method=method)) == expected
+
+
+@quick
+@given(messy_tables(), methods, seeds)
+def test_results_do_not_depend_on_row_order(table, method, seed):
+    reordered = audit_groups(table.sample(frac=1, random_state=seed), method=method)
+    assert_same_results(reordered.sort_index(), audit_groups(table, method=method))
+
+
+@quick
+@given(messy_tables(), methods, st.integers(2, 5))
+def test_results_do_not_depend_on_threads(table, method, threads):
+    expected = audit_groups(table, method=method, threads=1)
+    assert_same_results(audit_groups(table, method=method, threads=threads), expected)
+
+
+@quick
+@given(messy_tables(), methods)
+def test_a_row_has_a_flag_and_a_p_value_exactly_where_it_was_checked(table, method):
+    audited = audit_groups(table, method=method)
+    checked = audited["robust_status"] == "ok"
+    assert (audited["robust_outlier"].notna() == checked).all()
+    assert (audited["robust_p_value"].between(0, 1) == checked).all()
+    assert (audited["robust_score"].notna() == checked).all()
