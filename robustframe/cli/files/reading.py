@@ -1,0 +1,121 @@
+"""From a path or a glob to one relation, in which each named column has the type that its role needs."""
+
+import glob
+import gzip
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from pyarrow import fs
+
+from robustframe.cli.files.request import Columns, Loaded, ReadOptions
+from robustframe.cli.files.roles import apply_roles
+from robustframe.cli.files.sheet import Sheet, stack
+from robustframe.cli.files.sql import literal
+from robustframe.cli.files.text import read_delimited, read_json_lines, to_utf8
+from robustframe.cli.files.workbook import read_workbook
+from robustframe.errors import RobustFrameError
+from robustframe.frames.storage import resolve
+
+_PARQUET, _GZIP, _WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
+# Hidden files, and the lock file that Excel keeps beside an open workbook.
+_NOT_DATA = (".", "~$")
+
+
+def read_files(
+    con: DuckDBPyConnection,
+    source: str | os.PathLike[str],
+    columns: Columns,
+    options: ReadOptions | None = None,
+) -> Loaded:
+    """Read a file, a glob or a folder of Parquet files. Parquet stays on disk until the relation is run."""
+    options = options or ReadOptions()
+    try:
+        paths = _expand(os.fspath(source))
+        parquet = [_is_parquet(path) for path in paths]
+        if all(parquet):
+            return apply_roles(con, _scan_parquet(con, paths), columns, options)
+        if any(parquet):
+            raise RobustFrameError(f"{source} matches {paths[parquet.index(False)]} among Parquet files.")
+        return _read_sheets(con, paths, columns, options)
+    except (OSError, duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise RobustFrameError(f"Cannot read {source}: {str(error).splitlines()[0]}") from None
+
+
+def _expand(source: str) -> list[Path]:
+    """The files that `source` names, in the order of their names."""
+    if "://" in source:
+        filesystem, source = resolve(source) if source.startswith("file:") else (None, source)
+        if not isinstance(filesystem, fs.LocalFileSystem):
+            raise RobustFrameError("Only local files can be read. Copy the file here first.")
+    path = Path(source).expanduser()
+    if path.is_file():
+        return [path]
+    pattern = f"{glob.escape(str(path))}/**/*.parquet" if path.is_dir() else str(path)
+    found = map(Path, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207 (the pattern may be absolute)
+    paths = [match for match in found if match.is_file() and not match.name.startswith(_NOT_DATA)]
+    if not paths:
+        raise RobustFrameError(f"No file matches {pattern}.")
+    return paths
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_PARQUET)) == _PARQUET or path.suffix.lower() == ".parquet"
+
+
+def _scan_parquet(con: DuckDBPyConnection, paths: Sequence[Path]) -> DuckDBPyRelation:
+    files = ", ".join(literal(glob.escape(str(path.absolute()))) for path in paths)
+    return con.sql(f"FROM read_parquet([{files}], union_by_name=true)")
+
+
+def _read_sheets(
+    con: DuckDBPyConnection, paths: Sequence[Path], columns: Columns, options: ReadOptions
+) -> Loaded:
+    sheets = [_read_sheet(path, columns.names, options) for path in paths]
+    table = stack([sheet.table for sheet in sheets]) if len(sheets) > 1 else sheets[0].table
+    usual = all(sheet.point_is_usual for sheet in sheets)
+    loaded = apply_roles(con, con.from_arrow(table), columns, options, saved=True, point_is_usual=usual)
+    notes = [
+        f"{path.name}: {note}" if len(paths) > 1 else note
+        for path, sheet in zip(paths, sheets, strict=True)
+        for note in _notes(sheet)
+    ]
+    return replace(
+        loaded,
+        encoding=next((sheet.encoding for sheet in sheets if sheet.encoding), None),
+        header_line=next((sheet.header_line for sheet in sheets if sheet.header_line), None),
+        notes=notes + loaded.notes,
+    )
+
+
+def _notes(sheet: Sheet) -> list[str]:
+    encoding = [f"Read as {sheet.encoding}; --encoding sets another."] if sheet.encoding else []
+    header = [f"The header is on line {sheet.header_line}."] if (sheet.header_line or 1) > 1 else []
+    return encoding + header + sheet.notes
+
+
+def _read_sheet(path: Path, wanted: Sequence[str], options: ReadOptions) -> Sheet:
+    encoding = None
+    try:
+        data = path.read_bytes()
+        if data.startswith(_GZIP):
+            data = gzip.decompress(data)
+        if data.startswith(_WORKBOOKS):
+            return read_workbook(data, wanted, options)
+        data, encoding = to_utf8(data, options.encoding)
+        if not data or data.isspace():
+            raise RobustFrameError("The file is empty.")
+        is_json = Path(path.name.lower().removesuffix(".gz")).suffix in _JSON_SUFFIXES
+        return replace((read_json_lines if is_json else read_delimited)(data, wanted), encoding=encoding)
+    except (EOFError, zlib.error, pa.ArrowInvalid) as error:
+        raise RobustFrameError(f"{path} is cut short or damaged: {error}") from None
+    except RobustFrameError as error:
+        read_as = f" (read as {encoding}; --encoding sets another)" if encoding else ""
+        raise type(error)(f"{path}{read_as}: {error}") from None
