@@ -8,12 +8,13 @@ import pytest
 from robustframe.cli.files import Columns, ReadOptions, read_files
 from robustframe.errors import RobustFrameError
 
+CONNECTION = duckdb.connect()
 AGENCY = Path(__file__).parents[3] / "shared" / "data" / "agency"
 pytestmark = pytest.mark.skipif(not AGENCY.is_dir(), reason="the agencies' files are not beside the checkout")
 
 
 def read(name, columns, where=None):
-    loaded = read_files(duckdb.connect(), AGENCY / name, columns, ReadOptions(where=where))
+    loaded = read_files(CONNECTION, AGENCY / name, columns, ReadOptions(where=where))
     return loaded, loaded.relation.df()
 
 

@@ -10,6 +10,8 @@ import pytest
 from robustframe.cli.files import Columns, ReadOptions, read_files
 from robustframe.errors import RobustFrameError
 
+CONNECTION = duckdb.connect()
+
 
 @pytest.fixture
 def read(tmp_path):
@@ -19,7 +21,7 @@ def read(tmp_path):
         with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, delimiter=separator).writerows([("n", "v"), *enumerate(cells)])
         named = {"y": "n", role: "v"} if role else {"y": "n"}
-        loaded = read_files(duckdb.connect(), tmp_path / "t.csv", Columns(**named), ReadOptions(**options))
+        loaded = read_files(CONNECTION, tmp_path / "t.csv", Columns(**named), ReadOptions(**options))
         return [value for _, value in loaded.relation.fetchall()]
 
     return read
@@ -68,7 +70,7 @@ def test_an_ambiguous_mark_is_never_guessed(read):
 
 def test_another_named_column_settles_the_mark(tmp_path):
     (tmp_path / "t.csv").write_text("y;x\n1.234;2,5\n")
-    loaded = read_files(duckdb.connect(), tmp_path / "t.csv", Columns("y", x=["x"]))
+    loaded = read_files(CONNECTION, tmp_path / "t.csv", Columns("y", x=["x"]))
     assert loaded.relation.fetchall() == [(1234, 2.5)]
 
 
@@ -115,7 +117,7 @@ def test_times_with_offsets_are_put_on_one_clock(read):
 
 
 def test_the_order_of_day_and_month_is_never_guessed(read):
-    for cells in (["01/02/2024"], ["13/01/2024", "01/13/2024"]):
+    for cells in (["01/02/2024"], ["13/01/2024", "01/13/2024"], ["24-01-05"]):
         with pytest.raises(RobustFrameError, match="--date-order"):
             read(cells, "x")
     assert read(["01/02/2024"], "x", date_order="mdy") == [date(2024, 1, 2)]
@@ -130,6 +132,8 @@ def test_the_order_of_day_and_month_is_never_guessed(read):
         ["2023-Q4", "2024-Q1"],
         ["2024-9", "2024-10"],
         ["12/2023", "01/2024"],
+        ["12.2023", "01.2024"],
+        ["2024.9", "2024.10"],
         ["Dec 2023", "Feb 2024"],
         ["20240101_zz", "20240102_aa"],
         ["false", "true"],
@@ -147,6 +151,11 @@ def test_batches_sort_from_old_to_new(read, cells):
 def test_batches_without_an_evident_order_are_refused(read, cells):
     with pytest.raises(RobustFrameError, match="is newer"):
         read(cells, "batch")
+
+
+def test_batches_that_end_in_the_year_are_refused(read):
+    with pytest.raises(RobustFrameError, match="end in the year"):
+        read(["31122023", "01012024"], "batch")
 
 
 def test_train(read):

@@ -16,6 +16,7 @@ import xlsxwriter
 from robustframe.cli.files import Columns, ReadOptions, read_files
 from robustframe.errors import RobustFrameError
 
+CONNECTION = duckdb.connect()
 HEADER = ["store", "city", "day", "units", "total"]
 CITIES = ["Zürich", "Genève", "Köln, Süd"]
 ROWS = [
@@ -33,7 +34,7 @@ def saved(rows=ROWS, header=HEADER, **dialect):
 def read(path, content=None, columns=COLUMNS, **options):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_files(duckdb.connect(), path, columns, ReadOptions(**options))
+    return read_files(CONNECTION, path, columns, ReadOptions(**options))
 
 
 def workbook(path, **sheets):
@@ -125,6 +126,11 @@ def test_a_row_that_stops_before_y_is_kept_without_it(tmp_path):
     loaded = read(tmp_path / "t.csv", "a,b,y\np,q,1\np,q\np,q,3\n", Columns("y"))
     assert [row[2] for row in loaded.relation.fetchall()] == [1, None, 3]
     assert "line 3" in loaded.notes[0]
+
+
+def test_a_last_row_without_numbers_is_no_footer(tmp_path):
+    loaded = read(tmp_path / "t.csv", "city,y\nNew York,1\nLos Angeles,\n", Columns("y"))
+    assert loaded.relation.fetchall() == [("New York", 1), ("Los Angeles", None)]
 
 
 def test_odd_and_repeated_names(tmp_path):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from duckdb import DuckDBPyRelation
 
-from robustframe.cli.files.dates import like_date, read_dates
+from robustframe.cli.files.dates import MONTH_AND_YEAR, like_date, read_dates
 from robustframe.cli.files.labels import sortable
 from robustframe.cli.files.numbers import Numbers
 from robustframe.cli.files.request import ReadOptions, Unreadable
@@ -22,6 +22,10 @@ _ABSENT = (
 )
 # A spelling that a number gives back: no leading zeros, and no more digits than are kept.
 _LOSSLESS = r"-?(0|[1-9]\d{0,17})|-?(0|[1-9]\d{0,14})\.\d+([eE][-+]?\d+)?"
+# 31122023, which as a number is later than 01012024.
+_YEAR_LAST_DIGITS = r"[0-3]?\d[0-3]\d(19|20)\d\d"
+# DuckDB's time to plan a query grows with the square of its aggregates.
+_COLUMNS_PER_PASS = 32
 # Beyond this many labels, text that is mostly distinct is numbers or dates in a spelling unknown here.
 MANY_CATEGORIES = 50
 
@@ -42,10 +46,13 @@ class Cells:
         """What most of the column's values are, so that a few stray cells change nothing."""
         if self.numbers.is_plain(text):
             return "number"
-        values = self.relation.aggregate(f"{text} AS cell, count(*) AS n", text)
-        values = values.filter(f"NOT {matches('cell', _ABSENT)}")
-        tests = "true", self.numbers.like("cell"), like_date("cell"), matches("cell", f"{_TRUE}|{_FALSE}")
-        filled, numbers, dates, truths = measure(values, *(f"sum(if({test}, n, 0))" for test in tests))
+        kinds = (
+            f"CASE WHEN {text} IS NULL OR {matches(text, _ABSENT)} THEN NULL "
+            f"WHEN {like_date(text)} THEN 'date' WHEN {self.numbers.like(text)} THEN 'number' "
+            f"WHEN {matches(text, f'{_TRUE}|{_FALSE}')} THEN 'boolean' ELSE 'text' END AS kind"
+        )
+        tallies = (count(f"kind = '{kind}'") for kind in ("number", "date", "boolean"))
+        filled, numbers, dates, truths = measure(self.relation.project(kinds), "count(kind)", *tallies)
         if not filled or 2 * numbers >= filled:
             return "number"
         return "date" if 2 * dates >= filled else "boolean" if truths == filled else "text"
@@ -81,26 +88,49 @@ class Cells:
                 f"Column {text} holds text such as {example!r}, which is neither a number nor a date, and "
                 f"with {levels:,} values in {filled:,} rows is no set of categories either."
             )
-        self.notes.append(f"Column {text} is read as {levels:,} categories, such as {example!r}.")
+        self.notes.append(f"Column {text} is read as categories ({levels:,}), such as {example!r}.")
         return self.label(text)
 
     def batch(self, text: str) -> str:
         kind = self.kind(text)
-        # As floats, ids this long would run together.
-        if kind == "text" or (kind == "number" and first(self.relation, text, matches(text, r"\d{20,}"))):
+        if kind == "number" and self._all_match(text, MONTH_AND_YEAR):
+            kind = "date"
+        if kind == "number" and self._all_match(text, _YEAR_LAST_DIGITS):
+            raise RobustFrameError(
+                f"Batch column {text} seems to end in the year. Write dates as 2024-01-31."
+            )
+        if kind == "text" or (kind == "number" and self._misorders_as_numbers(text)):
             return sortable(self.relation, text)
         return self._strict(text, kind)
 
-    def other(self, text: str) -> str:
-        """A column that the user did not name is a number only where that is beyond doubt."""
-        is_empty = first(self.relation, text, f"{text} IS NOT NULL") is None
-        if is_empty or first(self.relation, text, f"NOT {matches(text, _LOSSLESS)}"):
-            return text
-        if not first(self.relation, text, f"contains({text}, '.')"):
-            return f"CAST({text} AS BIGINT)"
-        sure = first(self.relation, text, matches(text, r".*\.(\d\d?|\d{4,})|-?0\..*"))
-        long = first(self.relation, text, f"length({text}) > 15 AND NOT contains({text}, '.')")
-        return f"CAST({text} AS DOUBLE)" if sure and not long and self.options.decimal != "," else text
+    def _any_match(self, text: str, pattern: str) -> bool:
+        return first(self.relation, text, matches(text, pattern)) is not None
+
+    def _all_match(self, text: str, pattern: str) -> bool:
+        return not first(self.relation, text, f"NOT {matches(text, pattern)}") and self._any_match(
+            text, pattern
+        )
+
+    def _misorders_as_numbers(self, text: str) -> bool:
+        """Ids too long for a float to tell apart, or 2024.10 after 2024.9."""
+        versions = self._any_match(text, r"\d+\.\d") and self._any_match(text, r"\d+\.[1-9]0")
+        return versions or self._any_match(text, r"9\d{18}|\d{20,}")
+
+    def others(self, texts: Sequence[str]) -> dict[str, str]:
+        """Columns that the user did not name are numbers only where that is beyond doubt."""
+        kinds: list[str | None] = []
+        for at in range(0, len(texts), _COLUMNS_PER_PASS):
+            kinds += measure(self.relation, *map(self._lossless_type, texts[at : at + _COLUMNS_PER_PASS]))
+        return {text: f"CAST({text} AS {kind})" for text, kind in zip(texts, kinds, strict=True) if kind}
+
+    def _lossless_type(self, text: str) -> str:
+        point = f"strpos({text}, '.')"
+        whole = f"bool_and({point} = 0)"
+        not_thousands = f"bool_or({point} > 0 AND (length({text}) - {point} <> 3 OR {text} LIKE '0.%'))"
+        exact = f"bool_and({point} > 0 OR length({text}) <= 15)"
+        decimal = "false" if self.options.decimal == "," else f"{not_thousands} AND {exact}"
+        kind = f"CASE WHEN {whole} THEN 'BIGINT' WHEN {decimal} THEN 'DOUBLE' END"
+        return f"CASE WHEN bool_and({matches(text, _LOSSLESS)}) THEN {kind} END"
 
     def _is_code(self, text: str) -> bool:
         """Digits of one width, padded with zeros, such as 007."""

@@ -126,7 +126,8 @@ def _only(bare: str, mark: str) -> str:
 
 
 def _normal(text: str) -> str:
-    return f"translate({text}, {', '.join(map(literal, _LOOKALIKES))})"
+    translated = f"translate({text}, {', '.join(map(literal, _LOOKALIKES))})"
+    return f"if(strlen({text}) = length({text}), {text}, {translated})"  # slow, and needless for ASCII
 
 
 def _bare(text: str, unit: str | None) -> str:

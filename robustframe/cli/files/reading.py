@@ -34,7 +34,10 @@ def read_files(
     columns: Columns,
     options: ReadOptions | None = None,
 ) -> Loaded:
-    """Read a file, a glob or a folder of Parquet files. Parquet stays on disk until the relation is run."""
+    """Read a file, a glob or a folder of Parquet files.
+
+    Parquet stays on disk until the relation is run. Keep `con` open for as long as the relation is used.
+    """
     options = options or ReadOptions()
     try:
         paths = _expand(os.fspath(source))

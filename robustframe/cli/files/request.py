@@ -1,6 +1,5 @@
 """What a caller asks of the reader, and what it gets back."""
 
-import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -52,7 +51,7 @@ class ReadOptions:
         if self.date_order not in (None, "dmy", "mdy"):
             raise RobustFrameError(f"--date-order takes 'dmy' or 'mdy', not {self.date_order!r}.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise RobustFrameError(
                 f"--encoding {self.encoding!r} is unknown. Common ones are utf-8, cp1252, cp932 and utf-16."

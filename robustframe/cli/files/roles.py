@@ -45,8 +45,10 @@ def apply_roles(
         relation, note = keep_rows(con, cells, options.where)
         cells = Cells(relation, options, point_is_usual, peers)
         cells.notes.append(note)
-    values = {column: _value(cells, column, kind, roles.get(column), saved) for column, kind in types.items()}
+    values = {column: column for column in types}
+    values |= {column: _value(cells, column, types[column], role, saved) for column, role in roles.items()}
     if saved:
+        values |= cells.others([c for c, kind in types.items() if kind == "VARCHAR" and c not in roles])
         for name in columns.by:
             refuse_outline(relation, identifier(names[name]))
         _note_totals(cells, [c for c in types if types[c] == "VARCHAR"], values, roles)
@@ -60,13 +62,11 @@ def apply_roles(
     )
 
 
-def _value(cells: Cells, column: str, kind: str, role: str | None, saved: bool) -> str:
+def _value(cells: Cells, column: str, kind: str, role: str, saved: bool) -> str:
     if kind != "VARCHAR":
         return (
             cells.boolean(f"CAST({column} AS VARCHAR)") if role == "train" and kind != "BOOLEAN" else column
         )
-    if role is None:
-        return cells.other(column) if saved else column
     if not saved and (role in ("by", "key") or (role == "x" and _has_few_values(cells.relation, column))):
         return column  # text by its writer's choice, as it is on every other engine
     return _READERS[role](cells, column)

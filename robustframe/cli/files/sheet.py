@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from robustframe.cli.files.header import fold, locate
 from robustframe.errors import RobustFrameError
 
-# A sentence or a sign, such as "Source: census" or "(14 rows)"; not a number, a date or a single word.
-_REMARK = re.compile(r"(?=.*[^\W\d]{2}).*[\s:]|[`#*=_]", re.DOTALL)
+# Such as "Source: census", "(14 rows)" or a sentence; not a number, a time or the name of a place.
+_REMARK = re.compile(r"\D+:|[`#*=_©]|\(\d+ \w|(\S+\s+){3}")
 _LONGEST_FOOTER = 50
 
 
@@ -61,7 +61,12 @@ def _repeated_headers(table: pa.Table, header: Sequence[str], y_at: int) -> list
     if table[y_at].type != pa.string():
         return []
     names = [fold(cell) for cell in header]
-    spellings = [mark + cell for cell in header if cell for mark in ("", "\ufeff")]
+    spellings = [
+        s
+        for cell in header
+        if cell
+        for s in (cell, f"\ufeff{cell}", cell.upper(), cell.lower(), cell.title())
+    ]
     suspects = pc.is_in(table[y_at], pa.array(spellings, pa.string())).to_numpy()
     repeats = []
     for at in np.flatnonzero(suspects).tolist():

@@ -22,7 +22,7 @@ from robustframe.errors import RobustFrameError
 # Where they tie, as in a file of one column, the first wins: a comma there is part of a number.
 _SEPARATORS = ";\t|,"
 _DECLARED_SEPARATOR = re.compile(rb'"?sep=([ -~])', re.IGNORECASE)
-_ENCODING_SAMPLE = 100_000
+_TELLING_BYTES, _TELLING_LINES = 20_000, 2_000
 # The longest cell, and the size of the blocks that pyarrow parses in parallel.
 _BLOCK = 4 << 20
 _JSON_KINDS = ("BIGINT", "DOUBLE", "BOOLEAN")
@@ -33,12 +33,7 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     if encoding is None:
         import chardet
 
-        # Plain ASCII says nothing, and a long file may have its first accent far down.
-        samples = (data[at : at + _ENCODING_SAMPLE] for at in range(0, len(data), _ENCODING_SAMPLE))
-        start = next((at for at, sample in enumerate(samples) if not sample.isascii()), 0) * _ENCODING_SAMPLE
-        era = chardet.EncodingEra.MODERN_WEB
-        sample = data[start : start + 2 * _ENCODING_SAMPLE]
-        encoding = chardet.detect(sample, encoding_era=era)["encoding"]
+        encoding = chardet.detect(_telling(data), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     if encoding is None:
         raise RobustFrameError("This is not text, Parquet or a workbook. If it is text, give --encoding.")
     try:
@@ -47,6 +42,13 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
         line = data.count(b"\n", 0, error.start) + 1
         raise RobustFrameError(f"Line {line} is not valid {encoding}. Give the right --encoding.") from None
     return text, None if text == data.removeprefix(codecs.BOM_UTF8) else encoding
+
+
+def _telling(data: bytes) -> bytes:
+    """The lines that show the encoding: a table's few accents may stand far down, among much plain ASCII."""
+    if data.isascii() or b"\0" in data:  # UTF-16 cannot be cut into lines as bytes
+        return data[:_TELLING_BYTES]
+    return b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _TELLING_LINES))
 
 
 def read_delimited(data: bytes, wanted: Sequence[str]) -> Sheet:

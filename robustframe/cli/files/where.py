@@ -34,7 +34,7 @@ def keep_rows(con: DuckDBPyConnection, cells: Cells, condition: str) -> tuple[Du
         tree = _parse(con, condition)
         (root,) = tree["statements"][0]["node"]["select_list"]
         for mention, use in _mentions(root, "text"):
-            name = relation.columns[locate(".".join(mention["column_names"]), relation.columns)]
+            name = relation.columns[locate(mention["column_names"][0], relation.columns)]
             view = _view(cells, name, use)
             mention["column_names"] = [views.setdefault(view, f"{name} (reading {len(views) + 1})")]
         ((query,),) = con.sql(f"SELECT json_deserialize_sql({literal(json.dumps(tree))})").fetchall()
@@ -73,7 +73,8 @@ def _operands(holder: Any) -> Iterator[Node]:
 def _mentions(node: Node, use: str) -> Iterator[tuple[Node, str]]:
     """Each mention of a column, and its use: as "text", as a "value", or in an "equality" of values."""
     if node["class"] == "COLUMN_REF":
-        if node["column_names"][0].lower() not in ("current_date", "current_timestamp"):
+        name, *fields = node["column_names"]
+        if not fields and name.lower() not in ("current_date", "current_timestamp"):
             yield node, use
         return
     operands = list(_operands(node))

@@ -100,8 +100,8 @@ def _within_excel_limits(batches: pa.RecordBatchReader) -> list[pa.RecordBatch]:
         rows += len(batch)
         if rows > EXCEL_ROWS or batch.num_columns > EXCEL_COLUMNS:
             raise RobustFrameError(
-                f"A sheet holds at most {EXCEL_ROWS - 1:,} rows and {EXCEL_COLUMNS:,} columns, and this table "
-                "has more. Write .parquet or .csv."
+                f"A sheet holds at most {EXCEL_ROWS - 1:,} rows and {EXCEL_COLUMNS:,} columns, "
+                "and this table has more. Write .parquet or .csv."
             )
     return held
 
