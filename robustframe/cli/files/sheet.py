@@ -49,7 +49,8 @@ def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if column.type != pa.string():
         return column
     text = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, pa.nulls(1, pa.string())[0])
+    filled = pc.binary_length(text).cast(pa.bool_())
+    return text if pc.all(filled).as_py() else pc.if_else(filled, text, None)
 
 
 def _row(table: pa.Table, at: int) -> list[str]:

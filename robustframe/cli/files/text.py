@@ -36,6 +36,8 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
         encoding = chardet.detect(_telling(data), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     if encoding is None:
         raise RobustFrameError("This is not text, Parquet or a workbook. If it is text, give --encoding.")
+    if encoding == "ascii" and data.isascii():
+        return data, None  # spares two copies of a large file
     try:
         text = data.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeDecodeError as error:
