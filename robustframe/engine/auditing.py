@@ -1,0 +1,159 @@
+"""The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustframe.engine import flags
+from robustframe.engine.batch import Batch, gather_groups, gather_rows
+from robustframe.engine.design import Standardised
+from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.influence import ScoredBatch
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.options import Options
+from robustframe.engine.rows import Groups, Rows, check_group_size
+from robustframe.engine.scores import PLAIN_COLUMNS, Scores
+from robustframe.engine.status import LAST_CHECKED, Status
+from robustframe.engine.threads import Progress, run_tasks
+from robustframe.kernels.layout import SAMPLE_ROWS
+from robustframe.kernels.views import Ints
+
+Summary = TypeVar("Summary")
+
+# The cost of a batch, in rows of one predictor: enough to drown Python's overhead, while its arrays
+# still fit the processor's cache.
+_BATCH_COST = 32_768
+_CHUNK_ROWS = 16_384
+
+
+class Results:
+    """The result columns of a table, as they are filled in. Unchecked rows hold NaN, or no flag."""
+
+    def __init__(self, count: int, names: Iterable[str], options: Options) -> None:
+        needed = set(names)
+        if "rank" in needed:
+            needed |= {"p_value", "score"}
+        if "outlier" in needed and options.cutoff is None:
+            needed.add("p_value")
+        self.options, self.judged = options, not needed <= PLAIN_COLUMNS
+        self.status = np.zeros(count, np.int8)
+        self.columns: dict[str, NDArray[Any]] = {
+            name: np.zeros(count, np.bool_) if name == "outlier" else np.empty(count)
+            for name in sorted(needed - {"status", "rank"})
+        }
+
+    @property
+    def checked(self) -> NDArray[np.bool_]:
+        return self.status <= LAST_CHECKED.value
+
+    def record(self, scores: Scores, status: Status = Status.OK) -> None:
+        positions = scores.values.positions[scores.part]
+        unchecked = np.flatnonzero(scores.status)
+        lineless = np.flatnonzero(scores.without_line) if len(unchecked) else unchecked
+        for name, column in self.columns.items():
+            values = getattr(scores, name)
+            if name == "outlier":
+                column[positions[values & (scores.status == Status.OK.value)]] = True
+            else:
+                column[positions] = values
+                column[positions[lineless if name in PLAIN_COLUMNS else unchecked]] = np.nan
+        if status != Status.OK:
+            self.status[positions] = status
+        self.status[positions[unchecked]] = scores.status[unchecked]
+
+    def record_unchecked(self, positions: Ints, status: Status) -> None:
+        self.status[positions] = status
+        for name, column in self.columns.items():
+            column[positions] = False if name == "outlier" else np.nan
+
+    def flag(self, codes: NDArray[np.int32] | None) -> None:
+        """Keep the flags that hold the false-discovery rate in each group, or without codes over the table."""
+        if "outlier" not in self.columns or self.options.cutoff is not None:
+            return
+        p_values = self.columns["p_value"]
+        candidates = np.flatnonzero(p_values <= self.options.alpha)
+        if codes is None:
+            families, checked = np.zeros_like(candidates), np.array([np.count_nonzero(self.checked)])
+        else:
+            families = codes[candidates].astype(np.int64)
+            checked = np.bincount(codes[self.checked] if self.status.any() else codes)
+        found = candidates[flags.discoveries(p_values[candidates], families, checked, self.options.alpha)]
+        found = found[self.columns["outlier"][found]]
+        self.columns["outlier"][candidates] = False
+        self.columns["outlier"][found] = True
+
+
+def map_batches(
+    work: Callable[[Batch], Summary],
+    rows: Rows,
+    groups: Groups,
+    options: Options,
+    progress: Progress | None = None,
+) -> list[Summary]:
+    """Apply `work` to consecutive batches of whole groups; to one empty batch if there are no groups."""
+    sizes, width = groups.sizes, rows.width
+    check_group_size(int(sizes.max(initial=0)), width)
+    # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
+    cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SAMPLE_ROWS) * (width - 2) ** 2 // 4) / 4)
+    cuts = np.flatnonzero(cost[1:] // _BATCH_COST != cost[:-1] // _BATCH_COST) + 1
+    spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
+    reached = np.concatenate([[0.0], cost])
+    costs = [float(reached[stop] - reached[start]) for start, stop in spans]
+    return run_tasks(
+        lambda span: work(gather_groups(rows, groups.between(*span))), spans, costs, options.threads, progress
+    )
+
+
+def score_groups(
+    rows: Rows,
+    groups: Groups,
+    noise: Noise,
+    results: Results,
+    summarise: Callable[[ScoredBatch], Summary] | None = None,
+    progress: Progress | None = None,
+) -> list[Summary]:
+    """Fit each group and record its rows' scores. Returns the summary of each batch, in the groups' order."""
+    judged = results.judged or summarise is not None or rows.train is not None
+
+    def work(batch: Batch) -> Summary | None:
+        scored = ScoredBatch(FittedBatch(Standardised(batch), results.options, noise), judged)
+        for part in _chunks(len(batch.groups)):
+            results.record(scored.rows(part))
+        return None if summarise is None else summarise(scored)
+
+    return [
+        summary
+        for summary in map_batches(work, rows, groups, results.options, progress)
+        if summary is not None
+    ]
+
+
+def score_new(
+    rows: Rows,
+    positions: Ints,
+    groups: Ints,
+    models: Models,
+    noise: Noise,
+    results: Results,
+    status: Status = Status.OK,
+) -> None:
+    """Record the scores of rows that were not fitted: that at positions[i] against model groups[i]."""
+    shifted = models.origins.any()
+
+    def work(part: slice) -> None:
+        values = gather_rows(rows, positions[part])
+        if shifted or values.remainders:
+            values.move_origins(models.origins, groups[part])
+        whole = slice(0, len(values.positions))
+        results.record(Scores(values, whole, groups[part], models, noise, results.options), status)
+
+    parts = list(_chunks(len(positions)))
+    run_tasks(work, parts, [float(_CHUNK_ROWS)] * len(parts), results.options.threads)
+
+
+def _chunks(count: int) -> Iterator[slice]:
+    pieces = -(-count // _CHUNK_ROWS)
+    return (slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces))

@@ -1,0 +1,214 @@
+"""Fitting a batch of groups: from its values to their Models."""
+
+import numpy as np
+
+from robustframe.engine import pooling, student
+from robustframe.engine.calibration import Null
+from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
+from robustframe.engine.lazy import lazy
+from robustframe.engine.methods import METHODS, estimate
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.options import Options
+from robustframe.kernels.design import whiten
+from robustframe.kernels.estimators import Estimates
+from robustframe.kernels.fuzzy import OnePass, fit_one_pass
+from robustframe.kernels.layout import Design
+from robustframe.kernels.noise import find_units, tie_scales
+from robustframe.kernels.prediction import predict
+from robustframe.kernels.views import Floats, Ints
+
+# A row's expected size is at least this share of its group's median |y|, so that a line near zero
+# does not promise rows without noise.
+_LEAST_SIZE = 0.1
+
+# A residual is practically zero within this share of the scale.
+_TIED = 0.02
+
+# What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
+_ARITHMETIC = 1e-12
+
+
+class FittedBatch:
+    """A batch of groups, fitted. Its attributes are computed when something first asks for them."""
+
+    def __init__(
+        self, data: Standardised, options: Options, noise: Noise, pilot: Floats | None = None
+    ) -> None:
+        """`pilot` is a line from which to take rows' expected sizes; without one, it is fitted unweighted."""
+        self.data, self.batch, self.options, self.noise = data, data.batch, options, noise
+        self._recorded_unit, self.typical_y = np.zeros((2, data.count))
+        rounding = data.rounding[:, -1].copy()
+        find_units(
+            self.batch.values.y, self.batch.offsets, data.sizes, rounding, self._recorded_unit, self.typical_y
+        )
+        self.least_size = np.maximum(
+            _LEAST_SIZE * self.typical_y, np.maximum(self._recorded_unit, data.grains[:, -1])
+        )
+
+        self.roots = self._roots(pilot)  # of the rows' weights; empty where all are 1
+        self.design, self.typical_root = data.weighted(self.roots)
+        self.to_scale = data.spreads[:, -1] * self.typical_root  # from the design's units
+        self.estimates = self._estimate(self.design)
+        self.judge = data.to_line(self.estimates.judge)
+
+    def _roots(self, pilot: Floats | None) -> Floats:
+        if self.batch.values.weights is not None:
+            return np.sqrt(self.batch.values.weights)
+        if self.noise.spread == 0.0:
+            return NO_ROOTS
+        if pilot is None:
+            pilot = self.data.to_line(self._estimate(self.data.design).judge)
+        sizes = np.maximum(np.abs(self.predict(pilot)), self.least_size[self.batch.groups])
+        return sizes**-self.noise.spread
+
+    def _estimate(self, design: Design) -> Estimates:
+        data = self.data
+        estimates = estimate(data, design, 0.5 * (data.sizes - data.ranks), self.options)
+        exact = estimates.scale <= design.floors
+        estimates.scale[exact] = 0.0
+        if (exact & (data.sizes > 0)).any():
+            self._settle_open_fits(design._replace(sizes=np.where(exact, data.sizes, 0)), estimates)
+        return estimates
+
+    def _settle_open_fits(self, design: Design, estimates: Estimates) -> None:
+        """Where most rows are one point, say no sales on no visits, every line through it is an exact fit.
+
+        The search then ends on one that meets some other row by chance. Take the one that suits the other
+        rows, by letting half of those, not of all rows, count as outliers.
+        """
+        data, groups = self.data, self.batch.groups
+        weight = estimates.weight.copy()
+        factors = _whiten(data, design, weight)
+        known = np.count_nonzero(factors[:, :: data.width + 1], axis=1)
+        others = data.sizes - np.bincount(groups, weight > 0.5, data.count).astype(np.int64)
+        reopened = (design.sizes > 0) & (known < data.ranks) & (others >= data.ranks - known + SPARE_ROWS)
+        if reopened.any():
+            design = design._replace(sizes=np.where(reopened, data.sizes, 0))
+            second = estimate(data, design, 0.5 * (others - data.ranks + known), self.options)
+            for name in ("line", "judge", "start", "envelope"):
+                getattr(estimates, name)[reopened] = getattr(second, name)[reopened]
+            estimates.weight[reopened[groups]] = second.weight[reopened[groups]]
+
+    def predict(self, line: Floats) -> Floats:
+        """The fitted value of every row of the batch."""
+        fitted = np.empty(len(self.batch.groups))
+        predict(self.batch.values.table, 0, self.batch.groups, self.data.centres, line, fitted)
+        return fitted
+
+    @lazy
+    def expected(self) -> Floats:
+        return self.predict(self.judge)
+
+    @lazy
+    def scale(self) -> Floats:
+        return np.asarray(self.estimates.scale * self.to_scale)
+
+    @lazy
+    def unit(self) -> Floats:
+        grains = self.data.grains
+        rounding = grains[:, -1] + (np.abs(self.judge[:, :-1]) * grains[:, :-1]).sum(axis=1)
+        size = np.where(self.typical_y > 0.0, self.typical_y, self.data.spreads[:, -1])
+        arithmetic = _ARITHMETIC * np.minimum(size, self.data.spreads[:, -1])
+        return np.maximum(self._recorded_unit, np.maximum(rounding, arithmetic))
+
+    @lazy
+    def tie_scale(self) -> Floats:
+        data, y, scales = self.data, self.batch.values.y, np.zeros(self.data.count)
+        zeros = np.maximum(
+            _TIED * self.scale / self.typical_root,
+            np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]),
+        )
+        scratch = np.empty(int(data.sizes.max(initial=0)))
+        tie_scales(
+            y, self.expected, self.roots, self.batch.offsets, data.sizes, data.ranks, zeros, scratch, scales
+        )
+        return scales
+
+    @lazy
+    def one_pass(self) -> OnePass:
+        """The paper's fit through all rows, unweighted, in the units of the design."""
+        data = self.data
+        distance, cooks = np.zeros((2, len(self.batch.groups)))
+        out = OnePass(np.zeros((data.count, data.width)), np.zeros(data.count), distance, cooks)
+        fit_one_pass(data.design, data.work, *data.bases, out)
+        return out
+
+    @lazy
+    def factors(self) -> Floats:
+        """Also marks, among the estimates' weights, the rows that no other row can judge."""
+        factors = _whiten(self.data, self.design, self.estimates.weight)
+        factors[:, :: self.data.width + 1] /= self.typical_root[:, None]
+        return factors
+
+    @lazy
+    def shapes(self) -> tuple[Null, Ints]:
+        """The null distribution for each kind of group, by rows and coefficients, and each group's kind."""
+        base = self.data.width + 1
+        ranks = np.maximum(self.data.ranks, 1)
+        codes, kinds = np.unique(
+            np.maximum(self.data.sizes, ranks + SPARE_ROWS) * base + ranks, return_inverse=True
+        )
+        return METHODS[self.options.method].null(self.options, codes // base, codes % base), kinds
+
+    @lazy
+    def own_noise(self) -> Floats:
+        """Each group's own evidence about its noise, free of small-sample bias."""
+        null, kinds = self.shapes
+        least = np.maximum(self.tie_scale, 0.5 * self.unit * self.typical_root)
+        return np.maximum(self.scale / null.bias[kinds], least)
+
+    def models(self, judged: bool = True) -> Models:
+        """Without `judged`, the models give fitted values and scales but no scores."""
+        data, prior = self.data, self.noise.prior
+        noise = np.maximum(self.scale, self.tie_scale)
+        factors = null = np.empty((data.count, 0))
+        pooled = np.zeros(data.count, np.bool_)
+        if prior is not None:
+            dof, kinds = self.shapes[0].dof, self.shapes[1]
+            pooled = pooling.belongs(self.own_noise, dof, prior, kinds)
+            noise = np.where(
+                pooled, np.maximum(pooling.shrink(self.own_noise, dof[kinds], prior), self.tie_scale), noise
+            )
+        if judged:
+            factors, null = self.factors, self._null(pooled)
+
+        line, envelope = self.judge, self.estimates.envelope * self.to_scale
+        if self.options.method == "fuzzy":
+            source = self.estimates if self.options.refit else self.one_pass
+            line = data.to_line(source.line)
+            envelope = envelope if self.options.refit else source.envelope * data.spreads[:, -1]
+        return Models(
+            status=data.status,
+            rows=self.batch.sizes,
+            ranks=data.ranks,
+            columns=data.columns,
+            origins=data.origins,
+            centres=data.centres,
+            spreads=data.spreads,
+            line=line,
+            judge=self.judge,
+            scale=self.scale,
+            envelope=envelope,
+            converged=self.estimates.converged > 0,
+            noise=noise,
+            unit=self.unit,
+            rounding=data.rounding[:, -1],
+            least_size=self.least_size,
+            factors=factors,
+            null=null,
+        )
+
+    def _null(self, pooled: np.ndarray) -> Floats:
+        null, kinds = self.shapes
+        choices = [(null.stretch, null.tail)]
+        if self.noise.prior is not None:
+            choices.append(pooling.pooled_null(null, self.noise.prior))
+        stretch, tail = np.concatenate(choices, axis=2)
+        table = np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T
+        return np.ascontiguousarray(table[kinds + pooled * len(null.dof)])
+
+
+def _whiten(data: Standardised, design: Design, weights: Floats) -> Floats:
+    factors = np.zeros((data.count, data.width**2))
+    whiten(design, data.work, weights, factors)
+    return factors

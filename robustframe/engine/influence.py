@@ -1,0 +1,102 @@
+"""The scores of rows that took part in the fit: their leverage, weight and Cook's distances."""
+
+import dataclasses
+
+import numpy as np
+
+from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.lazy import lazy
+from robustframe.engine.methods import METHODS
+from robustframe.engine.models import Noise
+from robustframe.engine.scores import Scores
+from robustframe.kernels.design import ALONE_WEIGHT
+from robustframe.kernels.views import Bools, Floats
+
+
+class ScoredBatch:
+    """A fitted batch with its models, from which `rows` gives the scores of any stretch."""
+
+    def __init__(self, fit: FittedBatch, judged: bool = True) -> None:
+        self.fit, self.models = fit, fit.models(judged)
+
+    def rows(self, part: slice | None = None) -> "FittedScores":
+        return FittedScores(self, part or slice(0, len(self.fit.batch.groups)))
+
+    @lazy
+    def least_squares(self) -> "ScoredBatch":
+        options = dataclasses.replace(self.fit.options, method="ols")
+        return ScoredBatch(FittedBatch(self.fit.data, options, Noise()))
+
+
+class FittedScores(Scores):
+    """A stretch of a fitted batch. Rows that `train` held out are among them, scored as new rows."""
+
+    def __init__(self, scored: ScoredBatch, part: slice) -> None:
+        self.scored, self.fit = scored, scored.fit
+        batch, models = self.fit.batch, scored.models
+        super().__init__(batch.values, part, batch.groups[part], models, self.fit.noise, self.fit.options)
+        self.held_out = None if batch.held_out is None else batch.held_out[part]
+
+    def _of_fitted(self, values: Floats) -> Floats:
+        return values if self.held_out is None else np.where(self.held_out, np.nan, values)
+
+    @lazy
+    def expected(self) -> Floats:
+        return self.fit.expected[self.part]
+
+    @lazy
+    def leverage(self) -> Floats:
+        weight, roots = self.fit.estimates.weight[self.part], self.fit.roots
+        error = np.minimum(self.fit_error * roots[self.part] if roots.size else self.fit_error, 1e100)
+        leverage = weight * error * error
+        leverage[(weight == ALONE_WEIGHT) | (leverage >= 1.0)] = np.nan
+        return leverage
+
+    @lazy
+    def null(self) -> Floats:
+        return self._null_of(2 * self.groups if self.held_out is None else 2 * self.groups + self.held_out)
+
+    @lazy
+    def judging_scale(self) -> Floats:
+        if not METHODS[self.options.method].deletes_scale:
+            return self.scale
+        dof = self.null[1]  # One fewer than the scale's.
+        remaining = (dof + 1.0 - (self.gap / self.scale) ** 2 / (1.0 - self.leverage)) / dof
+        deleted = np.maximum(self.scale * np.sqrt(np.maximum(remaining, 1e-15)), 0.5 * self.unit)
+        return deleted if self.held_out is None else np.where(self.held_out, self.scale, deleted)
+
+    @lazy
+    def weight(self) -> Floats:
+        return self._of_fitted(self.fit.estimates.weight[self.part])
+
+    @lazy
+    def fuzzy_distance(self) -> Floats:
+        return self._of_fitted(self.fit.one_pass.distance[self.part])
+
+    @lazy
+    def fuzzy_cooks_d(self) -> Floats:
+        spread = self.models.spreads[:, -1].take(self.groups)
+        return self._of_fitted(self.fit.one_pass.cooks[self.part] / spread / spread)
+
+    @lazy
+    def membership(self) -> Floats:
+        if self.options.method == "fuzzy":
+            return super().membership
+        one_pass, data = self.fit.one_pass, self.fit.data
+        residual = self.y - self._predict(data.to_line(one_pass.line))
+        return self._of_fitted(
+            self._triangle(residual, (one_pass.envelope * data.spreads[:, -1]).take(self.groups))
+        )
+
+    @lazy
+    def cooks_d(self) -> Floats:
+        """r²h / (p·s²(1 − h)²) of the least-squares fit."""
+        plain = self.scored.least_squares.rows(self.part)
+        scale = plain.models.scale.take(self.groups) * plain.relative_noise
+        standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / (1.0 - plain.leverage)
+        return self._of_fitted(standard**2 * plain.leverage / self.models.ranks.take(self.groups))
+
+    @lazy
+    def without_line(self) -> Bools:
+        unusable = np.asarray(self.unusable > 0)
+        return unusable if self.held_out is None else unusable | (self.held_out & (self.status > 0))

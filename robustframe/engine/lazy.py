@@ -1,0 +1,17 @@
+"""Attributes that are computed on first use."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class lazy(Generic[Value]):
+    """Like functools.cached_property, which on Python 3.11 takes one lock for all instances and threads."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        return value

@@ -1,0 +1,172 @@
+"""The first stage: from a sample of groups, how noise grows with size, its skew, and the pool's prior."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.engine.auditing import map_batches
+from robustframe.engine.batch import Batch
+from robustframe.engine.design import Standardised
+from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.influence import ScoredBatch
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.options import SKEWS, SPREADS, Options
+from robustframe.engine.pooling import learn_prior
+from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.skew import straighten
+from robustframe.engine.threads import run_tasks
+from robustframe.kernels.views import Floats
+
+# A score beyond this is an outlier's, and says nothing of the noise.
+_PLAUSIBLE = 4.0
+
+# The spread is 0, and the skew none, unless the evidence is this many standard errors strong.
+_CLEAR = 3.0
+_LEAST_SPREAD = 0.15
+
+# Powers are rounded to steps, so that they stay the same when units, and with them the last bits, change.
+_STEPS_PER_POWER = 20
+
+# The mean and standard deviation of log|z| for a standard normal z.
+_MEAN_LOG, _SD_LOG = -0.635, 1.11
+
+_FEWEST_FOR_SKEW = 200
+_OFTEN_NEGATIVE = 0.02
+
+# The standard error of `_asymmetry` in a normal sample, times the root of its size.
+_ASYMMETRY_ERROR = 1.1
+
+
+class _Evidence(NamedTuple):
+    """The checked rows of a fitted sample, but for those of groups without noise; then its groups."""
+
+    first: np.ndarray  # whether the row is the first of its group
+    gap: Floats
+    expected: Floats
+    size: Floats
+    unit: Floats
+    deviation: Floats
+    scales: Floats
+    dof: Floats
+
+
+def given_noise(options: Options) -> Noise:
+    """The noise as far as the options state it."""
+    spread = SPREADS.get(options.spread, 0.0) if isinstance(options.spread, str) else options.spread
+    return Noise(spread, SKEWS.get(options.skew, 1.0))
+
+
+def needs_sample(options: Options) -> bool:
+    shows_skew = not {"p_value", "outlier", "rank", "lower", "upper"}.isdisjoint(options.columns)
+    return _learns_spread(options) or (options.skew == "auto" and shows_skew) or options.pool
+
+
+def learn_noise(rows: Rows, sample: Groups, options: Options) -> Noise:
+    given = given_noise(options)
+    spread = given.spread
+
+    def first_fit(batch: Batch) -> tuple[FittedBatch, _Evidence]:
+        fit = FittedBatch(Standardised(batch), options, given)
+        return fit, _observe(fit)
+
+    def refit(pilot: FittedBatch) -> _Evidence:
+        return _observe(FittedBatch(pilot.data, options, Noise(spread), pilot.judge))
+
+    pilots, parts = zip(*map_batches(first_fit, rows, sample, options), strict=True)
+    evidence = _join(parts)
+    # An unweighted fit blurs the growth of the noise, so refit and look again.
+    for _ in range(3 if _learns_spread(options) else 0):
+        previous, spread = spread, _next_spread(evidence, spread)
+        if spread == previous:
+            break
+        costs = [float(len(pilot.batch.groups)) for pilot in pilots]
+        evidence = _join(tuple(run_tasks(refit, pilots, costs, options.threads)))
+    skew = _choose_skew(evidence) if options.skew == "auto" else given.skew
+    return Noise(spread, skew, learn_prior(evidence.scales, evidence.dof) if options.pool else None)
+
+
+def fit_models(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Models:
+    """Models alone, for rows that will be scored as new."""
+    return Models.concatenate(
+        map_batches(
+            lambda batch: FittedBatch(Standardised(batch), options, noise).models(), rows, groups, options
+        )
+    )
+
+
+def _learns_spread(options: Options) -> bool:
+    return options.spread == "auto" and options.weights is None
+
+
+def _observe(fit: FittedBatch) -> _Evidence:
+    scores = ScoredBatch(fit).rows()
+    noisy = fit.own_noise > 0.5 * fit.unit * fit.typical_root
+    used = (scores.status == 0) & noisy[scores.groups]
+    used = np.flatnonzero(used if scores.held_out is None else used & ~scores.held_out)
+    first = np.ones(len(used), np.bool_)
+    first[1:] = np.diff(scores.groups[used]) > 0
+    null, kinds = fit.shapes
+    fitted = fit.data.sizes > 0
+    rows = (
+        column[used] for column in (scores.gap, scores.expected, scores.size, scores.unit, scores.deviation)
+    )
+    return _Evidence(first, *rows, fit.own_noise[fitted], null.dof[kinds[fitted]])
+
+
+def _join(parts: tuple[_Evidence, ...]) -> _Evidence:
+    return parts[0] if len(parts) == 1 else _Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _next_spread(evidence: _Evidence, spread: float) -> float:
+    """The power so far plus the within-group slope of log|score| on log size, or 0 unless that is clear.
+
+    Outliers are left out, each time as judged by the slope so far. So noise that really grows is
+    followed step by step, while a cluster of bad leverage points never gets in.
+    """
+    group = evidence.first.cumsum() - 1
+    with np.errstate(all="ignore"):
+        log_size = np.log(evidence.size)
+        log_score = np.log(np.maximum(np.abs(evidence.gap) / evidence.deviation, 0.02))
+        kept, slope, information = log_score < np.log(_PLAUSIBLE), 0.0, 0.0
+        for _ in range(5):
+            count = np.maximum(np.bincount(group, kept), 1)
+            size = log_size - (np.bincount(group, np.where(kept, log_size, 0.0)) / count)[group]
+            score = log_score - (np.bincount(group, np.where(kept, log_score, 0.0)) / count)[group]
+            information = np.square(size[kept]).sum()
+            if not information > 1e-6:
+                return spread
+            previous, slope = slope, (size[kept] * score[kept]).sum() / information
+            if abs(slope - previous) < 0.02:
+                break
+            kept = score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE)
+
+    error, estimate = _SD_LOG / np.sqrt(information), min(spread + slope, 1.0)
+    if spread == 0.0 and (slope < _CLEAR * error or estimate < _LEAST_SPREAD):
+        return 0.0
+    if spread > 0.0 and abs(slope) < max(error, 1 / _STEPS_PER_POWER):
+        return spread
+    return max(round(estimate * _STEPS_PER_POWER) / _STEPS_PER_POWER, 0.0)
+
+
+def _choose_skew(evidence: _Evidence) -> float:
+    """The power under which residuals are most symmetric, if they are clearly skewed to the right."""
+    count = len(evidence.gap)
+    if (
+        count < _FEWEST_FOR_SKEW
+        or np.mean(evidence.expected + evidence.gap < -evidence.unit) > _OFTEN_NEGATIVE
+    ):
+        return 1.0
+    if _asymmetry(evidence, 1.0) < _CLEAR * _ASYMMETRY_ERROR / np.sqrt(count):
+        return 1.0
+    return min(SKEWS.values(), key=lambda power: abs(_asymmetry(evidence, power)))
+
+
+def _asymmetry(evidence: _Evidence, power: float) -> float:
+    """How much farther the 95% quantile of the scores lies from their median than the 5% one, relatively."""
+    with np.errstate(all="ignore"):
+        scores = straighten(evidence.gap, evidence.size, evidence.unit, power) / evidence.deviation
+    scores = np.sort(scores[np.abs(scores) < _PLAUSIBLE])
+    if len(scores) < _FEWEST_FOR_SKEW // 2:
+        return 0.0
+    low, median, high = scores[[len(scores) // 20, len(scores) // 2, -1 - len(scores) // 20]]
+    return float((high + low - 2 * median) / (high - low)) if high > low else 0.0

@@ -1,0 +1,99 @@
+"""The engine's input: a table's model columns as arrays, and its groups."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustframe.errors import RobustFrameError
+from robustframe.kernels.ordering import concatenate_ranges, sort_by_code
+from robustframe.kernels.views import Bools, Floats, Ints
+
+# A fit's cost grows with the cube of its coefficients; at this many, a group takes about a second.
+MAX_COEFFICIENTS = 128
+
+# A group is held twice as 8-byte numbers while it is fitted: 8 GB at this limit.
+MAX_GROUP_CELLS = 500_000_000
+
+# The code of a category that the model has not seen.
+UNSEEN_LEVEL = -1.0
+
+
+class Predictor(NamedTuple):
+    """One column of x. NaN and infinity are missing."""
+
+    values: Floats
+    # What a float64 cannot hold of large integers and times: the column is values + remainder.
+    remainder: Floats | None = None
+    # For a category, whose values are codes: the codes that get a dummy.
+    dummies: range | None = None
+
+    @property
+    def width(self) -> int:
+        return 1 if self.dummies is None else len(self.dummies)
+
+
+@dataclass(frozen=True)
+class Rows:
+    y: Floats
+    predictors: tuple[Predictor, ...]
+    intercept: bool
+    weights: Floats | None = None
+    train: Bools | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def width(self) -> int:
+        """The number of coefficients."""
+        return self.intercept + sum(predictor.width for predictor in self.predictors)
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group g is the rows order[offsets[g]:offsets[g + 1]]."""
+
+    order: Ints
+    offsets: Ints
+
+    @classmethod
+    def from_codes(cls, codes: NDArray[np.int32], count: int) -> "Groups":
+        order, offsets = np.empty(len(codes), np.int64), np.zeros(count + 2, np.int64)
+        readable = codes.view()
+        readable.flags.writeable = False  # Arrow's arrays are so, and numba would compile for each kind.
+        sort_by_code(readable, offsets, order)
+        return cls(order, offsets[:-1])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def between(self, start: int, stop: int) -> "Groups":
+        offsets = self.offsets[start : stop + 1]
+        return Groups(self.order[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, groups: Ints) -> "Groups":
+        starts = self.offsets[groups]
+        offsets = offsets_of(self.offsets[groups + 1] - starts)
+        order = np.empty(offsets[-1], np.int64)
+        concatenate_ranges(self.order, starts, offsets, order)
+        return Groups(order, offsets)
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=offsets[1:])
+    return offsets
+
+
+def check_group_size(rows: int, width: int) -> None:
+    if rows * width > MAX_GROUP_CELLS:
+        raise RobustFrameError(
+            f"A group has {rows:,} rows and {width} coefficients, and rows times coefficients is limited to "
+            f"{MAX_GROUP_CELLS:,}, because a group is fitted in memory. Split it with by=, or use fewer predictors."
+        )

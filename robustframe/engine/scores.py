@@ -1,0 +1,230 @@
+"""Rows held against their groups' models. Each result column is the attribute of the same name."""
+
+import numpy as np
+from scipy import special
+
+from robustframe.engine import student
+from robustframe.engine.batch import Values
+from robustframe.engine.lazy import lazy
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.options import Options
+from robustframe.engine.skew import bend_back, straighten
+from robustframe.engine.status import Status
+from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.views import Bools, Floats, Ints
+
+# The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
+PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
+
+_LARGEST = np.finfo(np.float64).max
+
+
+class Scores:
+    """Rows that took no part in the fit. `FittedScores` is for those that did."""
+
+    def __init__(
+        self, values: Values, part: slice, groups: Ints, models: Models, noise: Noise, options: Options
+    ) -> None:
+        self.values, self.part, self.groups = values, part, groups
+        self.models, self.noise, self.options = models, noise, options
+        self.y = values.y[part]
+
+    def _predict(self, line: Floats) -> Floats:
+        fitted = np.empty(len(self.y))
+        predict(self.values.table, self.part.start, self.groups, self.models.centres, line, fitted)
+        return fitted
+
+    @lazy
+    def fitted(self) -> Floats:
+        return self.expected if self.models.line is self.models.judge else self._predict(self.models.line)
+
+    @lazy
+    def residual(self) -> Floats:
+        return self.y - self.fitted
+
+    @lazy
+    def expected(self) -> Floats:
+        """The value against which the row is scored."""
+        return self._predict(self.models.judge)
+
+    @lazy
+    def gap(self) -> Floats:
+        return self.residual if self.models.line is self.models.judge else self.y - self.expected
+
+    @lazy
+    def size(self) -> Floats:
+        return np.maximum(np.abs(self.expected), self.models.least_size.take(self.groups))
+
+    @lazy
+    def unit(self) -> Floats:
+        unit = self.models.unit.take(self.groups)
+        return np.maximum(unit, self.models.rounding.take(self.groups) * np.abs(self.expected), out=unit)
+
+    @lazy
+    def relative_noise(self) -> Floats | float:
+        """The row's standard deviation over that of a row of weight 1."""
+        if self.values.weights is not None:
+            return 1.0 / np.sqrt(self.values.weights[self.part])
+        return self.size**self.noise.spread if self.noise.spread else 1.0
+
+    @lazy
+    def scale(self) -> Floats:
+        return np.maximum(self.models.noise.take(self.groups) * self.relative_noise, 0.5 * self.unit)
+
+    @lazy
+    def fit_error(self) -> Floats:
+        """The standard error of the expected value, in scales of a row of weight 1."""
+        models, error = self.models, np.empty(len(self.y))
+        scratch = np.empty(models.columns.shape[1])
+        layout = models.columns, models.centres, models.spreads
+        fit_errors(self.values.table, self.part.start, self.groups, *layout, models.factors, scratch, error)
+        return error
+
+    @lazy
+    def leverage(self) -> Floats:
+        return np.zeros(len(self.y))
+
+    @lazy
+    def null(self) -> Floats:
+        """Rows of stretch, degrees of freedom and normaliser."""
+        return self._null_of(2 * self.groups + 1)
+
+    def _null_of(self, index: Ints) -> Floats:
+        return self.models.null.reshape(-1, 3).take(index, axis=0).T
+
+    @lazy
+    def judging_scale(self) -> Floats:
+        return self.scale
+
+    @lazy
+    def deviation(self) -> Floats:
+        """The standard deviation of the residual: (1 − h)·s·sqrt(1 + q/(1 − h))."""
+        free, error = 1.0 - self.leverage, self.fit_error / self.relative_noise
+        factor = np.sqrt(free * (free + error * error))
+        far = error > 1e100  # Its square may overflow.
+        factor[far] = error[far]
+        return np.minimum(self.judging_scale * factor, _LARGEST)
+
+    @lazy
+    def score(self) -> Floats:
+        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
+
+    @lazy
+    def forgiven(self) -> Floats:
+        """One unit of the leave-one-out residual is no evidence."""
+        return self.unit * (1.0 - self.leverage)
+
+    def symmetric(self, residual: Floats, power: float) -> Floats:
+        """A residual on the scale of that power of y; as it is where the line is clearly negative."""
+        if power == 1.0:
+            return residual
+        return np.where(
+            self.expected > -self.size, straighten(residual, self.size, self.unit, power), residual
+        )
+
+    @lazy
+    def p_value(self) -> Floats:
+        stretch, dof, constant = self.null
+        excess = self.gap - np.clip(self.gap, -self.forgiven, self.forgiven)
+        t = self.symmetric(excess, self.noise.skew) / self.deviation / stretch
+        area = student.two_sided(t, dof, constant)
+        if self.options.side == "both":
+            return area
+        return np.where(t > 0 if self.options.side == "high" else t < 0, 0.5 * area, 1.0 - 0.5 * area)
+
+    @lazy
+    def outlier(self) -> Bools:
+        """Whether the row may be flagged. Unless there is a cutoff, `flags` has the last word."""
+        options = self.options
+        if options.cutoff is None:
+            possible = self.p_value <= options.alpha
+        else:
+            possible = np.abs(self.residual) > options.cutoff * self.scale
+        if options.side != "both":
+            possible &= self.residual > 0 if options.side == "high" else self.residual < 0
+        if options.min_gap > 0:
+            possible &= np.abs(self.residual) >= options.min_gap
+        if options.min_ratio > 1:
+            ratio = self.y / self.fitted
+            possible &= ~((ratio >= 1 / options.min_ratio) & (ratio <= options.min_ratio))
+        return possible
+
+    @lazy
+    def _reach(self) -> Floats:
+        stretch, dof, _ = self.null
+        distinct, index = np.unique(dof, return_inverse=True)
+        return stretch * self.deviation * special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha)[index]
+
+    def _bound(self, sign: float) -> Floats:
+        reach = sign * self._reach
+        bent = np.where(
+            self.expected > -self.size, bend_back(reach, self.size, self.unit, self.noise.skew), reach
+        )
+        return self.expected + bent + sign * self.forgiven
+
+    @lazy
+    def lower(self) -> Floats:
+        return self._bound(-1.0)
+
+    @lazy
+    def upper(self) -> Floats:
+        return self._bound(1.0)
+
+    @lazy
+    def weight(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def membership(self) -> Floats:
+        if self.options.method != "fuzzy":
+            return self._absent
+        relative = self.relative_noise if self.options.refit else 1.0
+        return self._triangle(self.residual, self.models.envelope.take(self.groups) * relative)
+
+    def _triangle(self, residual: Floats, envelope: Floats) -> Floats:
+        """μ = max(0, 1 − |r|/2h); where h = 0, 1 on the line and 0 off it."""
+        on_line = np.abs(residual) < 0.5 * self.unit
+        return np.where(envelope > 0.0, np.maximum(1.0 - np.abs(residual) / (2.0 * envelope), 0.0), on_line)
+
+    @lazy
+    def _absent(self) -> Floats:
+        return np.full(len(self.y), np.nan)
+
+    # These measure a row's influence on the fit, which only a fitted row has.
+    @lazy
+    def fuzzy_cooks_d(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def fuzzy_distance(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def cooks_d(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def cooks_level(self) -> Floats:
+        ranks = self.models.ranks.take(self.groups)
+        return np.asarray(special.fdtr(ranks, self.models.rows.take(self.groups) - ranks, self.cooks_d))
+
+    @lazy
+    def unusable(self) -> np.ndarray:
+        """The status, as far as the row's values and its group's size decide it."""
+        own = self.values.status[self.part]
+        if not self.models.status.any():
+            return own
+        group = self.models.status.take(self.groups)
+        return np.where((own == Status.MISSING.value) | (group == Status.OK.value), own, group)
+
+    @lazy
+    def status(self) -> np.ndarray:
+        if not self.models.factors.shape[1]:
+            return self.unusable
+        unjudged = np.isnan(self.deviation) & (self.unusable == Status.OK.value)
+        return np.where(unjudged, np.int8(Status.UNIDENTIFIED), self.unusable)
+
+    @lazy
+    def without_line(self) -> Bools:
+        """The rows for which even a fitted value would mean nothing."""
+        return np.asarray(self.status > 0)

@@ -1,0 +1,31 @@
+"""pyarrow Tables."""
+
+import pyarrow as pa
+
+from robustframe.frames.host import EagerHost
+from robustframe.frames.results import Column, to_arrow
+from robustframe.frames.source import Source
+from robustframe.kernels.views import Ints
+
+
+class ArrowHost(EagerHost):
+    name = "pyarrow"
+
+    def source(self, frame: pa.Table) -> Source:
+        return Source.of(frame)
+
+    def attach(self, frame: pa.Table, columns: dict[str, Column]) -> pa.Table:
+        for name, column in columns.items():
+            frame = frame.append_column(name, to_arrow(column))
+        return frame
+
+    def take(self, frame: pa.Table, positions: Ints) -> pa.Table:
+        # Arrow cannot take from string views.
+        fields = [f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in frame.schema]
+        return frame.cast(pa.schema(fields, frame.schema.metadata)).take(positions).cast(frame.schema)
+
+    def export(self, frame: pa.Table, positions: Ints) -> pa.Table:
+        return self.take(frame, positions)
+
+    def from_arrow(self, table: pa.Table) -> pa.Table:
+        return table

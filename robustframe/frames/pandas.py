@@ -1,0 +1,113 @@
+"""pandas DataFrames."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from robustframe.errors import RobustFrameError
+from robustframe.frames.host import EagerHost
+from robustframe.frames.results import Column
+from robustframe.frames.source import Source
+from robustframe.kernels.views import Ints
+
+_NULLABLE: dict[pa.DataType, Any] = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+_TEXT: Any = pd.Series([""]).dtype  # `str` from pandas 3 on; before, `object`.
+_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError)
+
+
+class PandasHost(EagerHost):
+    name = "pandas"
+
+    def source(self, frame: pd.DataFrame) -> Source:
+        """The named levels of the index count as columns."""
+        columns = frame.columns.tolist()
+        if frame.columns.nlevels > 1:  # A column added under one label is padded with empty ones.
+            columns = [label if any(label[1:]) else label[0] for label in columns]
+        levels = [name for name in frame.index.names if name is not None and name not in columns]
+
+        def convert(name: Hashable) -> pa.Array | pa.ChunkedArray:
+            return _to_arrow(frame.index.get_level_values(name) if name in levels else frame[name], name)  # type: ignore[arg-type]
+
+        return Source(columns + levels, len(frame), convert)
+
+    def attach(self, frame: pd.DataFrame, columns: dict[str, Column]) -> pd.DataFrame:
+        added = pd.DataFrame(
+            {name: _from_column(column) for name, column in columns.items()}, frame.index, copy=False
+        )
+        if frame.columns.nlevels > 1:
+            return frame.assign(**{name: added[name].array for name in columns})
+        added.columns.name = frame.columns.name
+        # As pandas's own methods do, carry over attrs and what a subclass keeps.
+        return pd.concat([frame, added], axis=1).__finalize__(frame)  # type: ignore[no-any-return,operator]
+
+    def take(self, frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+        return frame.take(positions)
+
+    def export(self, frame: pd.DataFrame, positions: Ints) -> pa.Table:
+        """The index becomes columns, which pandas turns back into the index when it reads them."""
+        rows = frame.take(positions).set_axis(
+            [str(label) for label in self.source(frame).names[: frame.shape[1]]], axis=1
+        )
+        if rows.columns.has_duplicates:
+            twice = rows.columns[rows.columns.duplicated()][0]
+            raise RobustFrameError(
+                f"Two columns are named {twice!r}, which a Parquet file cannot hold. Rename one."
+            )
+        for j, dtype in enumerate(frame.dtypes):
+            if dtype == object or isinstance(dtype, pd.SparseDtype):
+                rows.isetitem(j, _typed(frame.iloc[:, j], positions))
+        levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+        taken = [
+            _typed(level, positions) if level.dtype == object else level.take(positions) for level in levels
+        ]
+        rows.index = pd.MultiIndex.from_arrays(
+            taken, names=[n if n is None else str(n) for n in frame.index.names]
+        )
+        return pa.Table.from_pandas(rows, preserve_index=True)
+
+    def from_arrow(self, table: pa.Table) -> pd.DataFrame:
+        # An integer or Boolean column with nulls would otherwise turn into floats or objects.
+        columns = {
+            name: column.to_pandas(types_mapper=_NULLABLE.get if column.null_count else None)
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+        return pd.DataFrame(columns, copy=False)
+
+
+def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]", name: Hashable) -> pa.Array | pa.ChunkedArray:
+    dtype = values.dtype
+    if isinstance(dtype, pd.SparseDtype) or (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
+        return pa.array(np.asarray(values))
+    try:
+        return pa.array(values, from_pandas=True)
+    except _NOT_CONVERTIBLE as error:
+        raise RobustFrameError(
+            f"Column {name!r} mixes kinds of value. Convert it to one type. ({error})"
+        ) from None
+
+
+def _typed(values: "pd.Series[Any] | pd.Index[Any]", positions: Ints) -> Any:
+    """Some Python objects, in the type of their whole column; as text if it has none, or no value to tell by."""
+    objects = np.asarray(values)
+    try:
+        column = pa.array(objects, from_pandas=True).take(positions)
+    except _NOT_CONVERTIBLE:
+        column = pa.array(pd.array(objects[positions], dtype="string"))
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    if pa.types.is_string(column.type):
+        return pd.array(column.to_numpy(zero_copy_only=False), dtype="string")
+    return pd.arrays.ArrowExtensionArray(column)  # type: ignore[attr-defined]
+
+
+def _from_column(column: Column) -> Any:
+    if isinstance(column, np.ndarray):
+        return column
+    if column.type in _NULLABLE:
+        return _NULLABLE[column.type].__from_arrow__(column)
+    return (
+        _TEXT.__from_arrow__(column) if isinstance(_TEXT, pd.StringDtype) else column.to_pandas().to_numpy()
+    )

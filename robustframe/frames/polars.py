@@ -1,0 +1,39 @@
+"""polars DataFrames."""
+
+from typing import cast
+
+import polars as pl
+import pyarrow as pa
+
+from robustframe.errors import RobustFrameError
+from robustframe.frames.host import EagerHost
+from robustframe.frames.results import Column, to_arrow
+from robustframe.frames.source import Source
+from robustframe.kernels.views import Ints
+
+
+class PolarsHost(EagerHost):
+    name = "polars"
+
+    def source(self, frame: pl.DataFrame) -> Source:
+        return Source(frame.columns, frame.height, lambda name: _to_arrow(frame.get_column(cast(str, name))))
+
+    def attach(self, frame: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
+        return frame.hstack([pl.Series(name, to_arrow(column)) for name, column in columns.items()])
+
+    def take(self, frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+        return frame[positions] if len(positions) else frame.clear()
+
+    def export(self, frame: pl.DataFrame, positions: Ints) -> pa.Table:
+        return pa.table({column.name: _to_arrow(column) for column in self.take(frame, positions)})
+
+    def from_arrow(self, table: pa.Table) -> pl.DataFrame:
+        return pl.DataFrame(table)
+
+
+def _to_arrow(column: pl.Series) -> pa.Array:
+    if column.dtype == pl.Object:
+        raise RobustFrameError(f"Column {column.name!r} holds Python objects. Convert it to text or numbers.")
+    if column.dtype == pl.Int128:  # Arrow has no such type.
+        column = column.cast(pl.Decimal(38, 0))
+    return column.to_arrow()

@@ -1,0 +1,177 @@
+"""Ponomarev's uniformly fuzzy regression: fuzzy Cook's distances, and a robust fit by peeling.
+
+Only the p + 1 rows on which a minimax fit rests can have a distance above zero. So the paper's n
+refits become p + 1 warm restarts.
+"""
+
+import math
+from typing import NamedTuple
+
+from robustframe.kernels.biweight import m_scale
+from robustframe.kernels.estimators import Estimates, store
+from robustframe.kernels.jit import kernel, routine
+from robustframe.kernels.lanes import any_of, first, splat, total, where
+from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem
+from robustframe.kernels.linear import residuals, reweighted_step, variances
+from robustframe.kernels.minimax import Basis, copy_basis, fit_all, fit_without, keep_all, supports
+from robustframe.kernels.sampling import sample_rows
+from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
+
+# Peeling is quadratic in the rows, so it sees a sample of a larger group.
+_PEEL_ROWS = 128
+_PEEL_ROWS_PER_COEFFICIENT = 12
+
+# A row is readmitted where its studentised residual from the rows that are left is within this.
+_READMIT = 3.5
+_READMISSIONS = 4
+
+
+class OnePass(NamedTuple):
+    """The paper's single fit through all rows, in the units of the design."""
+
+    line: View
+    envelope: View
+    distance: View  # for each row of the batch
+    cooks: View
+
+
+@routine
+def _distance(problem: Problem, slot: int, h: float, floor: float, a: Basis, b: Basis, work: Work) -> float:
+    """sqrt Σ (μ_A − μ_B)² over the other rows, B being the fit without the row in a slot of A's basis.
+
+    A's residuals are in work.pull. μ = 1 − |r|/2h, and 1 where h = 0. The row stays left out.
+    """
+    copy_basis(a, b, problem.p)
+    narrower = fit_without(problem, slot, h, floor, b, work)
+    if narrower >= h * (1.0 - 1e-10):  # A is still optimal, so B is A.
+        return 0.0
+    steepness, squares = 0.5 / narrower if narrower > floor else 0.0, splat(0.0)
+    for i in range(problem.items):
+        change = (abs(work.residual[i]) * steepness - abs(work.pull[i]) * (0.5 / h)) * work.weight[i]
+        squares += change * change
+    return math.sqrt(total(squares))
+
+
+@routine
+def _mean(values: View, keep: View, items: int) -> float:
+    sums = count = splat(0.0)
+    for i in range(items):
+        sums += values[i] * keep[i]
+        count += keep[i]
+    return float(total(sums) / total(count))
+
+
+@routine
+def _sum_of_squares(values: View, keep: View, items: int) -> float:
+    mean, squares = _mean(values, keep, items), splat(0.0)
+    for i in range(items):
+        deviation = (values[i] - mean) * keep[i]
+        squares += deviation * deviation
+    return float(total(squares))
+
+
+@kernel
+def fit_one_pass(design: Design, work: Work, basis: Basis, spare: Basis, out: OnePass) -> None:
+    """The minimax fit, and each row's fuzzy distance and fuzzy Cook's distance. `out` comes zeroed."""
+    data, space, a, b, result = viewed(design), viewed(work), viewed(basis), viewed(spare), viewed(out)
+    for g in range(data.groups):
+        rows, problem, floor = data.sizes[g], group_problem(data, g), data.floors[g]
+        if rows == 0:
+            continue
+        keep_all(rows, space)
+        h = fit_all(problem, floor, a, space)
+        store(space.beta, problem.p, result.line[g])
+        if h <= floor:
+            continue
+        result.envelope[g] = h
+        copy(space.residual, space.pull, problem.items)
+        for slot in range(problem.p + 1):
+            row = supports(a, problem.p, slot)
+            if row >= 0:
+                distance = _distance(problem, slot, h, floor, a, b, space)
+                variance = _sum_of_squares(problem.y, space.weight, problem.items) / (rows - 2)
+                result.distance[data.offsets[g] + row] = distance
+                result.cooks[data.offsets[g] + row] = distance / variance if variance > floor**2 else 0.0
+                as_floats(space.weight)[row] = 1.0
+
+
+@routine
+def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: Work) -> None:
+    """Take a quarter of the rows out of work.weight, each time the one of the largest distance.
+
+    Where all distances are 0, as with two equal outliers, the row farthest from the bulk goes.
+    """
+    keep_all(rows, work)
+    h = fit_all(problem, floor, a, work)
+    for _ in range(min((rows + 3) // 4, rows - problem.p - 1)):
+        copy(work.residual, work.pull, problem.items)
+        bulk = _mean(work.pull, work.weight, problem.items)
+        chosen, strongest = -1, -math.inf
+        for slot in range(problem.p + 1):
+            row = supports(a, problem.p, slot)
+            if row >= 0 and h > floor:
+                distance = _distance(problem, slot, h, floor, a, b, work)
+                as_floats(work.weight)[row] = 1.0
+                strength = distance if distance > 0.0 else abs(as_floats(work.pull)[row] - bulk) / h - 2.0
+                if strength > strongest:
+                    chosen, strongest = slot, strength
+        if chosen < 0:
+            break
+        h = fit_without(problem, chosen, h, floor, a, work)
+
+
+@routine
+def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Work) -> float:
+    """From the least-squares fit of the peeled rows in work.best, settle on the rows that agree with it.
+
+    Leaves those in work.weight and their least-squares fit in work.best; returns the M-scale of all rows.
+    """
+    residuals(problem, work.best, work.residual)
+    scale = splat(1.0)
+    for turn in range(_READMISSIONS + 1):
+        scale, _ = m_scale(problem, work.residual, scale, splat(target), floor, 1e-4)
+        if turn == _READMISSIONS:
+            break
+        variances(problem, work, work.pull)
+        changed = turn == 0
+        for i in range(problem.items):
+            r = work.residual[i] / (_READMIT * scale)
+            agrees = where(r * r <= 1.0 + work.pull[i], 1.0, 0.0)
+            changed |= any_of(abs(agrees - work.weight[i]) > 0.0)
+            work.weight[i] = agrees
+        if not changed:
+            break
+        reweighted_step(problem, work.best, work)
+    fill(from_item(as_floats(work.weight), rows), 0.0, -rows % 8)  # Padding agrees with every fit.
+    return float(first(scale))
+
+
+@kernel
+def fit_peeled(
+    design: Design, work: Work, basis: Basis, spare: Basis, targets: Floats, seed: int, out: Estimates
+) -> None:
+    """Peel, readmit, and fit the minimax line to the rows that stay.
+
+    That line rests on p + 1 extreme rows and wanders with them, so rows are judged against the
+    least-squares line of the same rows.
+    """
+    data, space, a, b, result = viewed(design), viewed(work), viewed(basis), viewed(spare), viewed(out)
+    for g in range(data.groups):
+        rows, problem, floor = data.sizes[g], group_problem(data, g), data.floors[g]
+        if rows == 0:
+            continue
+        space.random[0] = seed
+        wanted = max(_PEEL_ROWS, _PEEL_ROWS_PER_COEFFICIENT * problem.p)
+        sample, count = sample_rows(problem, rows, wanted, space)
+        _peel(sample, count, floor, a, b, space)
+        fill(space.best, 0.0, problem.p)
+        residuals(sample, space.best, space.residual)
+        for _ in range(2):
+            reweighted_step(sample, space.best, space)
+        result.scale[g] = _readmit(problem, rows, targets[g], floor, space)
+        store(space.best, problem.p, result.judge[g])
+
+        result.envelope[g] = max(fit_all(problem, floor, a, space), 0.0)
+        store(space.beta, problem.p, result.line[g])
+        result.converged[g] = 1
+        copy(as_floats(space.weight), from_item(result.weight, data.offsets[g]), rows)

@@ -1,0 +1,114 @@
+"""How a batch of groups lies in memory, and the scratch space in which kernels work on one group."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.kernels.jit import routine
+from robustframe.kernels.lanes import WIDTH, Lanes, splat, total
+from robustframe.kernels.views import View, allocate_lanes, as_floats, from_item, holds_lanes
+
+# Unrolled loops read and write up to this many items past the end of their data.
+OVERRUN = 4
+
+# A search looks at this many rows of a large group, or at this many per coefficient if that is more.
+SAMPLE_ROWS = 512
+SAMPLE_ROWS_PER_COEFFICIENT = 32
+
+
+class Design(NamedTuple):
+    """The standardised rows to fit, for a batch of groups.
+
+    Each group starts on a whole item of lanes and is padded with rows of zeros. Such a row has a
+    residual of zero under every fit, so that sums over rows need no mask.
+    """
+
+    values: View  # values[j]: the predictors, with each group's aliased ones last; then y
+    width: int  # the number of predictors, the intercept among them
+    groups: int
+    starts: View  # the first item of each group in `values`
+    offsets: View  # its first row in the batch's unpadded arrays
+    sizes: View  # its number of rows; 0 for a group that is not fitted
+    ranks: View  # its number of predictors that are not aliased
+    floors: View  # the residual that is mere rounding
+
+
+class Problem(NamedTuple):
+    """One regression, in either of two forms that the same routines serve.
+
+    Where the items are lanes, each holds eight rows, and one fit is computed. Where they are floats,
+    each is one row, and eight fits are computed at once, one to a lane.
+    """
+
+    x: View
+    y: View
+    p: int
+    items: int
+
+
+class Work(NamedTuple):
+    """Scratch space, all of lanes but the last two."""
+
+    residual: View  # three vectors with an item for each item of a problem
+    weight: View
+    pull: View
+    beta: View  # five vectors with an item for each coefficient
+    trial: View
+    step: View
+    field: View
+    best: View
+    matrix: View  # p by p
+    sample: View  # two tables of at most `capacity` rows, laid out as Design.values
+    deck: View  # with one more column
+    capacity: int
+    order: View  # row numbers
+    random: View  # the state of the random generator
+
+
+def allocate_work(width: int, longest: int) -> Work:
+    """Scratch space for groups of up to `longest` rows and `width` predictors."""
+    capacity = min(2 * max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * width), longest) + WIDTH
+    residual, weight, pull = allocate_lanes(3, max(longest // WIDTH + 1, capacity) + OVERRUN)
+    beta, trial, step, field, best = allocate_lanes(5, width + OVERRUN)
+    matrix = allocate_lanes(width + OVERRUN, width + OVERRUN)
+    tables = allocate_lanes(2 * (width + 1) + 1, capacity // WIDTH + 2 + OVERRUN)
+    sample, deck = tables[: width + 1], tables[width + 1 :]
+    order, random = np.zeros(capacity + WIDTH, np.int64), np.zeros(1, np.uint64)
+    return Work(
+        residual, weight, pull, beta, trial, step, field, best, matrix, sample, deck, capacity, order, random
+    )
+
+
+@routine
+def items_for(rows: int) -> int:
+    return (rows + WIDTH - 1) // WIDTH
+
+
+@routine
+def group_problem(design: Design, group: int) -> Problem:
+    values = from_item(design.values, design.starts[group])
+    return Problem(values, values[design.width], design.ranks[group], items_for(design.sizes[group]))
+
+
+@routine
+def row_by_row(problem: Problem, rows: int) -> Problem:
+    """The same regression in the form that fits eight candidates at once."""
+    return Problem(as_floats(problem.x), as_floats(problem.y), problem.p, rows)
+
+
+@routine
+def over_rows(problem: Problem, partial: Lanes) -> Lanes:
+    """Finish a sum over a problem's items, so that each lane holds the sum over all rows."""
+    return splat(total(partial)) if holds_lanes(problem.y) else partial
+
+
+@routine
+def copy(source: View, target: View, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@routine
+def fill(target: View, value: float, count: int) -> None:
+    for i in range(count):
+        target[i] = value

@@ -1,0 +1,64 @@
+"""Rows against their groups' models: the fitted value, and how uncertain it is."""
+
+import math
+
+from robustframe.kernels.jit import kernel, routine
+from robustframe.kernels.views import Floats, Ints
+
+# Terms are held within this, so that their sum is finite.
+_HUGE = 1e305
+
+# A row departs from a relation that held among the fitted rows where it misses it by this many spreads.
+_DEPARTS = 1e-4
+
+
+@routine
+def _finite(value: float) -> float:
+    return _HUGE if value > _HUGE else -_HUGE if value < -_HUGE else value
+
+
+@kernel
+def predict(values: Floats, start: int, groups: Ints, centres: Floats, lines: Floats, out: Floats) -> None:
+    """The fitted values of rows from `start` on. A line is its slopes, then its value at the centres."""
+    width = lines.shape[1] - 1
+    for i in range(out.size):
+        g = groups[i]
+        value = lines[g, width]
+        for j in range(width):
+            value += _finite(lines[g, j] * (values[j, start + i] - centres[g, j]))
+        out[i] = value
+
+
+@kernel
+def fit_errors(
+    values: Floats,
+    start: int,
+    groups: Ints,
+    columns: Ints,
+    centres: Floats,
+    spreads: Floats,
+    factors: Floats,
+    z: Floats,
+    out: Floats,
+) -> None:
+    """sqrt(xᵀ(XᵀWX)⁻¹x) for rows from `start` on: the standard error of the fitted value, in scales.
+
+    It is NaN for a row that needs a direction of which the fit knows nothing.
+    """
+    width = z.size
+    for i in range(out.size):
+        g, size = groups[i], 1.0
+        for j in range(width):
+            source = columns[g, j]
+            z[j] = _finite((values[source, start + i] - centres[g, source]) / spreads[g, source])
+            size = max(size, abs(z[j]))
+        squares, shrink = 0.0, 1.0 / size  # Squares of the shrunken row cannot overflow.
+        for j in range(width):
+            value = z[j] * shrink
+            for k in range(j):
+                value -= factors[g, j * width + k] * z[k]
+            z[j], inverse_root = value, factors[g, j * width + j]
+            squares += (
+                (value * inverse_root) ** 2 if inverse_root > 0.0 or abs(value) <= _DEPARTS else math.nan
+            )
+        out[i] = _finite(size * math.sqrt(squares))

@@ -1,0 +1,190 @@
+"""The search for the S-estimate: many starts, eight at a time, of which the best are refined."""
+
+import math
+
+from robustframe.kernels.biweight import S_TUNING, Goal, descend, m_scale, rho_sum
+from robustframe.kernels.jit import routine
+from robustframe.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_of,
+    first,
+    first_of,
+    largest,
+    maximum,
+    ramp,
+    smallest,
+    splat,
+    total,
+    where,
+)
+from robustframe.kernels.layout import (
+    SAMPLE_ROWS,
+    SAMPLE_ROWS_PER_COEFFICIENT,
+    Problem,
+    Work,
+    copy,
+    fill,
+    row_by_row,
+)
+from robustframe.kernels.linear import equal_pull, residuals, reweighted_step
+from robustframe.kernels.sampling import draw, sample_rows, take_rows
+from robustframe.kernels.views import as_floats, as_lanes, from_item
+
+# A drawn row adds to a start where more than this share of its squared length is new.
+_INDEPENDENT = 1e-10
+
+_MEDIAN_STEPS = 10
+
+# In a sample, an estimate whose scale is within this factor of the best may be the best on all rows.
+_CONTENDER = 1.2
+_FINALISTS = 3
+
+
+@routine
+def _effort(rows: int, p: int) -> tuple[int, int]:
+    """The number of rounds, and of draws of eight starts in each.
+
+    A start is clean with chance (1 − share of outliers)^p, so starts grow with p. A tiny group has
+    few distinct ones.
+    """
+    subsets = 1.0
+    for j in range(p):
+        subsets *= (rows - j) / (j + 1)
+    draws = 2 if p == 1 else min(4 * p, 32)
+    return 1 if p < 3 else 2, int(min(draws, 1 + subsets / 4))
+
+
+@routine
+def _shuffle(sample: Problem, rows: int, work: Work) -> Problem:
+    """The rows in random order, with the first few repeated, so that any eight in a row are a fair draw."""
+    for i in range(rows):
+        other = draw(work, i + 1)
+        work.order[i] = work.order[other]
+        work.order[other] = i
+    for i in range(WIDTH):
+        work.order[rows + i] = work.order[i]
+    return row_by_row(take_rows(sample, work.order, rows + WIDTH, work.deck), rows)
+
+
+@routine
+def _elemental_fits(deck: Problem, work: Work) -> None:
+    """Set work.beta to eight exact fits, each through p independent random rows.
+
+    Rows are added one by one. `free` projects onto the directions that no row has fixed yet, so a row
+    that fixes none, as happens with dummies and ties, is passed over.
+    """
+    p, free, x, direction = deck.p, work.matrix, work.trial, work.step
+    for j in range(p):
+        work.beta[j] = 0.0
+        for k in range(p):
+            free[j][k] = 1.0 if j == k else 0.0
+    missing = splat(p)
+    for drawn in range(deck.items):
+        other = drawn + draw(work, deck.items - drawn)
+        start = work.order[other]
+        work.order[other], work.order[drawn] = work.order[drawn], start
+
+        residual, length, new = as_lanes(from_item(deck.y, start))[0], splat(0.0), splat(0.0)
+        for j in range(p):
+            x[j] = as_lanes(from_item(deck.x[j], start))[0]
+            residual -= x[j] * work.beta[j]
+            length += x[j] * x[j]
+        for j in range(p):
+            part = splat(0.0)
+            for k in range(p):
+                part += free[j][k] * x[k]
+            direction[j] = part
+            new += part * x[j]
+        independent = (new > _INDEPENDENT * length) & (missing > 0.0)
+        if not any_of(independent):
+            continue
+        inverse = where(independent, 1.0 / new, 0.0)
+        missing -= where(independent, 1.0, 0.0)
+        for j in range(p):
+            work.beta[j] += direction[j] * inverse * residual
+        if not any_of(missing > 0.0):
+            return
+        for j in range(p):
+            part = direction[j] * inverse
+            for k in range(p):
+                free[j][k] -= part * direction[k]
+
+
+@routine
+def _tournament(deck: Problem, draws: int, goal: Goal, work: Work) -> Lanes:
+    """Leave in each lane of work.field the best of its `draws` starts. Returns their scales.
+
+    A start has the smaller scale exactly where its Σρ at the holder's scale is smaller, so one sum
+    rejects most.
+    """
+    scale, to_beat = splat(1.0), splat(math.inf)
+    for _ in range(draws):
+        _elemental_fits(deck, work)
+        residuals(deck, work.beta, work.residual)
+        loss, _ = rho_sum(deck, work.residual, 1.0 / (S_TUNING * scale))
+        wins = loss < to_beat
+        if any_of(wins):
+            target = where(wins, goal.target, loss)  # The losers' equations are solved as they stand.
+            lower, loss = m_scale(deck, work.residual, scale, target, goal.floor, 0.1)
+            scale, to_beat = where(wins, lower, scale), where(wins, loss, to_beat)
+            for j in range(deck.p):
+                work.field[j] = where(wins, work.beta[j], work.field[j])
+    return scale
+
+
+@routine
+def _median_fit(sample: Problem, floor: float, work: Work) -> None:
+    """Set work.beta near the fit of least absolute residuals, with far-out rows tamed.
+
+    With many predictors or categories hardly any random start is clean, but this one is close.
+    """
+    fill(work.beta, 0.0, sample.p)
+    residuals(sample, work.beta, work.residual)
+    smoothing = 1.0
+    for _ in range(_MEDIAN_STEPS):
+        equal_pull(sample, work.weight)
+        for i in range(sample.items):
+            work.weight[i] /= maximum(abs(work.residual[i]), max(smoothing, floor))
+        reweighted_step(sample, work.beta, work)
+        smoothing *= 0.3
+
+
+@routine
+def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: Work) -> tuple[float, bool]:
+    """Set work.best to the β of least M-scale. Returns that scale, and whether it converged."""
+    p = problem.p
+    sample, count = sample_rows(problem, rows, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * p), work)
+    deck = _shuffle(sample, count, work)
+    rough = Goal(S_TUNING, target * (count - p) / (rows - p), floor, 8, 0.03)
+    exact = Goal(S_TUNING, target, floor, 200, 1e-3)
+    margin = 1.0 if count == rows else _CONTENDER
+    rounds, draws = _effort(count, p)
+
+    best_rough, best_merit, best_scale, converged = math.inf, math.inf, floor, False
+    fill(work.best, 0.0, p)
+    for round_ in range(rounds):
+        scales = _tournament(deck, draws, rough, work)
+        if p > 2 and round_ == 0:
+            _median_fit(sample, floor, work)
+            worst = first_of(scales >= largest(scales))
+            for j in range(p):
+                as_floats(work.field)[j * WIDTH + worst] = first(work.beta[j])
+        scales, merits, _ = descend(deck, count, work.field, scales, splat(1.0), rough, work)
+
+        for _ in range(_FINALISTS):
+            merit = smallest(merits)
+            best_rough = min(best_rough, merit)
+            if not merit <= margin * best_rough or merit == math.inf:
+                break
+            lane = first_of(merits <= merit)
+            scale, distance = splat(total(where(ramp(0) == lane, scales, 0.0))), splat(0.0)
+            for j in range(p):
+                work.beta[j] = as_floats(work.field)[j * WIDTH + lane]
+                distance += (work.field[j] - work.beta[j]) * (work.field[j] - work.beta[j])
+            merits = where(distance <= scale * scale, math.inf, merits)  # These lead to the same estimate.
+            scale, polished, done = descend(problem, rows, work.beta, scale, splat(0.0), exact, work)
+            if first(polished) < best_merit:
+                best_merit, best_scale, converged = first(polished), first(scale), done
+                copy(work.beta, work.best, p)
+    return best_scale, converged
