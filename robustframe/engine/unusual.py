@@ -1,0 +1,144 @@
+"""Groups that are wrong throughout: those whose line or noise departs from the other groups'.
+
+A group has p + 1 aspects: its line's level at one common point, each slope, and its scale. Each is
+compared as in a random-effects meta-analysis, (estimate − typical) / sqrt(τ² + error²), where τ is how
+much groups really differ.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from robustframe.engine import flags
+from robustframe.engine.inference import GroupFits
+from robustframe.engine.models import Models
+from robustframe.engine.status import Status
+from robustframe.kernels.prediction import fit_errors
+from robustframe.kernels.views import Floats, Ints
+
+FEWEST_GROUPS = 4
+
+# τ makes this share of the groups look normal, so up to a quarter of them can be named. The estimate
+# is worth this many degrees of freedom for each group.
+_USUAL = 0.75
+_USUAL_SCORE = float(special.ndtri(0.5 + 0.5 * _USUAL))
+_DOF_PER_GROUP = 0.57
+
+
+class Departures(NamedTuple):
+    """The unusual groups, strongest evidence first, each with the aspect in which it departs most."""
+
+    group: Ints
+    aspect: Ints  # a term, of which the intercept stands for the level; or p for the scale
+    estimate: Floats
+    typical: Floats
+    statistic: Floats
+    p_value: Floats  # times the number of aspects that were compared
+
+
+class _Comparison(NamedTuple):
+    """One aspect of every group. NaN where it was not compared."""
+
+    estimate: Floats
+    typical: Floats
+    statistic: Floats
+    p_value: Floats
+
+
+def find(fits: GroupFits, intercept: bool, alpha: float) -> Departures:
+    fitted = np.flatnonzero(fits.models.status == Status.OK.value)
+    if len(fitted) < FEWEST_GROUPS:
+        return Departures(fitted[:0], fitted[:0], *np.empty((4, 0)))
+    fits = fits.take(fitted)
+    models, width = fits.models, fits.models.columns.shape[1]
+    with np.errstate(all="ignore"):
+        lines = (_level(models) if intercept and j == 0 else _slope(models, j) for j in range(width))
+        table = np.array(
+            [*(_compare_amounts(*line, models.null[:, 1, 1]) for line in lines), _compare_scales(fits)]
+        )
+
+    compared = np.count_nonzero(~np.isnan(table[:, 3]), axis=0)
+    aspect = np.lexsort((-np.abs(table[:, 2]), table[:, 3]), axis=0)[0]
+    estimate, typical, statistic, least = table[aspect, :, np.arange(len(fitted))].T
+    p_value = least * compared
+    threshold = flags.table_threshold(p_value[p_value <= alpha], int(np.count_nonzero(compared)), alpha)
+    found = np.flatnonzero(p_value <= threshold)
+    found = found[flags.by_evidence(p_value[found], statistic[found])]
+    return Departures(
+        fitted[found], aspect[found], estimate[found], typical[found], statistic[found], p_value[found]
+    )
+
+
+def _level(models: Models) -> tuple[Floats, Floats]:
+    """Each line at the groups' median predictors. The intercept, far from the data, would say little."""
+    centres = models.origins + models.centres[:, :-1]
+    point = np.quantile(centres, 0.5, axis=0, method="lower") - models.origins - models.centres[:, :-1]
+    point[:, 0] = 1.0
+    return models.line[:, -1] + (models.line[:, :-1] * point).sum(axis=1), _errors(models, point)
+
+
+def _slope(models: Models, term: int) -> tuple[Floats, Floats]:
+    step = np.zeros(models.columns.shape)
+    step[:, term] = models.spreads[:, term]
+    return models.line[:, term], _errors(models, step) / models.spreads[:, term]
+
+
+def _errors(models: Models, contrasts: Floats) -> Floats:
+    """The standard error of a combination of each group's coefficients; NaN where the group cannot tell it.
+
+    These are the errors with which new rows are scored. In small groups the sandwich of the table of
+    coefficients is too erratic for tails this far out, and the fuzzy fit has none.
+    """
+    count, width = contrasts.shape
+    errors, layout = np.empty(count), (models.columns, np.zeros_like(models.centres), models.spreads)
+    values = np.ascontiguousarray(contrasts.T)
+    fit_errors(values, 0, np.arange(count), *layout, models.factors, np.empty(width), errors)
+    return np.asarray(errors * models.noise * models.null[:, 1, 0])
+
+
+def _compare_scales(fits: GroupFits) -> _Comparison:
+    """In logarithms. That of a χ² has a heavy lower tail, and an upper one lighter than the normal's."""
+    scale, dof, at_floor = fits.statistics.own_noise, fits.statistics.noise_dof, fits.statistics.at_floor
+    distinct, index = np.unique(dof, return_inverse=True)
+    logs, errors = np.log(scale), 0.5 * np.sqrt(special.polygamma(1, 0.5 * distinct))[index]
+    result = _compare(logs, errors, np.where(logs < np.median(logs), dof, np.inf))
+    # A step of rounding bounds the noise from above, so it cannot show that the noise is large.
+    p_value = np.where(at_floor & (result.statistic > 0.0), np.nan, result.p_value)
+    return _Comparison(scale, np.exp(result.typical), result.statistic, p_value)
+
+
+def _compare_amounts(values: Floats, errors: Floats, dof: Floats) -> _Comparison:
+    """Amounts of one sign, such as prices, may differ by factors: a large one must stand out in logs too."""
+    plain = _compare(values, errors, dof)
+    ratios = values / plain.typical
+    same_sign = (ratios > 0.0) & ~np.isnan(plain.p_value)
+    if same_sign.sum() < _USUAL * np.count_nonzero(~np.isnan(plain.p_value)):
+        return plain
+    logs = _compare(np.where(same_sign, np.log(ratios), np.nan), errors / np.abs(values), dof)
+    milder = (ratios > 1.0) & (logs.p_value > plain.p_value)
+    statistic = np.where(milder, logs.statistic * np.sign(plain.typical), plain.statistic)
+    return plain._replace(statistic=statistic, p_value=np.where(milder, logs.p_value, plain.p_value))
+
+
+def _compare(values: Floats, errors: Floats, dof: Floats) -> _Comparison:
+    """Each value against the median. `dof` are the degrees of freedom of its standard error."""
+    known = np.isfinite(values) & np.isfinite(errors) & (errors > 0.0)
+    count = np.count_nonzero(known)
+    if count < FEWEST_GROUPS:
+        return _Comparison(values, *np.full((3, len(values)), np.nan))
+    typical, unit = np.median(values[known]), np.median(errors[known])
+    gaps, within = np.where(known, values - typical, np.nan) / unit, np.square(errors / unit)
+
+    # The least τ² under which each group looks usual.
+    needed = np.square(gaps / _USUAL_SCORE) - within
+    between = max(float(np.quantile(needed[known], _USUAL, method="lower")), 0.0)
+    # Few groups cannot show that they are alike: add the error of the median, and that of τ².
+    between_dof = _DOF_PER_GROUP * (count - 1)
+    between += (between + 1.0) * (0.5 * np.pi / count + np.sqrt(2.0 / between_dof))
+
+    total = between + within
+    satterthwaite = 1.0 / (np.square(within / total) / dof + np.square(between / total) / between_dof)
+    statistic = gaps / np.sqrt(total)
+    p_value = 2.0 * special.stdtr(satterthwaite, -np.abs(statistic))
+    return _Comparison(values, np.full(len(values), typical), statistic, p_value)

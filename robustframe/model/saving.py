@@ -1,0 +1,143 @@
+"""The file of a saved fit: a line with its version, JSON and Arrow streams, then a checksum.
+
+docs/models.md describes the format. Every version keeps the form of the first line.
+"""
+
+import dataclasses
+import datetime
+import hashlib
+import json
+import os
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from robustframe.engine.inference import GroupFits, Statistics
+from robustframe.engine.models import Noise
+from robustframe.engine.options import SKEWS, Options
+from robustframe.engine.pooling import Prior
+from robustframe.errors import RobustFrameError
+from robustframe.frames import storage
+from robustframe.frames.hosts import EAGER_HOSTS
+from robustframe.frames.stages import KeyedModels, Learned
+from robustframe.frames.summaries import Summaries
+from robustframe.frames.terms import restore_terms
+from robustframe.model import packing
+from robustframe.model.state import State
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"robustframe fit "
+_FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\n")
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+# These belong to the machine and the terminal, not to the fit.
+_NOT_SAVED = ("threads", "progress")
+
+# What reading may raise where a file has a good checksum and was still not written by `save`.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError, pa.ArrowException)
+
+
+def save(state: State, path: str | os.PathLike[str]) -> None:
+    summaries, fallback = state.summaries, state.learned.fallback
+    extras = {
+        **summaries.fits.statistics._asdict(),
+        "flagged": summaries.flagged,
+        "fell_back": summaries.fell_back,
+    }
+    parts: list[bytes | pa.Buffer] = [
+        b"%b%d\n" % (_MAGIC, FORMAT_VERSION),
+        json.dumps(_describe(state), default=_to_json).encode() + b"\n",
+        packing.pack(KeyedModels(summaries.keys, summaries.fits.models), extras),
+        b"" if fallback is None else packing.pack(fallback, {}),
+    ]
+    checksum = hashlib.sha256()
+    with storage.atomic_output(path) as stream:
+        for part in parts:
+            checksum.update(part)
+            stream.write(part)
+        stream.write(checksum.digest())
+
+
+def _describe(state: State) -> dict[str, Any]:
+    options = dataclasses.asdict(state.options)
+    return {
+        "library": state.library,
+        "options": {name: value for name, value in options.items() if name not in _NOT_SAVED},
+        "terms": state.terms.state(),
+        "noise": dataclasses.asdict(state.learned.noise),
+    }
+
+
+def _to_json(label: object) -> object:
+    """A pandas column's label may be a numpy number or a date."""
+    if isinstance(label, np.integer | np.floating):
+        return label.item()
+    if isinstance(label, datetime.date):
+        return {"timestamp" if isinstance(label, datetime.datetime) else "date": label.isoformat()}
+    raise RobustFrameError(
+        f"A fit of a column labelled {label!r} cannot be saved. Give the column a name as text."
+    )
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_from_json, value))
+    if isinstance(value, dict):
+        return (
+            datetime.date.fromisoformat(value["date"])
+            if "date" in value
+            else pd.Timestamp(value["timestamp"])
+        )
+    return value
+
+
+def load(path: str | os.PathLike[str]) -> State:
+    failure = f"Cannot load {os.fspath(path)}"
+    filesystem, location = storage.resolve(path)
+    with storage._explained(failure), filesystem.open_input_file(location) as file:
+        # The first line comes alone, or a large file of another kind would be read whole.
+        first_line = _FIRST_LINE.match(file.read(64))
+        content = file.read_at(file.size(), 0) if first_line else b""
+    if first_line is None:
+        raise RobustFrameError(f"{failure}: it is not a file that Fit.save wrote, or its start is damaged.")
+
+    body, version = memoryview(content)[:-_CHECKSUM_BYTES], int(first_line[1])
+    if version > FORMAT_VERSION:
+        raise RobustFrameError(
+            f"{failure}: it has format version {version}, which is newer than this robustframe's "
+            f"{FORMAT_VERSION}. Upgrade robustframe."
+        )
+    try:
+        if hashlib.sha256(body).digest() != content[-_CHECKSUM_BYTES:]:
+            raise ValueError("its checksum does not match")
+        end = content.index(b"\n", first_line.end()) + 1
+        return _restore(json.loads(content[first_line.end() : end]), pa.BufferReader(body[end:]))
+    except _MALFORMED as error:
+        raise RobustFrameError(
+            f"{failure}: the file is damaged ({error!s:.300}). Restore a copy, or fit and save again."
+        ) from None
+
+
+def _restore(description: dict[str, Any], streams: pa.BufferReader) -> State:
+    library = description["library"]
+    if library not in (host.name for host in EAGER_HOSTS.values()):
+        raise ValueError(f"there is no library {library!r}")
+    options = Options.parse(**{name: _from_json(value) for name, value in description["options"].items()})
+    terms = restore_terms(description["terms"], options)
+    width = len(terms.names)
+
+    (keys, models), extras = packing.unpack(streams, len(options.by), width, summarised=True)
+    flagged, fell_back = extras.pop("flagged"), extras.pop("fell_back")
+    summaries = Summaries(keys, GroupFits(models, Statistics(**extras)), flagged, fell_back)
+    fallback = None if options.fallback is None else packing.unpack(streams, len(options.fallback), width)[0]
+    return State(library, options, terms, Learned(_noise(**description["noise"]), fallback), summaries)
+
+
+def _noise(spread: float, skew: float, prior: list[float] | None) -> Noise:
+    if not 0.0 <= spread <= 1.0 or skew not in SKEWS.values():
+        raise ValueError("the spread or the skew is out of range")
+    return Noise(spread, skew, None if prior is None else Prior(*map(float, prior)))

@@ -1,0 +1,37 @@
+"""What a fit consists of, and how a table comes to it."""
+
+import dataclasses
+from typing import NamedTuple
+
+from robustframe.engine.auditing import Results
+from robustframe.engine.options import SKEWS, Options
+from robustframe.frames import stages
+from robustframe.frames.source import Source
+from robustframe.frames.summaries import Summaries, summarise
+from robustframe.frames.terms import Terms
+
+_SKEW_NAMES = {power: name for name, power in SKEWS.items()}
+
+
+class State(NamedTuple):
+    """It holds no row of the table."""
+
+    library: str  # of the frame that was fitted
+    options: Options
+    terms: Terms
+    learned: stages.Learned
+    summaries: Summaries
+
+    @property
+    def skew(self) -> str:
+        return _SKEW_NAMES[self.learned.noise.skew]
+
+
+def fit_table(
+    library: str, source: Source, options: Options, columns: tuple[str, ...]
+) -> tuple[State, Results]:
+    """One pass for the fit and for these result columns. A fit counts flags, so it always needs them."""
+    flagging = dataclasses.replace(options, columns=(*columns, "outlier"))
+    table = stages.Prepared(source, flagging)
+    learned, results = stages.learn(table), Results(source.length, flagging.columns, flagging)
+    return State(library, options, table.terms, learned, summarise(table, learned, results)), results
