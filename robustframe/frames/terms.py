@@ -1,22 +1,34 @@
 """A model's terms: how a table's columns become y and the predictors, now and for new rows."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from robustframe.engine.options import Options
-from robustframe.engine.rows import MAX_COEFFICIENTS, UNSEEN_LEVEL, Predictor, Rows
+from robustframe.engine.rows import MAX_COEFFICIENTS, Predictor, Rows
 from robustframe.errors import RobustFrameError
-from robustframe.frames.keys import Grouping, match
+from robustframe.frames.levels import (
+    dummy_names,
+    is_category,
+    learn_levels,
+    level_codes,
+    levels_from_text,
+    levels_to_text,
+)
 from robustframe.frames.source import Source
-from robustframe.frames.values import is_text, read_numbers, read_predictor, read_train, read_weights
+from robustframe.frames.values import read_numbers, read_predictor, read_train, read_weights
 from robustframe.kernels.views import Floats
 
+if TYPE_CHECKING:
+    from robustframe.frames.formula import Formula
+    from robustframe.frames.formula_terms import FormulaTerms
+
 INTERCEPT = "Intercept"
+
+# Reads these columns of a whole table, in any batches and any order.
+Scan: TypeAlias = Callable[[Sequence[Hashable]], Iterable[Source]]
 
 
 class Terms(Protocol):
@@ -26,6 +38,19 @@ class Terms(Protocol):
     @property
     def names(self) -> list[str]:
         """One for each coefficient, the intercept first."""
+
+    @property
+    def label(self) -> str:
+        """What is checked: the name of y, or the left side of a formula."""
+
+    @property
+    def y_columns(self) -> tuple[Hashable, ...]: ...
+
+    @property
+    def x_columns(self) -> tuple[Hashable, ...]: ...
+
+    def state(self) -> dict[str, Any]:
+        """What was learned, in the types of JSON. `restore_terms` is the inverse."""
 
     def response(self, source: Source) -> Floats: ...
 
@@ -42,13 +67,36 @@ class ColumnTerms:
     levels: tuple[pa.Array | None, ...]  # for each x that is a category, its values in order
 
     @classmethod
-    def learn(cls, source: Source, options: Options) -> "ColumnTerms":
-        columns = (source.column(name, "x") for name in options.x)
+    def learn(cls, source: Source, options: Options, scan: Scan) -> "ColumnTerms":
+        if options.y in options.x:
+            raise RobustFrameError(f"x: {options.y!r} is also y, and would explain every value of itself.")
         levels = tuple(
-            _levels(column, name) if is_category(column.type) else None
-            for name, column in zip(options.x, columns, strict=True)
+            learn_levels((batch.column(name, "x") for batch in scan([name])), name, "x")
+            if is_category(source.column(name, "x").type)
+            else None
+            for name in options.x
         )
         return cls(options.y, options.x, options.intercept, levels)
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any], options: Options) -> "ColumnTerms":
+        levels = tuple(None if text is None else levels_from_text(text) for text in state["levels"])
+        return cls(options.y, options.x, options.intercept, levels)
+
+    def state(self) -> dict[str, Any]:
+        return {"kind": "columns", "levels": [None if v is None else levels_to_text(v) for v in self.levels]}
+
+    @property
+    def label(self) -> str:
+        return str(self.y)
+
+    @property
+    def y_columns(self) -> tuple[Hashable, ...]:
+        return (self.y,)
+
+    @property
+    def x_columns(self) -> tuple[Hashable, ...]:
+        return self.x
 
     @property
     def _dummies(self) -> list[range | None]:
@@ -66,7 +114,7 @@ class ColumnTerms:
             if levels is None or dummies is None:
                 names.append(str(name))
             else:
-                names += [f"{name}[{'T.' * dummies.start}{levels[code]}]" for code in dummies]
+                names += dummy_names(name, levels, dummies)
         return names
 
     def response(self, source: Source) -> Floats:
@@ -81,12 +129,65 @@ class ColumnTerms:
         )
 
 
-def learn_terms(source: Source, options: Options) -> Terms:
-    if options.y in options.x:
-        raise RobustFrameError(f"x: {options.y!r} is also y, and would explain every value of itself.")
-    terms = ColumnTerms.learn(source, options)
+def is_formula(y: Hashable, names: Sequence[Hashable] = ()) -> bool:
+    """A column's name is never a formula."""
+    return isinstance(y, str) and "~" in y and y not in names
+
+
+def check_formula(text: str) -> "Formula":
+    """Parse a formula, refusing one that uses anything but columns, arithmetic and the listed functions."""
+    from robustframe.frames.formula import parse_formula  # formulaic is slow to import.
+
+    return parse_formula(text)
+
+
+def model_columns(options: Options, names: Sequence[Hashable] = ()) -> tuple[Hashable, ...]:
+    """The columns that y and x, or the formula, read from a table that has these names."""
+    if not is_formula(options.y, names):
+        return tuple(dict.fromkeys((options.y, *options.x)))
+    formula = check_formula(str(options.y))
+    return tuple(dict.fromkeys(formula.response.columns + formula.x_columns))
+
+
+def response_label(options: Options, names: Sequence[Hashable] = ()) -> str:
+    return check_formula(str(options.y)).response.label if is_formula(options.y, names) else str(options.y)
+
+
+def learn_terms(source: Source, options: Options, scan: Scan | None = None) -> Terms:
+    """With `scan`, the table need not fit in memory, and `source` gives only its names and types."""
+    kind = _kind(is_formula(options.y, source.names))
+    terms = kind.learn(source, options, scan or (lambda _: [source]))
     check_width(len(terms.names))
     return terms
+
+
+def restore_terms(state: Mapping[str, Any], options: Options) -> Terms:
+    try:
+        terms = _kind(state["kind"] == "formula").restore(state, options)
+        check_width(len(terms.names))
+    except RobustFrameError:
+        raise
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        OSError,
+        StopIteration,
+        pa.ArrowException,
+    ) as error:
+        raise RobustFrameError(
+            f"The saved terms are damaged ({error!r:.100}). Fit the model again."
+        ) from None
+    return terms
+
+
+def _kind(formula: bool) -> "type[ColumnTerms | FormulaTerms]":
+    if not formula:
+        return ColumnTerms
+    from robustframe.frames.formula_terms import FormulaTerms  # formulaic is slow to import.
+
+    return FormulaTerms
 
 
 def read_rows(source: Source, terms: Terms, options: Options) -> Rows:
@@ -108,27 +209,3 @@ def check_width(coefficients: int) -> None:
             f"The model has {coefficients:,} coefficients, and the limit is {MAX_COEFFICIENTS}. "
             "A category adds one for each level: give the large ones as by, not as x."
         )
-
-
-def is_category(kind: pa.DataType) -> bool:
-    return bool(is_text(kind) or pa.types.is_dictionary(kind))
-
-
-def _levels(column: pa.Array, name: Hashable) -> pa.Array:
-    levels = Grouping([column], len(column)).keys[0].drop_null()
-    if len(levels) > MAX_COEFFICIENTS:
-        raise RobustFrameError(
-            f"x: column {name!r} has {len(levels):,} distinct values, such as {levels[0].as_py()!r:.60}, and each "
-            f"would get a coefficient; the limit is {MAX_COEFFICIENTS}. Give it as by, convert it to numbers, or "
-            "leave it out if it is an id."
-        )
-    return levels.take(pc.sort_indices(levels.storage if isinstance(levels, pa.ExtensionArray) else levels))
-
-
-def level_codes(column: pa.Array, levels: pa.Array, name: Hashable) -> Floats:
-    """Each row's position among the levels; NaN for null."""
-    grouping = Grouping([column], len(column))
-    positions = match([levels], grouping.keys, [name], grouping.count)
-    codes = np.where(positions < 0, UNSEEN_LEVEL, positions)
-    codes[grouping.keys[0].is_null().to_numpy(zero_copy_only=False)] = np.nan
-    return codes.take(grouping.codes)
