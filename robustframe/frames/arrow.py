@@ -1,5 +1,7 @@
 """pyarrow Tables."""
 
+from collections.abc import Sequence
+
 import pyarrow as pa
 
 from robustframe.frames.host import EagerHost
@@ -18,6 +20,9 @@ class ArrowHost(EagerHost):
         for name, column in columns.items():
             frame = frame.append_column(name, to_arrow(column))
         return frame
+
+    def without(self, frame: pa.Table, names: Sequence[str]) -> pa.Table:
+        return frame.drop_columns(list(names))
 
     def take(self, frame: pa.Table, positions: Ints) -> pa.Table:
         # Arrow cannot take from string views.

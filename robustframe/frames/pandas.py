@@ -1,6 +1,6 @@
 """pandas DataFrames."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,9 @@ class PandasHost(EagerHost):
         # As pandas's own methods do, carry over attrs and what a subclass keeps.
         return pd.concat([frame, added], axis=1).__finalize__(frame)  # type: ignore[no-any-return,operator]
 
+    def without(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        return frame.drop(columns=list(names), level=0 if frame.columns.nlevels > 1 else None)
+
     def take(self, frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
         return frame.take(positions)
 
@@ -57,7 +60,7 @@ class PandasHost(EagerHost):
                 f"Two columns are named {twice!r}, which a Parquet file cannot hold. Rename one."
             )
         for j, dtype in enumerate(frame.dtypes):
-            if dtype == object or isinstance(dtype, pd.SparseDtype):
+            if pd.api.types.is_object_dtype(dtype) or isinstance(dtype, pd.SparseDtype):
                 rows.isetitem(j, _typed(frame.iloc[:, j], positions))
         levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
         taken = [
@@ -90,7 +93,7 @@ def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]", name: Hashable) -> pa.Ar
 
 
 def _typed(values: "pd.Series[Any] | pd.Index[Any]", positions: Ints) -> Any:
-    """Some Python objects, in the type of their whole column; as text if it has none, or no value to tell by."""
+    """Some Python objects, in the type of their whole column; as text if that has none, or no values."""
     objects = np.asarray(values)
     try:
         column = pa.array(objects, from_pandas=True).take(positions)
@@ -100,7 +103,7 @@ def _typed(values: "pd.Series[Any] | pd.Index[Any]", positions: Ints) -> Any:
         column = column.cast(pa.string())
     if pa.types.is_string(column.type):
         return pd.array(column.to_numpy(zero_copy_only=False), dtype="string")
-    return pd.arrays.ArrowExtensionArray(column)  # type: ignore[attr-defined]
+    return pd.arrays.ArrowExtensionArray(column)
 
 
 def _from_column(column: Column) -> Any:
@@ -108,6 +111,6 @@ def _from_column(column: Column) -> Any:
         return column
     if column.type in _NULLABLE:
         return _NULLABLE[column.type].__from_arrow__(column)
-    return (
-        _TEXT.__from_arrow__(column) if isinstance(_TEXT, pd.StringDtype) else column.to_pandas().to_numpy()
-    )
+    if hasattr(_TEXT, "__from_arrow__"):
+        return _TEXT.__from_arrow__(column)
+    return column.to_pandas().to_numpy()

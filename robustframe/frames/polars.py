@@ -1,5 +1,6 @@
 """polars DataFrames."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import polars as pl
@@ -20,6 +21,9 @@ class PolarsHost(EagerHost):
 
     def attach(self, frame: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
         return frame.hstack([pl.Series(name, to_arrow(column)) for name, column in columns.items()])
+
+    def without(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame([column for column in frame if column.name not in names])
 
     def take(self, frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
         return frame[positions] if len(positions) else frame.clear()

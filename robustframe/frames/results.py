@@ -1,5 +1,6 @@
 """Result columns on their way out: their names, types and nulls."""
 
+import dataclasses
 from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
@@ -28,8 +29,15 @@ def check_prefix(names: Sequence[Hashable], options: Options) -> None:
     for name in options.columns:
         if options.prefix + name in names:
             raise RobustFrameError(
-                f"The table already has a column {options.prefix + name!r}. Drop it, or choose another prefix."
+                f"The table already has a column {options.prefix + name!r}. "
+                "Drop it, or choose another prefix."
             )
+
+
+def check_prefix_in_any_case(names: Sequence[Hashable], options: Options) -> None:
+    """For engines to which names that differ only in case are the same."""
+    lower = dataclasses.replace(options, prefix=options.prefix.lower())
+    check_prefix([str(name).lower() for name in names], lower)
 
 
 def result_columns(results: Results, options: Options) -> dict[str, Column]:

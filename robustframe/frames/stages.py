@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from robustframe.engine import auditing, learning, sample
 from robustframe.engine.auditing import Results
@@ -14,14 +15,17 @@ from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
 from robustframe.engine.rows import Groups
 from robustframe.engine.status import Status
-from robustframe.frames.keys import Grouping, digests, match
+from robustframe.frames.keys import Grouping, match
 from robustframe.frames.progress import progress_bar
 from robustframe.frames.results import Column, check_prefix, result_columns
+from robustframe.frames.sampling import Draw, fallback_draw, noise_draw
 from robustframe.frames.source import Source, require_column
 from robustframe.frames.terms import Terms, learn_terms, read_rows
+from robustframe.frames.values import read_train
 from robustframe.kernels.views import Ints
 
 Summary = TypeVar("Summary")
+Hook: TypeAlias = Callable[[ScoredBatch], Any]
 
 
 class KeyedModels(NamedTuple):
@@ -50,50 +54,91 @@ class Prepared:
             require_column(name, source.names, "fallback")
 
 
+class Sample(NamedTuple):
+    """The rows that a `Draw` has picked: some groups of some table."""
+
+    table: Prepared
+    groups: Groups
+    digests: NDArray[np.uint64] | None  # of the groups' keys; None where a table is its own sample
+
+
+class Summarised(NamedTuple):
+    """What a `summarise` hook made of some groups, batch by batch, and the keys of those groups in order."""
+
+    keys: list[pa.Array]
+    summaries: list[Any]
+
+
+class Examined(NamedTuple):
+    """An audited table, with what was learned on the way."""
+
+    audited: Any
+    terms: Terms
+    learned: Learned
+    summaries: list[Summarised]
+
+
 def audit(source: Source, options: Options) -> dict[str, Column]:
     """The result columns of a whole table, under their prefixed names."""
+    columns: dict[str, Column] = examine(source, options).audited
+    return columns
+
+
+def examine(
+    source: Source, options: Options, summarise: Hook | None = None, apart: str | None = None
+) -> Examined:
+    """All three stages. In place of the audited table come its result columns."""
     check_prefix(source.names, options)
     table = Prepared(source, options)
     results = Results(source.length, options.columns, options)
-    score(table, learn(table), results)
-    flag(table, results)
+    terms, learned = table.terms, learn(table)
+    summaries = score(table, learned, results, summarise)
+    summarised = [Summarised(table.grouping.keys, summaries)] if summarise else []
+    flag(table, results, apart)
     del table  # Its memory is free before the text of the statuses is made.
-    return result_columns(results, options)
+    return Examined(result_columns(results, options), terms, learned, summarised)
 
 
 def learn(table: Prepared) -> Learned:
-    options, rows = table.options, table.rows
-    noise = learning.given_noise(options)
-    if learning.needs_sample(options):
-        noise = learning.learn_noise(rows, _noise_sample(table), options)
-    if options.fallback is None:
-        return Learned(noise)
+    return learn_from(lambda draw: _sample(table, draw), table.options)
 
-    strata = Grouping.of(table.source, options.fallback, "fallback")
-    cells = Grouping.of(table.source, cell_keys(options))
-    stratum = strata.codes[cells.first_rows].astype(np.int64)
-    chosen, cap = sample.choose_cells(digests(cells.keys, cells.count), cells.groups.sizes, stratum)
-    kept = sample.thin(rows, cells.groups.take(chosen), cap, options).order
+
+def learn_from(fetch: Callable[[Draw], Sample], options: Options) -> Learned:
+    """The first stage on any engine: only how a sample is fetched differs."""
+    draw = noise_draw(options)
+    noise = learning.given_noise(options) if draw is None else _learn_noise(fetch(draw), options)
+    draw = fallback_draw(options)
+    return Learned(noise, None if draw is None else _learn_fallback(fetch(draw), noise, options))
+
+
+def _sample(table: Prepared, draw: Draw) -> Sample:
+    options = table.options
+    grouping = table.grouping if draw.keys == options.by else Grouping.of(table.source, draw.keys)
+    if draw.takes_all(len(table.rows)):
+        return Sample(table, grouping.groups, None)
+    counts = draw.counts(grouping.keys, grouping.groups.sizes, np.arange(grouping.count))
+    chosen, cap = draw.choose(counts, table.rows.width)
+    assert cap is not None
+    return Sample(
+        table, sample.thin(table.rows, grouping.groups.take(chosen), cap, options), counts.digests[chosen]
+    )
+
+
+def _learn_noise(drawn: Sample, options: Options) -> Noise:
+    table, groups, digests = drawn
+    if digests is not None:
+        groups = groups.take(sample.trim_groups(digests, groups.sizes))
+    return learning.learn_noise(table.rows, groups, options)
+
+
+def _learn_fallback(drawn: Sample, noise: Noise, options: Options) -> KeyedModels:
+    table, kept = drawn.table, drawn.groups.order
+    strata = Grouping.of(table.source, options.fallback or (), "fallback")
     members = Groups.from_codes(strata.codes[kept], strata.count)
     # A coarse group's noise includes the differences between its groups, which the prior knows nothing of.
     unpooled = dataclasses.replace(noise, prior=None)
-    models = learning.fit_models(rows, Groups(kept[members.order], members.offsets), unpooled, options)
-    return Learned(noise, KeyedModels(strata.keys, models))
-
-
-def cell_keys(options: Options) -> tuple[Hashable, ...]:
-    """The keys of the groups from which fallback models are sampled."""
-    return tuple(dict.fromkeys(options.by + (options.fallback or ())))
-
-
-def _noise_sample(table: Prepared) -> Groups:
-    grouping = table.grouping
-    if sample.takes_all(len(table.rows)):
-        return grouping.groups
-    digest = digests(grouping.keys, grouping.count)
-    chosen, cap = sample.choose_groups(digest, grouping.groups.sizes, table.rows.width)
-    thinned = sample.thin(table.rows, grouping.groups.take(chosen), cap, table.options)
-    return thinned.take(sample.trim_groups(digest[chosen], thinned.sizes))
+    models = learning.fit_models(table.rows, Groups(kept[members.order], members.offsets), unpooled, options)
+    return KeyedModels(strata.keys, models)
 
 
 def score(
@@ -102,7 +147,7 @@ def score(
     results: Results,
     summarise: Callable[[ScoredBatch], Summary] | None = None,
 ) -> list[Summary]:
-    """Fit every group and record its rows' scores. Returns each batch's summary, in the order of the groups."""
+    """Fit every group and record its rows' scores. Returns each batch's summary, in the groups' order."""
     with progress_bar(table.options.progress) as progress:
         summaries = auditing.score_groups(
             table.rows, table.grouping.groups, learned.noise, results, summarise, progress
@@ -140,6 +185,13 @@ def _fall_back(table: Prepared, learned: Learned, results: Results) -> None:
     )
 
 
-def flag(table: Prepared, results: Results) -> None:
-    """Settle the flags. Under scope="table", `table` must be the whole table."""
-    results.flag(table.grouping.codes if table.options.scope == "group" else None)
+def flag(table: Prepared, results: Results, apart: str | None = None) -> None:
+    """Settle the flags. Under scope="table", `table` must be the whole table.
+
+    The rows where the column `apart` is true hold their false-discovery rate apart from the others.
+    """
+    codes = table.grouping.codes if table.options.scope == "group" else None
+    if apart is not None:
+        marks = read_train(table.source.column(apart, "apart"), apart).astype(np.int32)
+        codes = marks if codes is None else 2 * codes + marks
+    results.flag(codes)
