@@ -1,10 +1,13 @@
-"""`.robust` on pandas and polars frames: the public functions, with the frame filled in."""
+"""`.robust` on pandas and polars frames, and on polars expressions: the public functions as methods."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 import polars as pl
+
+from robustframe.engine.options import Keywords, Names, Options
+from robustframe.frames.polars_lazy import audit_expression, output_name
 
 NAME = "robust"
 
@@ -16,6 +19,7 @@ def register(*functions: Callable[..., Any]) -> None:
     pd.api.extensions.register_dataframe_accessor(NAME)(accessor)
     pl.api.register_dataframe_namespace(NAME)(accessor)
     pl.api.register_lazyframe_namespace(NAME)(accessor)
+    pl.api.register_expr_namespace(NAME)(_ExpressionAccessor)
 
 
 class _Accessor:
@@ -23,6 +27,17 @@ class _Accessor:
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
+
+
+class _ExpressionAccessor:
+    """robustframe's functions as methods of the expression that gives y."""
+
+    def __init__(self, y: pl.Expr) -> None:
+        self._y = y
+
+    def audit(self, x: Names | None = None, **options: Unpack[Keywords]) -> pl.Expr:
+        """A struct of the result columns of `robustframe.audit`. Give the groups as `by`, not by `over`."""
+        return audit_expression(self._y, Options.parse(output_name(self._y), x, **options))
 
 
 def _bound(function: Callable[..., Any]) -> property:

@@ -1,12 +1,18 @@
 """The hosts that behavioural tests run on. To add one, subclass `Engine` and list it in `ENGINES`."""
 
+import functools
+import os
+import sys
 from abc import ABC, abstractmethod
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 
 import robustframe as rf
+from robustframe.engine.options import Options
+from robustframe.frames.hosts import host_of
 
 # What a test may ask for with `pytest.mark.needs(...)`.
 FEATURES = {
@@ -74,4 +80,98 @@ class Arrow(Engine):
         return frame
 
 
-ENGINES = {engine.name: engine for engine in [Pandas(), Polars(), Arrow()]}
+class LazyPolars(Engine):
+    name = "lazy"
+    lacks = frozenset({"eager"})
+
+    def from_arrow(self, table):
+        return pl.from_arrow(table).lazy()
+
+    def to_arrow(self, frame):
+        return frame.collect().to_arrow()
+
+
+class Relation(Engine):
+    """A DuckDB relation, as `check` and the command line audit it."""
+
+    name = "relation"
+    lacks = frozenset({"eager", "frames"})
+
+    @functools.cached_property
+    def connection(self):
+        connection = duckdb.connect()
+        rf.register(connection)
+        return connection
+
+    def from_arrow(self, table):
+        return self.connection.from_arrow(table)
+
+    def to_arrow(self, frame):
+        return frame.to_arrow_table()
+
+    def audit(self, data, *args, **options):
+        relation = self.frame(data)
+        with host_of(relation).examine(relation, Options.parse(*args, **options)) as examined:
+            return self.to_pandas(examined.audited)
+
+
+class Sql(Relation):
+    name = "sql"
+    lacks = frozenset(FEATURES)
+
+    def audit(self, data, y, x=None, **options):
+        return self.call("robust_audit", data, y=y, x=x, **options)
+
+    def call(self, function, data, **options):
+        """Our own error comes back as such; DuckDB has wrapped it in one of its own."""
+        self.connection.register("data", pa.table(data))
+        arguments = ", ".join(f"{name} := ${name}" for name in options)
+        try:
+            return self.to_pandas(
+                self.connection.sql(f"FROM {function}('data', {arguments})", params=options)
+            )
+        except duckdb.Error as error:
+            _, ours, message = str(error).partition("RobustFrameError: ")
+            if not ours:
+                raise
+            raise rf.RobustFrameError(message) from error
+
+
+class Spark(Engine):
+    name = "spark"
+    lacks = frozenset({"eager", "text predictors"})
+
+    @functools.cached_property
+    def session(self):
+        return local_spark({"spark.sql.shuffle.partitions": 3, "spark.sql.adaptive.enabled": False})
+
+    def from_arrow(self, table):
+        return self.session.createDataFrame(table)
+
+    def to_arrow(self, frame):
+        return frame.toArrow()
+
+    def audit(self, data, *args, **options):
+        table = pa.table(data)
+        numbered = table.append_column("position", pa.array(range(len(table)), pa.int64()))
+        audited = self.to_pandas(rf.audit(self.from_arrow(numbered), *args, **options))
+        return audited.sort_values("position", ignore_index=True).drop(columns="position")
+
+
+def local_spark(settings):
+    """A session that listens on the loopback address alone, with this interpreter in its workers."""
+    from pyspark.sql import SparkSession
+
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    local = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": False,
+        "spark.ui.showConsoleProgress": False,
+    }
+    return SparkSession.builder.master("local[*]").config(map=local | settings).getOrCreate()
+
+
+ENGINES = {
+    engine.name: engine for engine in [Pandas(), Polars(), LazyPolars(), Arrow(), Relation(), Sql(), Spark()]
+}

@@ -1,5 +1,6 @@
 """Which adapter serves a frame."""
 
+import sys
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from robustframe.frames.arrow import ArrowHost
 from robustframe.frames.host import EagerHost, Host
 from robustframe.frames.pandas import PandasHost
 from robustframe.frames.polars import PolarsHost
+from robustframe.frames.polars_lazy import LazyHost
 
 EAGER_HOSTS: dict[type, EagerHost] = {
     pd.DataFrame: PandasHost(),
@@ -20,13 +22,32 @@ EAGER_HOSTS: dict[type, EagerHost] = {
 
 
 def host_of(frame: Any) -> Host:
-    return eager_host_of(frame)
+    if isinstance(frame, pl.LazyFrame):
+        return LazyHost()
+    if _is_instance(frame, "duckdb", "DuckDBPyRelation"):
+        from robustframe.frames.duckdb.relation import RelationHost
+
+        return RelationHost()
+    if _is_instance(frame, "pyspark.sql", "DataFrame"):
+        from robustframe.frames.spark import SparkHost
+
+        return SparkHost()
+    return _eager_host(frame, "a pandas, polars or Spark frame or a pyarrow Table")
 
 
 def eager_host_of(frame: Any) -> EagerHost:
+    return _eager_host(frame, "a table in memory: a pandas or polars DataFrame or a pyarrow Table")
+
+
+def _eager_host(frame: Any, wanted: str) -> EagerHost:
     for kind, host in EAGER_HOSTS.items():
         if isinstance(frame, kind):
             return host
-    raise RobustFrameError(
-        f"This takes a pandas or polars DataFrame or a pyarrow Table, not a {type(frame).__name__}."
-    )
+    library = type(frame).__module__.partition(".")[0]
+    given = type(frame).__name__ if library == "builtins" else f"{library} {type(frame).__name__}"
+    raise RobustFrameError(f"This takes {wanted}, not a {given}.")
+
+
+def _is_instance(frame: Any, module: str, name: str) -> bool:
+    """Without importing the library: whoever holds one of its frames has done so."""
+    return isinstance(frame, getattr(sys.modules.get(module), name, ()))

@@ -1,0 +1,134 @@
+"""The queries behind the table functions.
+
+Each runs the three stages inside DuckDB, which counts, groups and joins the rows and spills them to disk.
+Whatever has to be decided is asked of the Python functions in `functions`, a list of rows for each group.
+"""
+
+import dataclasses
+import json
+from collections.abc import Hashable, Sequence
+
+from robustframe.engine.design import SPARE_ROWS
+from robustframe.engine.options import Options
+from robustframe.frames import pieces, summaries
+from robustframe.frames.duckdb import sql
+from robustframe.frames.duckdb.sql import ROW, identifier, literal, own
+from robustframe.frames.roles import named_columns
+from robustframe.frames.sampling import SHORTLIST, Draw, fallback_draw, noise_draw
+
+# A step's name hides a table of that name from `query_table`, so the input comes first and is named apart.
+_INPUT = own("input")
+
+
+def value_columns(options: Options) -> list[Hashable]:
+    """The columns that travel with each row. The keys of its group need not."""
+    named = named_columns(options)
+    return list(dict.fromkeys(name for role, names in named.items() if role != "by" for name in names))
+
+
+class Query:
+    """One call of a table function. `functions` begins the names of the Python functions."""
+
+    def __init__(self, functions: str, source: str, options: Options) -> None:
+        self.functions, self.options = functions, options
+        self.source = f"query_table({literal(source)})"
+        self.call = literal(json.dumps(dataclasses.asdict(options)))
+        self.keys = list(dict.fromkeys(options.by + (options.fallback or ())))
+
+    def audit(self) -> str:
+        results = sql.final_columns(self.options, "(FROM threshold)")
+        return f"""{self._steps()}
+            SELECT input.* EXCLUDE ({ROW}), results.* EXCLUDE ({ROW})
+            FROM {_INPUT} AS input JOIN (SELECT {ROW}, {results} FROM scored) AS results
+                ON input.{ROW} = results.{ROW}
+            ORDER BY input.{ROW}"""
+
+    def coefficients(self) -> str:
+        found = f"{self.functions}coefficients(token, rows)"
+        lines = "SELECT *, unnest(found) AS line, generate_subscripts(found, 1) AS place FROM summary"
+        return self._summary(found, lines, summaries.COEFFICIENT_SCHEMA.names)
+
+    def groups(self) -> str:
+        threshold = "(FROM threshold)" if pieces.needs_threshold(self.options) else "NULL::DOUBLE"
+        found = f"{self.functions}groups(token, rows, {threshold})"
+        lines = "SELECT *, found AS line, 1 AS place FROM summary"
+        return self._summary(found, lines, summaries.group_schema(self.options).names)
+
+    def _summary(self, found: str, lines: str, names: Sequence[str]) -> str:
+        by = self.options.by
+        labels = summaries.key_labels(by)
+        columns = [f"lines.key{j} AS {identifier(label)}" for j, label in enumerate(labels)]
+        columns += [f"lines.line.{identifier(name)} AS {identifier(name)}" for name in names]
+        order = [f"lines.{name} ASC NULLS LAST" for name in [*self._identity(by), "place"]]
+        return f"""{self._steps()},
+            summary AS MATERIALIZED (SELECT * EXCLUDE (rows), {found} AS found FROM grouped)
+            SELECT {", ".join(columns)} FROM ({lines}) AS lines ORDER BY {", ".join(order)}"""
+
+    def _steps(self) -> str:
+        """DuckDB passes over the steps that the final SELECT does not read."""
+        options, by = self.options, ", ".join(self._identity(self.options.by))
+        draws = {"noise": noise_draw(options), "fallback": fallback_draw(options)}
+        samples = ", ".join(f"(FROM {name})" if draw else "NULL" for name, draw in draws.items())
+        provisional = pieces.provisional(options).columns
+        results = ", ".join(f"unnest(found.{name}) AS {own(name)}" for name in ("row", *provisional))
+        steps = [
+            f"{_INPUT} AS MATERIALIZED (SELECT row_number() OVER () AS {ROW}, * FROM {self.source})",
+            f"{own('names')} AS (SELECT list(column_name) FROM (DESCRIBE FROM {self.source}))",
+            f"model AS NOT MATERIALIZED ({self._model()})",
+            *(f"{name} AS ({self._sample(draw)})" for name, draw in draws.items() if draw),
+            f"""learned AS MATERIALIZED (
+                SELECT {self.functions}learn({self.call}, (FROM {own("names")}), {samples}) AS token)""",
+            f"""grouped AS NOT MATERIALIZED (
+                SELECT {by}, list(cells) AS rows, (FROM learned) AS token FROM model GROUP BY {by})""",
+            f"""scored AS (
+                SELECT {results} FROM (SELECT {self.functions}score(token, rows) AS found FROM grouped))""",
+        ]
+        if pieces.needs_threshold(options):
+            p_value, alpha = own("p_value"), sql.double(options.alpha)
+            candidates = f"list({p_value}) FILTER ({p_value} <= {alpha}), count({own('outlier')})"
+            steps.append(
+                f"threshold AS (SELECT {self.functions}threshold({candidates}, {alpha}) FROM scored)"
+            )
+        return "WITH " + ",\n".join(steps)
+
+    def _model(self) -> str:
+        """The model's columns under plain names. One that is absent is null here, and `learn` names it."""
+        values = value_columns(self.options)
+        cells = ", ".join(f"cell{j}: {identifier(name)}" for j, name in enumerate(values))
+        columns = ["true AS whole", f"{{'row': {ROW}, {cells}}} AS cells"]
+        for j, name in enumerate(self.keys):
+            columns += [f"{sql.key(name)} AS key{j}", f"{sql.spelling(name)} AS spelling{j}"]
+        named = {str(name).lower(): name for name in [*values, *self.keys]}.values()
+        absent = ", ".join(f"NULL AS {identifier(name)}" for name in named)
+        return (
+            f"SELECT {', '.join(columns)} FROM (FROM {_INPUT} UNION ALL BY NAME SELECT {absent} WHERE false)"
+        )
+
+    def _identity(self, keys: Sequence[Hashable]) -> list[str]:
+        """The columns of `model` that tell these keys' groups apart."""
+        numbers = [self.keys.index(name) for name in keys]
+        return [f"{kind}{j}" for j in numbers for kind in ("key", "spelling")] or ["whole"]
+
+    def _digest(self, keys: Sequence[Hashable]) -> str:
+        columns = ", ".join(f"key{self.keys.index(name)}" for name in keys)
+        return f"{self.functions}digest({columns})" if keys else "0::UBIGINT"
+
+    def _sample(self, draw: Draw) -> str:
+        """One value: the list of the chosen groups, each with the rows that are kept of it."""
+        identity = self._identity(draw.keys)
+        keys = ", ".join(identity)
+        same = " AND ".join(f"model.{name} IS NOT DISTINCT FROM chosen.{name}" for name in identity)
+        shortlist = f"ORDER BY size <= {SPARE_ROWS}, digest LIMIT {SHORTLIST}" if draw.strata is None else ""
+        counts = "list({digest: digest, stratum: stratum, size: size})"
+        kept = f"list_select(rows, {self.functions}thin({self.call}, rows, cap))"
+        return f"""WITH
+            counts AS MATERIALIZED (
+                SELECT *, {self._digest(draw.keys)} AS digest, {self._digest(draw.strata or ())} AS stratum
+                FROM (SELECT {keys}, count(*) AS size FROM model GROUP BY {keys}) {shortlist}),
+            choice AS (
+                SELECT unnest({self.functions}choose({self.call}, {draw.strata is not None}, {counts}),
+                    recursive := true) FROM counts),
+            chosen AS (FROM counts JOIN choice USING (digest)),
+            fetched AS (
+                SELECT digest, cap, list(cells) AS rows FROM model JOIN chosen ON {same} GROUP BY digest, cap)
+            SELECT list({{digest: digest, cap: cap, rows: {kept}}}) FROM fetched"""
