@@ -23,7 +23,7 @@ def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
     text = os.fspath(location)
     if not _URI.match(text):
         return fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix()
-    with _explained(f"Cannot open {text}"):
+    with explained(f"Cannot open {text}"):
         filesystem, path = fs.FileSystem.from_uri(text)
     return resolve(path) if isinstance(filesystem, fs.LocalFileSystem) else (filesystem, path)
 
@@ -41,7 +41,7 @@ def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile
     scratch = f"{path.rpartition('/')[0]}/.robustframe-{uuid.uuid4().hex}"
     draft = f"{scratch}/.partial"
     with ExitStack() as cleanup:
-        with _explained(failure):
+        with explained(failure):
             kind = filesystem.get_file_info(path).type
             if kind not in (fs.FileType.File, fs.FileType.NotFound) or os.fspath(destination).endswith("/"):
                 raise RobustFrameError(f"{failure}: it is a folder or a device. Give the name of a file.")
@@ -51,7 +51,7 @@ def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile
             if local and kind == fs.FileType.File:
                 shutil.copymode(path, draft)  # a private file stays private
         yield stream
-        with _explained(failure):
+        with explained(failure):
             stream.close()
             if local:
                 _sync(draft)
@@ -59,7 +59,7 @@ def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile
 
 
 @contextmanager
-def _explained(failure: str) -> Iterator[None]:
+def explained(failure: str) -> Iterator[None]:
     """Turn a file system's complaint into ours, without the password that a URI may hold."""
     try:
         yield
