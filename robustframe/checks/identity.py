@@ -1,0 +1,122 @@
+"""Rows told apart by `key`: those that share one, and those that were accepted or flagged before."""
+
+import os
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robustframe.errors import RobustFrameError
+from robustframe.frames.host import Host
+from robustframe.frames.hosts import eager_host_of
+from robustframe.frames.keys import match
+from robustframe.frames.source import Source
+from robustframe.frames.storage import resolve
+from robustframe.frames.values import decoded, is_number, is_text
+from robustframe.kernels.views import Bools, Ints
+
+Keys = Sequence[pa.Array]
+
+
+class Duplicates(NamedTuple):
+    """The rows that count and whose key another row has too."""
+
+    rows: int = 0
+    example: tuple[object, ...] = ()
+    across_loads: bool = False  # no two of them share a key: the other rows are all earlier ones
+
+
+def find_duplicates(host: Host, frame: Any, key: Sequence[Hashable], newest: str | None) -> Duplicates:
+    """`newest` names the Boolean column of the rows that count, unless all do."""
+    repeated, counts = host.count_by(frame, key, "key", repeated=True)
+    if newest is not None and len(counts):
+        found = host.map(frame, [*key, newest], partial(_occurrences, repeated, key, newest))
+        counts = np.bincount(np.concatenate(found), minlength=len(counts))
+    if not counts.any():
+        return Duplicates()
+    commonest = pa.table(repeated, names=[str(j) for j in range(len(key))]).filter(counts == counts.max())
+    example = commonest.sort_by([(name, "ascending") for name in commonest.column_names])[:1].to_pylist()[0]
+    return Duplicates(int(counts.sum()), tuple(example.values()), bool(counts.max() == 1))
+
+
+def _occurrences(repeated: Keys, key: Sequence[Hashable], newest: str, source: Source) -> Ints:
+    counted = source.column(newest, "batch")
+    keys = [column.filter(counted) for column in key_columns(source, key, "key")]
+    positions = match(repeated, keys, key, len(keys[0]))
+    return positions[positions >= 0]
+
+
+def read_accepted(accept: object, key: Sequence[Hashable]) -> Keys:
+    """The key columns of a frame, or of a Parquet or CSV file."""
+    if isinstance(accept, str | os.PathLike):
+        names = [str(name) for name in key]
+        return key_columns(Source.of(_read_file(os.fspath(accept), names)), names, "accept")
+    try:
+        source = eager_host_of(accept).source(accept)
+    except RobustFrameError as error:
+        raise RobustFrameError(f"accept: {error} The path of a Parquet or CSV file will do too.") from None
+    return key_columns(source, key, "accept")
+
+
+def key_columns(source: Source, key: Sequence[Hashable], role: str) -> Keys:
+    columns = (source.column(name, role) for name in key)
+    # Arrow has few kernels for string views.
+    return [decoded(c.cast(pa.large_string()) if is_text(c.type) else c) for c in columns]
+
+
+def _read_file(location: str, names: Sequence[str]) -> pa.Table:
+    from pyarrow import csv, parquet  # Slow to import, and most checks read no file.
+
+    filesystem, path = resolve(location)
+    try:
+        if not path.lower().endswith(".csv"):
+            return parquet.read_table(path, filesystem=filesystem, partitioning=None)
+        # As text, 007 stays 007 and NA stays Namibia. An empty cell is null, and "" is empty text.
+        as_text = csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        )
+        with filesystem.open_input_stream(path) as stream:
+            return csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), as_text)
+    except FileNotFoundError:
+        raise RobustFrameError(f"accept: there is no file {path}.") from None
+    except (OSError, pa.ArrowException) as error:
+        raise RobustFrameError(
+            f"accept: {path} is not a Parquet file, or a CSV file in UTF-8: {error}"
+        ) from None
+
+
+def among(keys: Keys, listed: Keys, names: Sequence[Hashable]) -> Bools:
+    """Whether each row of `keys` is among the `listed` ones, which may have lost their types in a file."""
+    length = len(keys[0])
+    if not length or not len(listed[0]):
+        return np.zeros(length, np.bool_)
+    alike = [
+        _converted(column, like.type, name) for column, like, name in zip(listed, keys, names, strict=True)
+    ]
+    return match(alike, keys, names, length) >= 0
+
+
+def _converted(column: pa.Array, kind: pa.DataType, name: Hashable) -> pa.Array:
+    """Only the listed keys change type: the number 7 stands for the text 7, and never for 007."""
+    if is_text(column.type) == is_text(kind) or pa.types.is_null(kind):
+        return column
+    try:
+        return column.cast(pa.string()) if is_text(kind) else _parsed(column.cast(pa.string()), kind)
+    except pa.ArrowException as error:
+        raise RobustFrameError(
+            f"the keys in column {name!r} do not read as the table's {kind}. {error}"
+        ) from None
+
+
+def _parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    text = pc.utf8_trim_whitespace(text)
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    if is_number(kind):  # pandas writes 7.0 for the integers of a column with a null.
+        text = pc.replace_substring_regex(text, r"\.0*$", "")
+    return text.cast(pa.timestamp("us") if pa.types.is_date(kind) else kind)

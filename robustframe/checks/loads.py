@@ -1,0 +1,87 @@
+"""The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robustframe.errors import RobustFrameError
+from robustframe.frames.host import EagerHost, Host
+from robustframe.frames.values import is_text
+from robustframe.kernels.views import Ints
+
+# Dates that do not begin with the year, such as 31/12/2025, 12-2025, 31 Dec 2025 and December 2025.
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)(t?[eo]m?ber)?)"
+)
+_YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|(\d\d?[-/. ]+)?{_MONTH}\b)"
+
+# The digits of the largest 64-bit integer.
+_DIGITS = 20
+
+
+class Loads(NamedTuple):
+    column: Hashable
+    values: pa.Array
+    sizes: Ints
+    rows: int  # of the whole table
+    unmarked: int  # rows whose value is null, and which so belong to no load
+
+    @property
+    def label(self) -> str | None:
+        """The value that marks the newest load."""
+        return str(self.values[-1]).removesuffix(" 00:00:00") if len(self.values) else None
+
+    @property
+    def times(self) -> pd.DatetimeIndex | None:
+        """When each load was, if the values say."""
+        values = self.values
+        if is_text(values.type):
+            times = pd.to_datetime(values.to_pandas(), format="ISO8601", errors="coerce", utc=True)
+            return None if times.isna().any() else pd.DatetimeIndex(times)
+        if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
+            return pd.DatetimeIndex(values.to_pandas(date_as_object=False))
+        return None
+
+
+def find_loads(host: Host, frame: Any, column: Hashable) -> Loads:
+    (values,), sizes = host.count_by(frame, [column], "batch")
+    marked = values.is_valid().to_numpy(zero_copy_only=False)
+    rows, unmarked = int(sizes.sum()), int(sizes[~marked].sum())
+    if pa.types.is_boolean(values.type):  # Only true marks a newest load, and null is as good as false.
+        marked, unmarked = values.fill_null(False).to_numpy(zero_copy_only=False), 0
+    values, sizes = values.filter(marked), sizes[marked]
+    order = pc.sort_indices(_sortable(values, _ordered_levels(host, frame, column), column)).to_numpy()
+    return Loads(column, values.take(order), sizes[order], rows, unmarked)
+
+
+def _ordered_levels(host: Host, frame: Any, name: Hashable) -> pa.Array | None:
+    if not isinstance(host, EagerHost):
+        return None
+    column = host.source(frame).column(name, "batch")
+    return column.dictionary if pa.types.is_dictionary(column.type) and column.type.ordered else None
+
+
+def _sortable(values: pa.Array, levels: pa.Array | None, name: Hashable) -> pa.Array:
+    """Something that sorts as the loads followed each other."""
+    if isinstance(values, pa.ExtensionArray):  # such as the periods of pandas
+        return values.storage
+    if pa.types.is_nested(values.type):
+        raise RobustFrameError(f"batch: column {name!r} holds {values.type}, which has no greatest value.")
+    if levels is not None:
+        return pc.index_in(values, levels.cast(values.type))
+    if not is_text(values.type):
+        return values
+    misleading = values.filter(pc.match_substring_regex(values, _YEAR_LAST))
+    if len(misleading):
+        raise RobustFrameError(
+            f"batch: column {name!r} holds dates as text, such as {misleading[0].as_py()!r}, whose greatest "
+            "is not the newest. Convert it to dates."
+        )
+    if len(pc.unique(pc.utf8_length(values))) == 1:  # Ids of one width, hexadecimal too, sort as they are.
+        return values
+    # load-10 comes after load-9.
+    padded = pc.replace_substring_regex(values, r"(\d+)", "0" * _DIGITS + r"\1")
+    return pc.replace_substring_regex(padded, rf"0*(\d{{{_DIGITS}}})", r"\1")

@@ -1,0 +1,111 @@
+"""A check's result as the contents of a report."""
+
+import dataclasses
+import datetime
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from robustframe.checks.digest import columns_used
+from robustframe.checks.evidence import Evidence, gather
+from robustframe.checks.store import read_runs
+from robustframe.engine.options import Options
+from robustframe.frames.host import EagerHost
+from robustframe.frames.hosts import host_of
+from robustframe.report import html
+
+if TYPE_CHECKING:
+    from robustframe.checks.result import CheckResult
+
+
+def write_report(
+    result: "CheckResult[Any]", path: str | os.PathLike[str], notes: Sequence[str], with_verdict: bool
+) -> None:
+    rules = result.rules
+    with _with_ranges(result) as (evidence, audited):
+        report = html.Report(
+            name=result.name,
+            options=_with_text_labels(result.options),
+            time=result.time,
+            status_counts=evidence.findings.status_counts,
+            flagged=evidence.findings.flagged,
+            survey=_survey(result, audited, evidence.counted),
+            verdict=html.Verdict(result.status, result.reasons) if with_verdict else None,
+            key=[str(name) for name in rules.key],
+            batch=None if rules.batch is None else str(rules.batch),
+            marks=_marks(evidence) if rules.key else (),
+            runs=_runs(result),
+            facts=_facts(result, with_verdict),
+            notes=[*notes, *result.notes, *(result.advice if with_verdict else ())],
+        )
+    html.write_report(report, path)
+
+
+def _with_ranges(result: "CheckResult[Any]") -> AbstractContextManager[tuple[Evidence, Any]]:
+    """Only a report needs each row's range, so unless `columns` asked for it, it takes a second audit."""
+    columns = tuple(dict.fromkeys(result.options.columns + html.REPORT_COLUMNS))
+    if result.audited is not None and columns == result.options.columns:
+        return nullcontext((result._evidence, result.audited))
+    return gather(
+        result._table, dataclasses.replace(result.options, columns=columns), result.rules, result._known
+    )
+
+
+def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html.Survey:
+    host, options, batch = host_of(audited), result.options, result.rules.batch
+    if isinstance(host, EagerHost):
+        source = host.source(audited)
+        names = [
+            *columns_used(options, batch, source.names),
+            *(options.prefix + name for name in html.REPORT_COLUMNS),
+        ]
+        audited = pa.table({str(name): source.column(name, "report") for name in names})
+    elif hasattr(audited, "sparkSession"):  # A survey would draw every row to the driver.
+        return html.Survey()
+    return html.survey(audited, _with_text_labels(options), None if batch is None else str(batch), counted)
+
+
+def _with_text_labels(options: Options) -> Options:
+    """In Arrow the columns that pandas labels with numbers or dates go by their text."""
+    labels: dict[str, Any] = {}
+    for role in ("y", "x", "by", "fallback", "weights", "train"):
+        if (value := getattr(options, role)) is not None:
+            labels[role] = tuple(map(str, value)) if role in ("x", "by", "fallback") else str(value)
+    return dataclasses.replace(options, **labels)
+
+
+def _marks(evidence: Evidence) -> Sequence[str]:
+    new = np.zeros_like(evidence.accepted) if evidence.new is None else evidence.new
+    return list(np.select([evidence.accepted, new], ["accepted", "new"], "").tolist())
+
+
+def _runs(result: "CheckResult[Any]") -> list[html.Run]:
+    if result.rules.store is None:
+        return []
+    now = result.summary()
+    stored = read_runs(result.rules.store, result.name)
+    earlier = [run for run in stored if run["time"] < now["time"] and run["run_id"] != result.run_id]
+    return [
+        html.Run(
+            run["run_id"],
+            datetime.datetime.fromisoformat(run["time"]),
+            run["status"],
+            run["checked"],
+            run["flagged"],
+        )
+        for run in [*earlier, now]
+    ]
+
+
+def _facts(result: "CheckResult[Any]", with_verdict: bool) -> dict[str, object]:
+    evidence, rules = result._evidence, result.rules
+    facts: dict[str, object] = {f"learned {name}": evidence.learned[name] for name in ("spread", "skew")}
+    if with_verdict:
+        facts |= {"run id": result.run_id, "max_flagged": rules.max_flagged, "min_checked": rules.min_checked}
+    if evidence.size is not None:
+        facts["usual size of a load"] = f"{evidence.size.lower:,} to {evidence.size.upper:,} rows"
+    return facts

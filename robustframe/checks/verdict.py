@@ -1,0 +1,141 @@
+"""From the evidence to pass, warn or fail, with the reasons and the options that would help."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from robustframe.checks.evidence import Evidence
+from robustframe.checks.rules import Rules
+from robustframe.checks.wording import count_of, describe_values
+from robustframe.engine.options import Options
+from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
+from robustframe.frames.values import to_floats
+
+Outcome: TypeAlias = Literal["pass", "warn", "fail"]
+Failure: TypeAlias = Literal["too_little_checked", "duplicate_keys", "size", "flagged"]
+
+# A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.
+_USUAL_RATIO = 1.5
+
+
+class Reason(NamedTuple):
+    text: str
+    failure: Failure | None = None  # None only warns
+    advice: tuple[str, ...] = ()
+
+
+def judge(evidence: Evidence, options: Options, rules: Rules) -> tuple[Reason, ...]:
+    tests = (_coverage, _duplicates, _size, _flags, _unmarked)
+    return tuple(filter(None, (test(evidence, options, rules) for test in tests)))
+
+
+def outcome(reasons: tuple[Reason, ...]) -> Outcome:
+    if any(reason.failure for reason in reasons):
+        return "fail"
+    return "warn" if reasons else "pass"
+
+
+def notes(evidence: Evidence) -> Iterator[str]:
+    """What a reader should know, though it does not change the verdict."""
+    loads, size = evidence.loads, evidence.size
+    if loads is not None and loads.label is not None:
+        yield f"Only the newest load counts: {describe_values([loads.column], [loads.values[-1].as_py()])}."
+        if size is None:
+            yield "The size of the load was not audited: that takes two earlier loads."
+    if evidence.accepted.any():
+        yield f"On record but not counted: {count_of(evidence.accepted.sum(), 'accepted flag')}."
+
+
+def _coverage(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    rows, checked, loads = evidence.rows, evidence.checked, evidence.loads
+    if not rows:
+        cause = "" if loads is None else f": no value of {loads.column!r} marks a newest load"
+        return Reason(f"There are no rows to check{cause}.", "too_little_checked")
+    if checked and checked / rows >= rules.min_checked:
+        return None
+    counts = evidence.findings.status_counts
+    unchecked = {name: counts[name] for name in STATUS_NAMES[LAST_CHECKED + 1 :] if name in counts}
+    causes = ", ".join(f"{name}: {count:,}" for name, count in unchecked.items())
+    limit = f", and min_checked is {rules.min_checked:g}" if checked else ""
+    text = f"Only {checked:,} of {count_of(rows, 'row')} could be checked ({causes}){limit}."
+    return Reason(text, "too_little_checked", tuple(_coverage_advice(evidence, options, unchecked)))
+
+
+def _coverage_advice(evidence: Evidence, options: Options, unchecked: dict[str, int]) -> Iterator[str]:
+    if evidence.loads is not None and evidence.loads.rows == evidence.rows:
+        yield "batch holds the newest load against earlier ones, and there are none: pass their rows too."
+    elif "too_few_rows" in unchecked and options.by and options.fallback is None:
+        yield "fallback=[], or coarser keys in that list, checks the rows of small and new groups too."
+    if "missing" in unchecked:
+        yield "A row is missing where y, x or its weight is null, NaN or infinite."
+
+
+def _duplicates(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    rows, example, across_loads = evidence.duplicates
+    if not rows:
+        return None
+    text = (
+        f"The key is a duplicate in {count_of(rows, 'row')}, such as {describe_values(rules.key, example)}."
+    )
+    advice = (
+        f"The other rows are in earlier loads. If each load repeats its keys, add {rules.batch!r} to key."
+    )
+    return Reason(text, "duplicate_keys", (advice,) if across_loads else ())
+
+
+def _size(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    size = evidence.size
+    if size is None or not size.odd:
+        return None
+    text = (
+        f"The size of the newest load is unusual: {count_of(size.rows, 'row')}, where the earlier loads "
+        f"suggest {size.expected:,} ({size.lower:,} to {size.upper:,})."
+    )
+    cause = "delivered twice" if size.rows > size.upper else "cut short"
+    return Reason(text, "size", (f"See whether the load was {cause}.",))
+
+
+def _flags(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    count, most = int((~evidence.accepted).sum()), rules.most_flagged(evidence.checked)
+    if not count:
+        return None
+    new = "" if evidence.new is None else f" ({(evidence.new & ~evidence.accepted).sum():,} new)"
+    text = (
+        f"{count:,} of {count_of(evidence.checked, 'checked row')} {'is' if count == 1 else 'are'} "
+        f"flagged{new}, and max_flagged allows {most:,}."
+    )
+    return (
+        Reason(text, "flagged", tuple(_flag_advice(evidence, options, rules)))
+        if count > most
+        else Reason(text)
+    )
+
+
+def _flag_advice(evidence: Evidence, options: Options, rules: Rules) -> Iterator[str]:
+    if rules.batch is None:
+        yield "If these rows are old, give batch, the column that marks loads: then only the newest counts."
+    if not rules.key:
+        yield "To stop counting rows that you have looked into, give key, and list their keys in accept."
+    else:
+        stored = "" if rules.store is None else " This run's file will serve."
+        yield f"To stop counting rows that you have looked into, list their keys in accept.{stored}"
+    fitted, residual = (
+        to_floats(evidence.counted[options.prefix + name].combine_chunks()) for name in ("fitted", "residual")
+    )
+    with np.errstate(all="ignore"):
+        near = np.count_nonzero(np.abs(np.log1p(residual / fitted)) <= np.log(_USUAL_RATIO))
+    if near:
+        yield (
+            f"min_ratio={_USUAL_RATIO} would drop {count_of(near, 'flag')} on values within that factor of "
+            "the expected one."
+        )
+
+
+def _unmarked(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    if evidence.loads is None or not evidence.loads.unmarked:
+        return None
+    rows = count_of(evidence.loads.unmarked, "row")
+    return Reason(
+        f"{rules.batch!r} is null in {rows}. Such rows are taken for earlier ones, and do not count."
+    )
