@@ -1,0 +1,49 @@
+"""Pictures and the HTML report. matplotlib and Jinja2 are imported only when one is made."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+import pandas as pd
+
+from robustframe.engine.options import Keywords, Names, Options
+from robustframe.errors import RobustFrameError, require, suggest
+from robustframe.frames.hosts import eager_host_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["plot"]
+
+
+def plot(
+    frame: Any,
+    y: Hashable,
+    x: Names | None = None,
+    *,
+    kind: Literal["fit", "cooks", "residuals"] = "fit",
+    label: Hashable | None = None,
+    group: Any = None,
+    **options: Unpack[Keywords],
+) -> "Figure":
+    """Audit a frame as `audit` does, and return a picture of it as a matplotlib Figure.
+
+    `label` is the column that names flagged points; without it, their index or position does. With `by`, the
+    worst groups get a panel each, unless `group` gives a key or a list of keys. See docs/plots.md.
+
+    >>> import robustframe as rf
+    >>> figure = rf.plot(rf.datasets.election(), "votes", "valid_votes", by="municipality", label="station")
+    >>> len(figure.axes)
+    9
+    """
+    require("matplotlib", "plot")
+    from robustframe.report.plots import figure, kinds, scenes
+
+    if not isinstance(kind, str) or kind not in kinds.KINDS:
+        raise RobustFrameError(f"kind: there is no picture {kind!r}. {suggest(kind, kinds.KINDS)}")
+    source, chosen = eager_host_of(frame).source(frame), kinds.KINDS[kind]
+    index = frame.index if isinstance(frame, pd.DataFrame) else range(source.length)
+    name = scenes.index_namer(index) if label is None else scenes.namer(source, label)
+    parsed = Options.parse(y, x, **options)
+    return figure.draw(
+        scenes.fitted_scene(source, parsed, chosen.columns, name, group, chosen.groups), chosen
+    )

@@ -1,0 +1,176 @@
+"""The kinds of picture. Each draws one group on its axes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from robustframe.engine.options import Options
+from robustframe.kernels.views import Floats, Ints
+from robustframe.report.plots import style
+from robustframe.report.plots.abscissa import Abscissa, Meaning, by_fitted, by_predictor, by_row
+from robustframe.report.plots.points import Marks, limits, scatter
+from robustframe.report.plots.scenes import Scene
+
+_METHOD_NAMES = {"mm": "MM fit", "s": "S fit", "fuzzy": "minimax fit", "ols": "least squares"}
+# A curve through so many rows looks smooth.
+_CURVE_POINTS = 200
+_BAND_BINS, _BIN_ROWS = 24, 8
+# So many of the largest distances are named, flagged or not.
+_TALLEST = 3
+
+
+class Group(NamedTuple):
+    x: Floats
+    meaning: Meaning
+    columns: Mapping[str, Floats]
+    options: Options
+
+    @property
+    def suspects(self) -> Ints:
+        """The flagged rows, strongest evidence first."""
+        flagged = np.flatnonzero(self.columns["outlier"] == 1)
+        gaps = np.abs(self.columns["y"][flagged] - self.columns["fitted"][flagged])
+        return flagged[np.lexsort((-gaps, self.columns["p_value"][flagged]))]
+
+
+class View(NamedTuple):
+    """One pair of axes."""
+
+    label: str  # of the vertical axis, with {} for the name of y
+    draw: Callable[[Axes, Group], Marks]
+
+
+class Kind(NamedTuple):
+    views: Sequence[View]
+    abscissa: Callable[[Scene], Abscissa]
+    groups: int  # how many of the worst it shows
+    columns: Sequence[str] = ()  # the result columns that only it needs
+
+
+def _fit(axes: Axes, group: Group) -> Marks:
+    marks, along = _around_line(axes, group, np.zeros(len(group.x)))
+    rival = group.columns.get("least_squares")
+    if rival is not None and group.meaning is not Meaning.FITTED and group.options.method != "ols":
+        axes.plot(*_curve(axes, group.x[along], rival[along]), label="least squares", **style.RIVAL)
+    return marks
+
+
+def _residuals(axes: Axes, group: Group) -> Marks:
+    return _around_line(axes, group, group.columns["fitted"])[0]
+
+
+def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]:
+    """Points, line and band, measured from `origin`; and the rows through which the line is drawn."""
+    columns = group.columns
+    y, line, flagged = columns["y"] - origin, columns["fitted"] - origin, columns["outlier"] == 1
+    left, right = axes.set_xlim(limits(group.x, flagged))
+    rows = np.flatnonzero(np.isfinite(line) & (group.x >= left) & (group.x <= right))
+    rows = rows[group.x[rows].argsort()]
+    along = _spaced(group.x, rows)
+    edges = [line[along] + offset for offset in _band(group, rows, along)]
+    # The band should be in view, except where it follows the line out to a flagged row.
+    ordinary = np.r_[y, *(edge[~flagged[along]] for edge in edges)]
+    axes.set_ylim(limits(ordinary, np.r_[flagged, np.zeros(len(ordinary) - len(y), bool)], line[along]))
+
+    if len(along):
+        axes.plot(
+            *_curve(axes, group.x[along], line[along]),
+            label=_METHOD_NAMES[group.options.method],
+            **style.LINE,
+        )
+    if edges:
+        (x, lower), (_, upper) = (_curve(axes, group.x[along], edge) for edge in edges)
+        name = (
+            "envelopes" if "envelope" in columns else f"{100 * (1 - group.options.alpha):.6g}% of sound rows"
+        )
+        axes.fill_between(x, lower, upper, label=name, **style.BAND)
+        if "envelope" in columns:
+            axes.plot(x, np.c_[lower, upper], **style.ENVELOPE)
+    return scatter(axes, group.x, y, columns["outlier"], group.suspects), along
+
+
+def _spaced(x: Floats, rows: Ints) -> Ints:
+    """Some of the sorted rows: at even steps of x where it is sparse, and of rank where it is dense."""
+    if len(rows) <= _CURVE_POINTS:
+        return rows
+    by_value = x[rows].searchsorted(np.linspace(x[rows[0]], x[rows[-1]], _CURVE_POINTS))
+    return rows[np.union1d(by_value, np.linspace(0, len(rows) - 1, _CURVE_POINTS).astype(np.int64))]
+
+
+def _curve(axes: Axes, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Where x is constant the model is a level, and runs across the panel."""
+    return (np.array(axes.get_xlim()), y[[0, -1]]) if len(x) and x[0] == x[-1] else (x, y)
+
+
+def _band(group: Group, rows: Ints, along: Ints) -> list[Floats]:
+    """How far the band, if there is one, reaches below and above the line at the rows `along`."""
+    columns = group.columns
+    if "envelope" in columns:
+        offsets = [-columns["envelope"], columns["envelope"]]
+    else:
+        offsets = [columns[name] - columns["fitted"] for name in ("lower", "upper") if name in columns]
+    # With weights each row has a range of its own, and no one band would be true.
+    if len(offsets) < 2 or group.options.weights is not None:
+        return []
+    rows = rows[np.isfinite(offsets[0][rows] + offsets[1][rows])]
+    if not len(rows):
+        return []
+    if group.meaning is not Meaning.FITTED:
+        return [np.interp(group.x[along], group.x[rows], offset[rows]) for offset in offsets]
+    return [_typical(group.x, offset, rows, along) for offset in offsets]
+
+
+def _typical(x: Floats, offset: Floats, rows: Ints, along: Ints) -> Floats:
+    """A running median, since rows of one fitted value differ in their predictors and so in their ranges."""
+    ends = 1 + (len(rows) >= _BIN_ROWS) * 2
+    bins = [
+        rows[:ends],
+        *np.array_split(rows, int(np.clip(len(rows) // _BIN_ROWS, 1, _BAND_BINS))),
+        rows[-ends:],
+    ]
+    centres, medians = ([np.median(values[members]) for members in bins] for values in (x, offset))
+    centres[0], centres[-1] = x[rows[0]], x[rows[-1]]
+    return np.asarray(np.interp(x[along], centres, medians))
+
+
+def _distances(name: str) -> Callable[[Axes, Group], Marks]:
+    def draw(axes: Axes, group: Group) -> Marks:
+        distance, outlier = group.columns[name], group.columns["outlier"]
+        top = np.max(distance, where=np.isfinite(distance), initial=0.0) or 1.0
+        axes.set(xlim=limits(group.x, np.zeros(len(distance), bool)), ylim=(-0.04 * top, 1.1 * top))
+        tallest = np.argsort(-distance)[:_CURVE_POINTS]
+        colours = np.where(outlier[tallest] == 1, style.VERMILION, style.SLATE).tolist()
+        axes.vlines(group.x[tallest], 0, distance[tallest], colors=colours, linewidth=0.9, alpha=0.55)
+        notable = np.union1d(group.suspects, tallest[:_TALLEST][distance[tallest[:_TALLEST]] > 0.2 * top])
+        return scatter(
+            axes, group.x, distance, outlier, notable[np.argsort(-distance[notable], kind="stable")]
+        )
+
+    return draw
+
+
+def _along_predictor(scene: Scene) -> Abscissa:
+    return by_predictor(scene.source, scene.terms, scene.positions, scene.columns["fitted"])
+
+
+def _along_fitted(scene: Scene) -> Abscissa:
+    return (
+        by_fitted(scene.terms, scene.columns["fitted"]) if scene.terms.x_columns else by_row(scene.positions)
+    )
+
+
+KINDS = {
+    "fit": Kind([View("{}", _fit)], _along_predictor, 9),
+    "cooks": Kind(
+        [
+            View("fuzzy Cook's distance", _distances("fuzzy_cooks_d")),
+            View("Cook's distance", _distances("cooks_d")),
+        ],
+        lambda scene: by_row(scene.positions),
+        4,
+        ("fuzzy_cooks_d", "cooks_d"),
+    ),
+    "residuals": Kind([View("residual of {}", _residuals)], _along_fitted, 9),
+}

@@ -1,0 +1,203 @@
+"""Pictures, read back from their artists."""
+
+import io
+import itertools
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from matplotlib import dates, font_manager, rcParams
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+
+import robustframe as rf
+from robustframe.engine.options import Options
+from robustframe.frames.source import Source
+from robustframe.report.plots import draw_audited
+from tests.python_process import finish, start
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+SAMPLE = rf.datasets.contaminated(80, 1)
+VOTES = rf.datasets.election(30, share=0.03)
+ELECTION = {"y": "votes", "x": "valid_votes", "by": "municipality"}
+KINDS = ["fit", "cooks", "residuals"]
+
+
+def drawn(axes, label):
+    (line,) = (line for line in axes.lines if line.get_label() == label)
+    return line.get_xydata()
+
+
+def titles(figure):
+    return [axes.get_title("left") for axes in figure.axes]
+
+
+def texts(figure):
+    figure.savefig(io.BytesIO(), format="png")
+    return {text.get_text() for text in figure.findobj(Text)}
+
+
+@pytest.mark.needs("eager")
+def test_the_fit_shows_what_the_audit_found(engine):
+    (axes,) = rf.plot(engine.frame(SAMPLE), "y", "x1").axes
+    audited = rf.audit(SAMPLE, "y", "x1").sort_values("x1")
+    assert_allclose(drawn(axes, "flagged"), SAMPLE.loc[SAMPLE["planted"], ["x1", "y"]])
+    assert_allclose(drawn(axes, "MM fit"), audited[["x1", "robust_fitted"]])
+    x, y = drawn(axes, "least squares").T
+    assert_allclose(y, np.polyval(np.polyfit(SAMPLE["x1"], SAMPLE["y"], 1), x))
+    assert {text.get_text() for text in axes.texts} == {
+        f"row {row}" for row in SAMPLE.index[SAMPLE["planted"]]
+    }
+
+
+def test_the_band_is_the_range_that_the_fit_predicts():
+    (band,) = rf.plot(SAMPLE, "y", "x1").axes[0].collections
+    predicted = rf.fit(SAMPLE, "y", "x1").predict(SAMPLE)[["robust_lower", "robust_upper"]]
+    assert_allclose(np.unique(band.get_paths()[0].vertices[:, 1]), np.unique(predicted))
+
+
+def test_the_envelopes_of_the_one_pass_fuzzy_fit_touch_the_outermost_rows():
+    (axes,) = rf.plot(SAMPLE, "y", "x1", method="fuzzy", refit=False).axes
+    line, lower, upper = (line.get_ydata() for line in axes.lines[:3])
+    reach = np.abs(SAMPLE.sort_values("x1")["y"] - line).max()
+    assert_allclose([line - lower, upper - line], reach)
+
+
+def test_both_cooks_distances_stand_side_by_side():
+    audited = rf.audit(SAMPLE, "y", "x1", columns="all")
+    figure = rf.plot(SAMPLE, "y", "x1", kind="cooks")
+    for axes, name in zip(figure.axes, ["robust_fuzzy_cooks_d", "robust_cooks_d"], strict=True):
+        assert_allclose(drawn(axes, "flagged"), audited.loc[SAMPLE["planted"], name].reset_index())
+
+
+def test_residuals_stand_over_fitted_values():
+    flagged = rf.audit(SAMPLE, "y", "x1")[SAMPLE["planted"]]
+    (axes,) = rf.plot(SAMPLE, "y", "x1", kind="residuals").axes
+    assert_allclose(drawn(axes, "flagged"), flagged[["robust_fitted", "robust_residual"]])
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        (("y",), ("row", "y")),
+        (("y", ["x1", "x2"]), ("fitted y", "y")),
+        (("y", "kind"), ("fitted y", "y")),
+        (("y ~ poly(x1, 2)",), ("x1", "y")),
+        (("log(y) ~ sqrt(x1)",), ("sqrt(x1)", "log(y)")),
+    ],
+)
+def test_the_axes_follow_the_model(model, labels):
+    table = rf.datasets.contaminated(60, 2).assign(kind=["a", "b"] * 30)
+    (axes,) = rf.plot(table, *model).axes
+    assert (axes.get_xlabel(), axes.get_ylabel()) == labels
+
+
+def test_dates_are_dates_by_their_own_clock():
+    table = SAMPLE.assign(day=pd.date_range("2024-01-01", periods=80, tz="Asia/Tokyo"))
+    figure = rf.plot(table, "y", "day")
+    assert dates.num2date(drawn(figure.axes[0], "MM fit")[0, 0]).strftime("%F %H") == "2024-01-01 00"
+    assert "Feb" in texts(figure)
+
+
+def test_the_worst_groups_come_first_with_or_without_a_refit():
+    audited = rf.audit(VOTES, **ELECTION)
+    groups = audited.groupby("municipality").agg(flags=("robust_outlier", "sum"), p=("robust_p_value", "min"))
+    expected = groups.sort_values(["flags", "p"], ascending=[False, True]).index.tolist()
+    figure = rf.plot(VOTES, **ELECTION)
+    assert titles(figure) == expected[:9]
+    assert figure.get_suptitle() == "The worst 9 of 30 groups"
+    assert titles(draw_audited(Source.of(pa.table(audited)), Options.parse(**ELECTION))) == expected[:6]
+
+
+@pytest.mark.parametrize(
+    ("by", "group", "expected"),
+    [
+        ("municipality", "M07", ["M07"]),
+        ("municipality", ["M09", "M02"], ["M09", "M02"]),
+        (["municipality", "year"], ("M07", 2024), ["M07, year 2024"]),
+        (["municipality", "year"], [("M07", 2024), ("M01", 2024)], ["M07, year 2024", "M01, year 2024"]),
+        ("day", "2024-05-01", ["day 2024-05-01"]),
+        ("nothing", [None], ["nothing null"]),
+    ],
+)
+def test_group_picks_by_key(by, group, expected):
+    table = VOTES.assign(year=2024, day=pd.Timestamp("2024-05-01"), nothing=np.nan)
+    assert titles(rf.plot(table, "votes", "valid_votes", by=by, group=group)) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"kind": "cook"}, "Did you mean 'cooks'"),
+        ({"label": "staton"}, "Did you mean 'station'"),
+        ({"group": "m07"}, "Did you mean 'M07'"),
+        ({"group": "M07", "by": None}, "give by too"),
+        ({"group": "M07", "by": ["region", "municipality"]}, "one value for each"),
+        ({"group": ["M07"] * 100}, "from 1 to 36"),
+    ],
+)
+def test_a_wrong_call_is_told_why(options, message):
+    with pytest.raises(rf.RobustFrameError, match=message):
+        rf.plot(VOTES, **ELECTION | options)
+
+
+def test_labels_of_a_tight_cluster_do_not_overlap():
+    table = SAMPLE.assign(name=[f"polling station {row}" for row in range(80)])
+    table.loc[:9, ["x1", "y"]] = np.random.default_rng(0).normal([5, 60], 0.1, (10, 2))
+    figure = rf.plot(table, "y", "x1", label="name")
+    figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts]
+    assert len(boxes) >= 10
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_an_absurd_value_stands_at_the_edge_and_tells_its_size():
+    table = SAMPLE.copy()
+    table.loc[3, "y"] = 1e300
+    figure = rf.plot(table, "y", "x1")
+    assert figure.axes[0].get_ylim()[1] < 50
+    assert "row 3 (1e+300)" in texts(figure)
+
+
+@pytest.mark.parametrize("text", [r"$\nope{$", "$x$ {0}", "投票数"])
+def test_text_stays_text(text):
+    if not text.isascii() and not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
+        pytest.skip("no CJK font is installed")
+    table = SAMPLE.rename(columns={"y": text, "x1": f"{text}x"}).assign(key=f"{text}k", name=f"{text}n")
+    figure = rf.plot(table, text, f"{text}x", by="key", label="name")
+    assert {text + end for end in ("", "x", "k", "n")} <= texts(figure)  # A missing glyph would warn.
+    assert not any(shown.get_parse_math() for shown in figure.findobj(Text) if text in shown.get_text())
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("table", "tally"),
+    [
+        (SAMPLE[:0], "no row could be checked"),
+        (SAMPLE[:2], "no row could be checked"),
+        (SAMPLE.assign(y=np.nan), "no row could be checked"),
+        (SAMPLE.assign(y=52.0, x1=1.0), "0 of 80 flagged"),
+        (SAMPLE.assign(y=[np.inf, None] + [52.0] * 77 + [520.0]), "1 of 78 flagged, 2 not checked"),
+    ],
+    ids=["empty", "tiny", "null", "constant", "holes"],
+)
+def test_awkward_tables_draw_and_say_what_was_checked(table, tally, kind):
+    assert tally in texts(rf.plot(table, "y", "x1", kind=kind))
+
+
+def test_a_notebook_can_show_it_and_no_global_state_is_touched():
+    before = dict(rcParams.items())
+    assert rf.plot(SAMPLE, "y", "x1")._repr_png_().startswith(b"\x89PNG")
+    assert dict(rcParams.items()) == before
+
+
+def test_matplotlib_is_imported_on_use_and_pyplot_never():
+    code = """
+        import sys, robustframe as rf
+        print("matplotlib" in sys.modules)
+        rf.datasets.contaminated().robust.plot("y", "x1")
+        print("matplotlib.pyplot" in sys.modules)
+    """
+    assert finish(start(code))[0].split() == ["False", "False"]
