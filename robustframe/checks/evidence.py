@@ -16,6 +16,7 @@ from robustframe.engine.models import Noise
 from robustframe.engine.options import SKEWS, Options
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.errors import RobustFrameError
+from robustframe.frames.arrow import ArrowHost
 from robustframe.frames.host import EagerHost, Findings, Host, flagged_positions
 from robustframe.frames.hosts import host_of
 from robustframe.frames.results import check_prefix
@@ -61,7 +62,7 @@ class Evidence:
     @property
     def counted(self) -> pa.Table:
         """The flagged rows that were not accepted."""
-        return self.findings.flagged.filter(~self.accepted)
+        return ArrowHost().take(self.findings.flagged, np.flatnonzero(~self.accepted))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Rows told apart by `key`: those that share one, and those that were accepted or flagged before."""
 
 import os
+import uuid
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from robustframe.errors import RobustFrameError
 from robustframe.frames.host import Host
 from robustframe.frames.hosts import eager_host_of
-from robustframe.frames.keys import match
+from robustframe.frames.keys import digests, match
 from robustframe.frames.source import Source
 from robustframe.frames.storage import resolve
 from robustframe.frames.values import decoded, is_number, is_text
@@ -37,9 +38,10 @@ def find_duplicates(host: Host, frame: Any, key: Sequence[Hashable], newest: str
         counts = np.bincount(np.concatenate(found), minlength=len(counts))
     if not counts.any():
         return Duplicates()
-    commonest = pa.table(repeated, names=[str(j) for j in range(len(key))]).filter(counts == counts.max())
-    example = commonest.sort_by([(name, "ascending") for name in commonest.column_names])[:1].to_pylist()[0]
-    return Duplicates(int(counts.sum()), tuple(example.values()), bool(counts.max() == 1))
+    # The digests pick the same example on every engine.
+    shown = int(np.lexsort((digests(repeated, len(counts)), counts))[-1])
+    example = tuple(column[shown].as_py() for column in repeated)
+    return Duplicates(int(counts.sum()), example, bool(counts.max() == 1))
 
 
 def _occurrences(repeated: Keys, key: Sequence[Hashable], newest: str, source: Source) -> Ints:
@@ -108,7 +110,7 @@ def _converted(column: pa.Array, kind: pa.DataType, name: Hashable) -> pa.Array:
         return column
     try:
         return column.cast(pa.string()) if is_text(kind) else _parsed(column.cast(pa.string()), kind)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError) as error:
         raise RobustFrameError(
             f"the keys in column {name!r} do not read as the table's {kind}. {error}"
         ) from None
@@ -116,6 +118,8 @@ def _converted(column: pa.Array, kind: pa.DataType, name: Hashable) -> pa.Array:
 
 def _parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
+    if kind == pa.uuid():
+        return pa.array([uuid.UUID(value).bytes if value else None for value in text.to_pylist()], kind)
     text = pc.if_else(pc.equal(text, ""), None, text)
     if is_number(kind):  # pandas writes 7.0 for the integers of a column with a null.
         text = pc.replace_substring_regex(text, r"\.0*$", "")

@@ -3,10 +3,12 @@
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robustframe.checks.sizes import WITHIN_A_DAY
 from robustframe.errors import RobustFrameError
 from robustframe.frames.host import EagerHost, Host
 from robustframe.frames.values import is_text
@@ -17,6 +19,9 @@ _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)(t?[eo]m?ber)?)"
 )
 _YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|(\d\d?[-/. ]+)?{_MONTH}\b)"
+
+# Fewer times cannot be told from loads that were started by hand.
+_FEWEST_EVENTS = 20
 
 # The digits of the largest 64-bit integer.
 _DIGITS = 20
@@ -44,6 +49,15 @@ class Loads(NamedTuple):
         if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
             return pd.DatetimeIndex(values.to_pandas(date_as_object=False))
         return None
+
+    @property
+    def are_events(self) -> bool:
+        """Whether the values are the times of single rows: many in a day, at no regular step."""
+        times = self.times if len(self.sizes) >= _FEWEST_EVENTS and np.median(self.sizes) <= 2 else None
+        if times is None:
+            return False
+        steps = times.to_series().diff()
+        return bool(steps.median() < WITHIN_A_DAY and steps.value_counts(normalize=True).max() < 0.5)
 
 
 def find_loads(host: Host, frame: Any, column: Hashable) -> Loads:

@@ -14,7 +14,10 @@ from scipy import special
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # Fewer earlier loads give no error to learn from.
-FEWEST_EARLIER = 2
+_FEWEST_EARLIER = 2
+
+# A first load this many times larger than any of the next brought the table's past with it.
+_BACKFILL = 3
 
 # The chance that a sound load falls outside the range of one forecast.
 _ALPHA = 0.002
@@ -30,6 +33,9 @@ _MEMORY = 5
 # The loads whose errors count, and those that are read to forecast them: five weeks of hourly ones more.
 _RECENT = 100
 _READ = _RECENT + _MEMORY * 7 * 24
+
+# Loads that follow each other faster than this come several times a day, a week or a month.
+WITHIN_A_DAY, _WITHIN_A_WEEK, _WITHIN_A_MONTH = (pd.Timedelta(days=days) for days in (0.8, 6, 27))
 
 # The cycles tried where loads have no times: shifts, working weeks, weeks, months, hours, weeks of a year.
 _CYCLES = (2, 3, 4, 5, 6, 7, 12, 24, 52)
@@ -55,6 +61,11 @@ class Size(NamedTuple):
     @property
     def odd(self) -> bool:
         return not self.lower <= self.rows <= self.upper
+
+    @property
+    def blind(self) -> bool:
+        """Whether a doubled or a halved load would lie within the range."""
+        return self.upper >= 2 * self.expected or 2 * self.lower <= self.expected
 
 
 class _Forecast(NamedTuple):
@@ -89,9 +100,10 @@ class _Forecast(NamedTuple):
 
 def audit_size(sizes: Ints, times: pd.DatetimeIndex | None, min_ratio: float) -> Size | None:
     """Hold the last of `sizes` against those before it, if they are enough."""
-    if len(sizes) <= FEWEST_EARLIER:
+    start = max(len(sizes) - _READ, int(_opens_with_backfill(sizes)))
+    if len(sizes) - start <= _FEWEST_EARLIER:
         return None
-    logs, times = np.log(sizes[-_READ:]), None if times is None else times[-_READ:]
+    logs, times = np.log(sizes[start:]), None if times is None else times[start:]
     forecasts = sorted(_forecasts(logs, times), key=lambda forecast: forecast.losses.mean())
     best, least_reach = forecasts[0], np.log(np.clip(min_ratio, *_RATIO_BOUNDS))
     bounds = [
@@ -105,6 +117,10 @@ def audit_size(sizes: Ints, times: pd.DatetimeIndex | None, min_ratio: float) ->
         lower, expected, upper = np.minimum(np.exp([min(bounds), best.expected, max(bounds)]), 2.0**62)
     # Rounding outward forgives a small load one row.
     return Size(int(sizes[-1]), round(expected), int(lower), int(np.ceil(upper)))
+
+
+def _opens_with_backfill(sizes: Ints) -> bool:
+    return len(sizes) > 2 and bool(sizes[0] > _BACKFILL * sizes[1:-1].max())
 
 
 def _forecasts(logs: Floats, times: pd.DatetimeIndex | None) -> Iterator[_Forecast]:
@@ -131,11 +147,11 @@ def _seasons(count: int, times: pd.DatetimeIndex | None) -> Iterator[Ints]:
         return
     step = _step(times)
     weekday, hour = times.day_of_week.to_numpy(), times.hour.to_numpy()
-    if step < pd.Timedelta(hours=20):
+    if step < WITHIN_A_DAY:
         yield from (hour, 24 * weekday + hour)
-    if step < pd.Timedelta(days=6):
+    if step < _WITHIN_A_WEEK:
         yield weekday
-    if step > pd.Timedelta(days=27):
+    if step > _WITHIN_A_MONTH:
         yield times.month.to_numpy()
 
 
@@ -166,7 +182,7 @@ def _scale(errors: Floats) -> float:
 def _monthly_shifts(errors: Floats, times: pd.DatetimeIndex | None) -> Iterator[float]:
     """No shift; and what the last two loads on this day of a month, or this far from its end, both showed."""
     yield 0.0
-    if times is None or _step(times) > pd.Timedelta(days=6):
+    if times is None or _step(times) > _WITHIN_A_WEEK:
         return
     for days in (times.day.to_numpy(), (times.days_in_month - times.day).to_numpy()):
         last = errors[days[-1 - len(errors) : -1] == days[-1]][-2:]

@@ -43,6 +43,11 @@ def notes(evidence: Evidence) -> Iterator[str]:
         yield f"Only the newest load counts: {describe_values([loads.column], [loads.values[-1].as_py()])}."
         if size is None:
             yield "The size of the load was not audited: that takes two earlier loads."
+        elif size.blind and not size.odd:
+            yield (
+                f"The size of the load says little: any from {size.lower:,} to {size.upper:,} rows passes, "
+                "as the earlier loads are few, small or uneven."
+            )
     if evidence.accepted.any():
         yield f"On record but not counted: {count_of(evidence.accepted.sum(), 'accepted flag')}."
 
@@ -52,6 +57,9 @@ def _coverage(evidence: Evidence, options: Options, rules: Rules) -> Reason | No
     if not rows:
         cause = "" if loads is None else f": no value of {loads.column!r} marks a newest load"
         return Reason(f"There are no rows to check{cause}.", "too_little_checked")
+    if loads is not None and loads.are_events:
+        text = f"Only {rows:,} of {loads.rows:,} rows would count: {loads.column!r} times rows, not loads."
+        return Reason(text, "too_little_checked", ("Give batch a column that holds its date or its hour.",))
     if checked and checked / rows >= rules.min_checked:
         return None
     counts = evidence.findings.status_counts

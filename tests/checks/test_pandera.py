@@ -1,0 +1,61 @@
+"""A check inside a pandera schema."""
+
+import contextlib
+import importlib
+
+import polars as pl
+import pytest
+
+import robustframe as rf
+from tests.checks.orders import MODEL, orders
+
+errors = pytest.importorskip("pandera.errors")
+
+
+@pytest.fixture(params=["pandas", "polars"])
+def validate(request):
+    def run(table, *, drop=False, **options):
+        schema = importlib.import_module(f"pandera.{request.param}").DataFrameSchema(
+            checks=[rf.pandera_check(**{**MODEL, **options})], drop_invalid_rows=drop
+        )
+        return schema.validate(table if request.param == "pandas" else pl.from_pandas(table), lazy=drop)
+
+    return run
+
+
+def test_sound_rows_and_flags_within_the_limit_pass(validate):
+    assert len(validate(orders())) == 240
+    assert len(validate(orders(wrong=[7]), max_flagged=1)) == 240
+
+
+def test_a_flagged_row_fails_though_another_column_is_null(validate):
+    with pytest.raises(errors.SchemaError, match=r"robustframe\(total\)"):
+        validate(orders(wrong=[7]).assign(note=float("nan")).set_axis([0] * 240))
+
+
+def test_the_failure_cases_are_the_flagged_rows_that_count(validate):
+    table = orders(wrong=[7, 230, 235])
+    kept = validate(table, drop=True, batch="day", key="id", accept=table[230:231])
+    assert set(table.id) - set(kept["id"]) == {235}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (0, {}, "no rows"),
+        (240, {"by": "id"}, "too_few_rows"),
+        (234, {"batch": "day"}, "size"),
+        (240, {"by": "shop"}, "no column"),
+    ],
+)
+def test_a_table_that_fails_as_a_whole_never_passes(validate, recwarn, rows, options, message):
+    with pytest.raises(errors.SchemaError) as caught:
+        validate(orders()[:rows], **options)
+    assert message in str([caught.value, *(warning.message for warning in recwarn)])
+    with contextlib.suppress(errors.SchemaErrors):
+        assert len(validate(orders()[:rows], drop=True, **options)) == 0
+
+
+def test_a_wrong_option_is_refused_at_once():
+    with pytest.raises(rf.RobustFrameError, match="Did you mean 'batch'"):
+        rf.pandera_check("total", bacth="day")

@@ -1,0 +1,72 @@
+"""What a check hands to its report. tests/report has the page itself."""
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+import robustframe as rf
+from robustframe.checks import checking
+from robustframe.engine import auditing
+from robustframe.report import html
+from tests.checks.orders import MODEL, check, orders
+
+pytest.importorskip("jinja2")
+
+
+@pytest.fixture
+def contents(monkeypatch):
+    """What a result's report would show."""
+
+    def of(result, **options):
+        reports = []
+        monkeypatch.setattr(html, "write_report", lambda report, path: reports.append(report))
+        result.write_report("unused.html", **options)
+        return reports[0]
+
+    return of
+
+
+def test_a_report_is_written_on_every_engine(hosted, tmp_path):
+    check(hosted(orders(wrong=[3, 239])), batch="day", key="id").write_report(tmp_path / "report.html")
+    assert "1 of 12 checked rows is flagged" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("rows", [0, 240])
+def test_a_report_needs_no_flags_rows_or_text_labels(tmp_path, rows):
+    table = orders()[:rows].set_axis(range(5), axis=1)
+    rf.check(table, 4, 3, by=2, batch=1, key=0, name="numbered").write_report(tmp_path / "report.html")
+    assert "numbered" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_report_has_the_ranges_the_marks_and_the_runs_so_far(contents, tmp_path):
+    options = {"key": "id", "store": tmp_path, "accept": pa.table({"id": [1]})}
+    check(orders(wrong=[1, 2]), run_id="before", **options)
+    result = check(orders(wrong=[1, 2, 3]), run_id="now", **options)
+    check(orders(), run_id="after", **options)
+    report = contents(result)
+    rows = report.flagged.to_pylist()
+    assert {row["id"]: mark for row, mark in zip(rows, report.marks, strict=True)} == {
+        1: "accepted",
+        2: "",
+        3: "new",
+    }
+    assert all(
+        row["robust_lower"] < row["robust_fitted"] < row["robust_upper"] < row["total"] for row in rows
+    )
+    assert [run.run_id for run in report.runs] == ["before", "now"]
+    assert contents(result, verdict=False).verdict is None
+
+
+def test_the_report_shows_the_table_as_it_was_checked(contents):
+    table = orders(wrong=[7])
+    result = check(table)
+    table["total"] = orders()["total"]
+    assert contents(result).flagged["id"].to_pylist() == [7]
+
+
+def test_with_ranges_among_the_columns_a_relation_is_audited_once(contents, monkeypatch):
+    relation = duckdb.connect().from_arrow(pa.table(orders(wrong=[7])))
+    with checking(relation, **MODEL, columns=["lower", "upper"]) as result:
+        monkeypatch.delattr(auditing, "score_groups")
+        assert contents(result).flagged["id"].to_pylist() == [7]
+        assert len(result.audited) == 240

@@ -1,0 +1,25 @@
+"""A check on Spark gives the run that pandas gives."""
+
+import pandas as pd
+import pyarrow as pa
+
+import robustframe as rf
+from tests.checks.orders import check, flagged_ids, orders
+
+
+def test_a_run_is_that_of_pandas(spark, tmp_path):
+    table = orders(wrong=[3, 230, 235])
+    table = pd.concat([table, table[-8:]], ignore_index=True).assign(day=lambda table: table.day.dt.date)
+    options = {"batch": "day", "key": "id", "accept": pa.table({"id": ["230"]}), "store": tmp_path}
+    frames = {"pandas": table, "spark": spark.createDataFrame(pa.table(table)).repartition(3)}
+    expected, result = (check(frame, name=name, **options) for name, frame in frames.items())
+    assert result.failures == ("duplicate_keys", "size", "flagged")
+    assert (result.reasons, flagged_ids(result)) == (expected.reasons, [230, 235, 235])
+    assert len(rf.history(tmp_path).drop(columns=["name", "run_id", "time", "path"]).drop_duplicates()) == 1
+    result.write_report(tmp_path / "report.html")
+    assert result.reasons[-1] in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_no_rows_never_pass(spark, tmp_path):
+    empty = spark.createDataFrame(pa.table(orders())).limit(0)
+    assert check(empty, batch="day", key="id", store=tmp_path).failures == ("too_little_checked",)
