@@ -56,14 +56,15 @@ class GroupFits:
         )
 
     def take(self, groups: Ints) -> "GroupFits":
-        return GroupFits(self.models.take(groups), Statistics(*(array[groups] for array in self.statistics)))
+        return GroupFits(
+            self.models.take(groups), Statistics._make(array[groups] for array in self.statistics)
+        )
 
 
-def estimated(models: Models) -> Bools:
+def _estimated(models: Models) -> Bools:
     """[p] Whether the group has a line, and the term is not aliased in it."""
-    known = np.empty(models.columns.shape, np.bool_)
-    np.put_along_axis(known, models.columns, np.arange(known.shape[1]) < models.ranks[:, None], axis=1)
-    return known & (models.status == Status.OK.value)[:, None]
+    ranks = np.where(models.status == Status.OK.value, models.ranks, 0)
+    return models.columns.argsort(axis=1) < ranks[:, None]
 
 
 def coefficients(models: Models, intercept: bool) -> Floats:
@@ -73,7 +74,7 @@ def coefficients(models: Models, intercept: bool) -> Floats:
         with np.errstate(all="ignore"):
             offsets = models.centres[:, :-1] + models.origins
             slopes[:, 0] += models.line[:, -1] - (slopes * offsets).sum(axis=1)
-    return np.where(estimated(models), slopes, np.nan)
+    return np.where(_estimated(models), slopes, np.nan)
 
 
 # Below, the group is the last axis of vectors [p] and matrices [p, p], so that numpy's loops are long.
@@ -196,7 +197,6 @@ def _r_squared(scored: ScoredBatch) -> Floats:
     y -= np.where(_has_constant(fit), _sums(fit, weights * y) / _sums(fit, weights), 0.0).take(groups)
     total = _sums(fit, weights * y * y)
     error = _sums(fit, weights * np.square((fit.batch.values.y - fitted) * per_spread))
-    error[fit.scale == 0.0] = 0.0
     constant = np.sqrt(total / fit.data.sizes) <= fit.design.floors
     return np.where(constant, np.nan, np.maximum((total - error) / (total - error + factor * error), 0.0))
 

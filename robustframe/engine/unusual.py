@@ -41,7 +41,8 @@ class _Comparison(NamedTuple):
     """One aspect of every group. NaN where it was not compared."""
 
     estimate: Floats
-    typical: Floats
+    typical: float
+    between: float  # τ
     statistic: Floats
     p_value: Floats
 
@@ -51,37 +52,43 @@ def find(fits: GroupFits, intercept: bool, alpha: float) -> Departures:
     if len(fitted) < FEWEST_GROUPS:
         return Departures(fitted[:0], fitted[:0], *np.empty((4, 0)))
     fits = fits.take(fitted)
-    models, width = fits.models, fits.models.columns.shape[1]
     with np.errstate(all="ignore"):
-        lines = (_level(models) if intercept and j == 0 else _slope(models, j) for j in range(width))
-        table = np.array(
-            [*(_compare_amounts(*line, models.null[:, 1, 1]) for line in lines), _compare_scales(fits)]
-        )
+        comparisons = [*_compare_lines(fits.models, intercept), _compare_scales(fits)]
+    estimates, typicals, _, statistics, p_values = map(np.array, zip(*comparisons, strict=True))
 
-    compared = np.count_nonzero(~np.isnan(table[:, 3]), axis=0)
-    aspect = np.lexsort((-np.abs(table[:, 2]), table[:, 3]), axis=0)[0]
-    estimate, typical, statistic, least = table[aspect, :, np.arange(len(fitted))].T
-    p_value = least * compared
+    compared = np.count_nonzero(~np.isnan(p_values), axis=0)
+    aspect, group = np.lexsort((-np.abs(statistics), p_values), axis=0)[0], np.arange(len(fitted))
+    statistic, p_value = statistics[aspect, group], p_values[aspect, group] * compared
     threshold = flags.table_threshold(p_value[p_value <= alpha], int(np.count_nonzero(compared)), alpha)
     found = np.flatnonzero(p_value <= threshold)
     found = found[flags.by_evidence(p_value[found], statistic[found])]
+    aspect = aspect[found]
     return Departures(
-        fitted[found], aspect[found], estimate[found], typical[found], statistic[found], p_value[found]
+        fitted[found], aspect, estimates[aspect, found], typicals[aspect], statistic[found], p_value[found]
     )
 
 
-def _level(models: Models) -> tuple[Floats, Floats]:
-    """Each line at the groups' median predictors. The intercept, far from the data, would say little."""
-    centres = models.origins + models.centres[:, :-1]
-    point = np.quantile(centres, 0.5, axis=0, method="lower") - models.origins - models.centres[:, :-1]
-    point[:, 0] = 1.0
-    return models.line[:, -1] + (models.line[:, :-1] * point).sum(axis=1), _errors(models, point)
+def _compare_lines(models: Models, intercept: bool) -> list[_Comparison]:
+    slopes = [_compare_slopes(models, term) for term in range(intercept, models.columns.shape[1])]
+    return [_compare_levels(models, [slope.between for slope in slopes]), *slopes] if intercept else slopes
 
 
-def _slope(models: Models, term: int) -> tuple[Floats, Floats]:
+def _compare_slopes(models: Models, term: int) -> _Comparison:
     step = np.zeros(models.columns.shape)
     step[:, term] = models.spreads[:, term]
-    return models.line[:, term], _errors(models, step) / models.spreads[:, term]
+    errors = _errors(models, step) / models.spreads[:, term]
+    return _compare_amounts(models.line[:, term], errors, models.null[:, 1, 1])
+
+
+def _compare_levels(models: Models, slopes_between: list[float]) -> _Comparison:
+    """Each line at the groups' median predictors. The intercept, far from the data, would say little."""
+    centres = models.origins + models.centres[:, :-1]
+    step = np.quantile(centres, 0.5, axis=0, method="lower") - models.origins - models.centres[:, :-1]
+    step[:, 0] = 1.0
+    levels = models.line[:, -1] + (models.line[:, :-1] * step).sum(axis=1)
+    # On the way from a distant group's rows to that point, its line may bend as much as slopes differ.
+    leeway = np.linalg.norm(step[:, 1:] * slopes_between, axis=1)
+    return _compare_amounts(levels, _errors(models, step), models.null[:, 1, 1], leeway)
 
 
 def _errors(models: Models, contrasts: Floats) -> Floats:
@@ -105,28 +112,31 @@ def _compare_scales(fits: GroupFits) -> _Comparison:
     result = _compare(logs, errors, np.where(logs < np.median(logs), dof, np.inf))
     # A step of rounding bounds the noise from above, so it cannot show that the noise is large.
     p_value = np.where(at_floor & (result.statistic > 0.0), np.nan, result.p_value)
-    return _Comparison(scale, np.exp(result.typical), result.statistic, p_value)
+    return result._replace(estimate=scale, typical=np.exp(result.typical), p_value=p_value)
 
 
-def _compare_amounts(values: Floats, errors: Floats, dof: Floats) -> _Comparison:
+def _compare_amounts(
+    values: Floats, errors: Floats, dof: Floats, leeway: Floats | float = 0.0
+) -> _Comparison:
     """Amounts of one sign, such as prices, may differ by factors: a large one must stand out in logs too."""
-    plain = _compare(values, errors, dof)
+    plain = _compare(values, errors, dof, leeway)
     ratios = values / plain.typical
     same_sign = (ratios > 0.0) & ~np.isnan(plain.p_value)
     if same_sign.sum() < _USUAL * np.count_nonzero(~np.isnan(plain.p_value)):
         return plain
-    logs = _compare(np.where(same_sign, np.log(ratios), np.nan), errors / np.abs(values), dof)
+    size = np.abs(values)
+    logs = _compare(np.where(same_sign, np.log(ratios), np.nan), errors / size, dof, leeway / size)
     milder = (ratios > 1.0) & (logs.p_value > plain.p_value)
     statistic = np.where(milder, logs.statistic * np.sign(plain.typical), plain.statistic)
     return plain._replace(statistic=statistic, p_value=np.where(milder, logs.p_value, plain.p_value))
 
 
-def _compare(values: Floats, errors: Floats, dof: Floats) -> _Comparison:
-    """Each value against the median. `dof` are the degrees of freedom of its standard error."""
+def _compare(values: Floats, errors: Floats, dof: Floats, leeway: Floats | float = 0.0) -> _Comparison:
+    """Each value against the median. `dof` belong to its error; `leeway` is allowed it on top of τ."""
     known = np.isfinite(values) & np.isfinite(errors) & (errors > 0.0)
     count = np.count_nonzero(known)
     if count < FEWEST_GROUPS:
-        return _Comparison(values, *np.full((3, len(values)), np.nan))
+        return _Comparison(values, np.nan, 0.0, *np.full((2, len(values)), np.nan))
     typical, unit = np.median(values[known]), np.median(errors[known])
     gaps, within = np.where(known, values - typical, np.nan) / unit, np.square(errors / unit)
 
@@ -137,8 +147,9 @@ def _compare(values: Floats, errors: Floats, dof: Floats) -> _Comparison:
     between_dof = _DOF_PER_GROUP * (count - 1)
     between += (between + 1.0) * (0.5 * np.pi / count + np.sqrt(2.0 / between_dof))
 
-    total = between + within
-    satterthwaite = 1.0 / (np.square(within / total) / dof + np.square(between / total) / between_dof)
+    allowed = between + np.square(leeway / unit)
+    total = allowed + within
+    satterthwaite = 1.0 / (np.square(within / total) / dof + np.square(allowed / total) / between_dof)
     statistic = gaps / np.sqrt(total)
     p_value = 2.0 * special.stdtr(satterthwaite, -np.abs(statistic))
-    return _Comparison(values, np.full(len(values), typical), statistic, p_value)
+    return _Comparison(values, float(typical), float(unit * np.sqrt(between)), statistic, p_value)

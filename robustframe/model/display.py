@@ -1,6 +1,7 @@
 """A fit's summary, as text and as HTML."""
 
 import html
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -104,12 +105,13 @@ def as_text(description: Description) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]], left: Sequence[bool]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    from rich.cells import cell_len  # A Japanese letter takes two places. rich is slow to import.
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = zip(row, widths, left, strict=True)
-        yield "  ".join(
-            cell.ljust(width) if text else cell.rjust(width) for cell, width, text in cells
-        ).rstrip()
+        pads = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (cell + pad if text else pad + cell for cell, pad, text in zip(row, pads, left, strict=True))
+        yield "  ".join(cells).rstrip()
 
 
 def as_html(description: Description) -> str:
@@ -145,4 +147,4 @@ def _cell(value: object) -> str:
 
 def _printable(text: str) -> str:
     """Control characters are spelled out, so that a key cannot steer a terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c).startswith("C") else c for c in text)

@@ -8,7 +8,6 @@ import numpy as np
 
 from robustframe.engine.auditing import Results
 from robustframe.engine.options import Options
-from robustframe.engine.rows import Predictor
 from robustframe.errors import RobustFrameError, suggest
 from robustframe.frames import stages
 from robustframe.frames.results import Column, check_prefix, result_columns
@@ -83,13 +82,13 @@ def _score(state: State, table: stages.Prepared) -> Results:
 
 
 class _WithoutResponse:
-    """The same terms, with zeros for y."""
+    """Stands in for terms: the same, with zeros for y."""
 
     def __init__(self, terms: Terms) -> None:
-        self.terms, self.intercept, self.names = terms, terms.intercept, terms.names
+        self._terms = terms
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._terms, name)
 
     def response(self, source: Source) -> Floats:
         return np.zeros(source.length)
-
-    def predictors(self, source: Source) -> tuple[Predictor, ...]:
-        return self.terms.predictors(source)

@@ -98,7 +98,7 @@ def _from_json(value: Any) -> Any:
 def load(path: str | os.PathLike[str]) -> State:
     failure = f"Cannot load {os.fspath(path)}"
     filesystem, location = storage.resolve(path)
-    with storage._explained(failure), filesystem.open_input_file(location) as file:
+    with storage.explained(failure), filesystem.open_input_file(location) as file:
         # The first line comes alone, or a large file of another kind would be read whole.
         first_line = _FIRST_LINE.match(file.read(64))
         content = file.read_at(file.size(), 0) if first_line else b""
