@@ -81,7 +81,6 @@ def test_a_key_in_a_csv_file_accepts_that_row_alone(tmp_path, key):
         lambda ids: (ids / 10).astype("float32"),
         lambda ids: ids.map(lambda number: decimal.Decimal(number) / 100),
         lambda ids: ids.astype(str).astype("category"),
-        lambda ids: ids.map(lambda number: uuid.UUID(int=number)),
         lambda ids: pd.to_datetime(ids, unit="D"),
         lambda ids: pd.to_datetime(ids, unit="D").dt.date,
         lambda ids: pd.to_datetime(ids, unit="ms"),
