@@ -39,7 +39,7 @@ def learn_prior(scales: Floats, dof: Floats) -> Prior | None:
     scales, dof = scales[order], dof[order]
     if len(scales) < _FEWEST_GROUPS:
         return None
-    logs = 2.0 * np.log(scales) - _mean_log_variance(dof)
+    logs = 2.0 * np.log(scales) - mean_log_variance(dof)
     sampling = special.polygamma(1, dof / 2)
     comparable = np.abs(np.log(scales / scales[len(scales) // 2])) < np.log(_OTHER_UNITS)
     member = comparable
@@ -53,7 +53,7 @@ def learn_prior(scales: Floats, dof: Floats) -> Prior | None:
     return prior
 
 
-def _mean_log_variance(dof: Floats | float) -> Floats:
+def mean_log_variance(dof: Floats | float) -> Floats:
     """E log(χ²/dof)."""
     return np.asarray(special.digamma(dof / 2) - np.log(dof / 2))
 
@@ -64,11 +64,11 @@ def _match_moments(logs: Floats, sampling: Floats) -> Prior:
     # Few groups cannot show that they are alike: add the error of both moments.
     total = between + sampling
     between += total.mean() / count + np.sqrt(2.0 * (total**2).mean() / (count - 1))
-    dof = min(2.0 * _inverse_trigamma(between), _MOST_DOF)
-    return Prior(float(np.exp(0.5 * (mean + _mean_log_variance(dof)))), dof)
+    dof = min(2.0 * inverse_trigamma(between), _MOST_DOF)
+    return Prior(float(np.exp(0.5 * (mean + mean_log_variance(dof)))), dof)
 
 
-def _inverse_trigamma(value: float) -> float:
+def inverse_trigamma(value: float) -> float:
     """Newton's method on 1/trigamma, which is almost linear."""
     x = 0.5 + 1.0 / value
     for _ in range(8):

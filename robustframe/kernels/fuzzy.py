@@ -96,28 +96,45 @@ def fit_one_pass(design: Design, work: Work, basis: Basis, spare: Basis, out: On
 
 
 @routine
-def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: Work) -> None:
-    """Take a quarter of the rows out of work.weight, each time the one of the largest distance.
+def _rate_supports(problem: Problem, h: float, floor: float, a: Basis, b: Basis, work: Work) -> View:
+    """For each slot of A's basis, the case for peeling its row: −∞ where there is none.
 
-    Where all distances are 0, as with two equal outliers, the row farthest from the bulk goes.
+    It is the row's distance. Rows of distance 0, such as two equal outliers, rank below the others by
+    how far they are from the bulk.
     """
+    copy(work.residual, work.pull, problem.items)
+    bulk, strengths = _mean(work.pull, work.weight, problem.items), as_floats(work.field)
+    for slot in range(problem.p + 1):
+        row, strengths[slot] = supports(a, problem.p, slot), -math.inf
+        if row >= 0:
+            distance = _distance(problem, slot, h, floor, a, b, work)
+            as_floats(work.weight)[row] = 1.0
+            strengths[slot] = distance if distance > 0.0 else abs(as_floats(work.pull)[row] - bulk) / h - 2.0
+    return strengths
+
+
+@routine
+def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: Work) -> None:
+    """Take a quarter of the rows out of work.weight, those of the largest distance first.
+
+    Rating costs about p⁴, so with many predictors each round takes several rows.
+    """
+    p = problem.p
+    remaining, at_once = min((rows + 3) // 4, rows - p - 1), 1 + min(p * p // 128, p // 2)
     keep_all(rows, work)
     h = fit_all(problem, floor, a, work)
-    for _ in range(min((rows + 3) // 4, rows - problem.p - 1)):
-        copy(work.residual, work.pull, problem.items)
-        bulk = _mean(work.pull, work.weight, problem.items)
-        chosen, strongest = -1, -math.inf
-        for slot in range(problem.p + 1):
-            row = supports(a, problem.p, slot)
-            if row >= 0 and h > floor:
-                distance = _distance(problem, slot, h, floor, a, b, work)
-                as_floats(work.weight)[row] = 1.0
-                strength = distance if distance > 0.0 else abs(as_floats(work.pull)[row] - bulk) / h - 2.0
-                if strength > strongest:
-                    chosen, strongest = slot, strength
-        if chosen < 0:
-            break
-        h = fit_without(problem, chosen, h, floor, a, work)
+    while remaining > 0 and h > floor:
+        strengths, slot = _rate_supports(problem, h, floor, a, b, work), 0
+        for _ in range(min(at_once, remaining)):
+            for other in range(p + 1):
+                slot = other if strengths[other] > strengths[slot] else slot
+            if strengths[slot] > -math.inf:
+                as_floats(work.weight)[supports(a, p, slot)], strengths[slot] = 0.0, -math.inf
+            remaining -= 1
+        if at_once == 1 and supports(a, p, slot) >= 0:
+            h = fit_without(problem, slot, h, floor, a, work)
+        else:
+            h = fit_all(problem, floor, a, work)
 
 
 @routine

@@ -45,13 +45,13 @@ _FINALISTS = 3
 def _effort(rows: int, p: int) -> tuple[int, int]:
     """The number of rounds, and of draws of eight starts in each.
 
-    A start is clean with chance (1 − share of outliers)^p, so starts grow with p. A tiny group has
-    few distinct ones.
+    A start is clean with chance (1 − share of outliers)^p, so starts grow with p, until no number
+    would do and the median fit has to. A tiny group has few distinct ones.
     """
     subsets = 1.0
     for j in range(p):
         subsets *= (rows - j) / (j + 1)
-    draws = 2 if p == 1 else min(4 * p, 32)
+    draws = 2 if p == 1 else min(4 * p, 32, 2 + 16_000 // p**2)
     return 1 if p < 3 else 2, int(min(draws, 1 + subsets / 4))
 
 
