@@ -55,6 +55,8 @@ def parse_formula(text: str) -> Formula:
 
 
 def _parse(text: str) -> Formula:
+    if text.rstrip().endswith("~") or "``" in text:
+        raise RobustFrameError("a term is missing. To compare with the group's level, write 'y ~ 1'.")
     tree = DefaultFormulaParser().get_ast(text)
     if not isinstance(tree, ASTNode) or tree.operator.symbol != "~" or len(tree.args) != 2:
         raise RobustFrameError("write the column to check, then ~, then the terms, as in 'y ~ a + b'.")

@@ -32,7 +32,14 @@ def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str) -> pa.Arr
             )
     if not len(levels):  # A model of this category alone still needs a column, though no row will fill it.
         return pa.nulls(1)
-    return levels.take(pc.sort_indices(levels.storage if isinstance(levels, pa.ExtensionArray) else levels))
+    return levels.take(_order(levels.storage if isinstance(levels, pa.ExtensionArray) else levels))
+
+
+def _order(values: pa.Array) -> pa.Array:
+    """The intervals of pandas.cut are structs, and go by their ends."""
+    fields = values.flatten() if pa.types.is_struct(values.type) else [values]
+    table = pa.table({str(j): field for j, field in enumerate(fields)})
+    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
 
 
 def _distinct(column: pa.Array) -> pa.Array:

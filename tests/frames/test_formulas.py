@@ -63,7 +63,7 @@ def statuses(frame, formula):
 @pytest.mark.parametrize("formula", FORMULAS)
 def test_columns_and_their_names_are_those_of_formulaic(formula):
     table = sample()
-    y, x = model_matrix(formula, table)
+    y, x = model_matrix(formula, table.astype({"kind": "category"}))
     terms = learned(table, formula)
     assert (terms.label, terms.names) == (y.columns[0], list(x.columns))
     assert_allclose(matrix(terms, table), np.c_[x, y], atol=1e-12)
@@ -105,7 +105,8 @@ def test_a_plain_formula_is_y_and_x(engine, intercept):
 
 def test_column_terms_keep_the_type_of_their_levels():
     table = sample().assign(day=lambda t: pd.Categorical(pd.to_datetime(t["code"], unit="D")))
-    options = Options.parse("y", ["a", "day", "kind"])
+    table["band"] = pd.cut(table["b"], 3)
+    options = Options.parse("y", ["a", "day", "kind", "band"])
     terms = learn_terms(source(table), options)
     restored = restore_terms(json.loads(json.dumps(terms.state())), options)
     assert_array_equal(matrix(restored, table[:3]), matrix(terms, table)[:3])
@@ -219,6 +220,7 @@ def test_only_listed_functions_are_allowed(factor):
         ("kind ~ a", "must hold numbers"),
         ("y + a ~ b", r"I\(a \+ b\)"),
         ("~ a", "write the column to check"),
+        ("y ~ ", "a term is missing"),
         ("y ~ (a", "cannot be read"),
         ("y ~ log(a b)", "cannot be read"),
         ("y ~ .", "Name each column"),

@@ -153,12 +153,21 @@ def test_labels_of_a_tight_cluster_do_not_overlap():
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 
 
+def test_no_label_hides_a_flagged_point():
+    figure = rf.plot(rf.datasets.election(), **ELECTION, label="station")
+    figure.canvas.draw()
+    for axes in figure.axes:
+        points = axes.transData.transform(drawn(axes, "flagged"))
+        assert len(axes.texts) == len(points)
+        assert not any(text.get_window_extent().count_contains(points) for text in axes.texts)
+
+
 def test_an_absurd_value_stands_at_the_edge_and_tells_its_size():
     table = SAMPLE.copy()
-    table.loc[3, "y"] = 1e300
+    table.loc[3, "y"], table.loc[4, "x1"] = 1e300, 1e6
     figure = rf.plot(table, "y", "x1")
     assert figure.axes[0].get_ylim()[1] < 50
-    assert "row 3 (1e+300)" in texts(figure)
+    assert {"row 3 (1e+300)", "row 4 (at 1,000,000)"} <= texts(figure)
 
 
 @pytest.mark.parametrize("text", [r"$\nope{$", "$x$ {0}", "投票数"])

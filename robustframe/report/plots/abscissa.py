@@ -13,6 +13,7 @@ from robustframe.frames.source import Source
 from robustframe.frames.terms import Terms
 from robustframe.frames.values import read_predictor
 from robustframe.kernels.views import Floats, Ints
+from robustframe.report.plots.text import show
 
 
 class Meaning(enum.Enum):
@@ -26,6 +27,9 @@ class Abscissa(NamedTuple):
     label: str
     values: Floats
     meaning: Meaning
+
+    def show(self, value: float) -> str:
+        return show(np.datetime64(int(value // 1), "D") if self.meaning is Meaning.DATE else value)
 
 
 def by_row(positions: Ints) -> Abscissa:

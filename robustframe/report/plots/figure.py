@@ -66,7 +66,7 @@ def draw(scene: Scene, kind: Kind) -> Figure:
             axes.yaxis.label.set(
                 **plain(view.label.format(scene.terms.label), int(_LETTERS_PER_INCH * height))
             )
-        labelled.append((axes, marks, _texts(scene, panel.rows, marks, room)))
+        labelled.append((axes, marks, _texts(scene, abscissa, panel.rows, marks, room)))
     _explain(figure, scene)
 
     # Labels are placed for the panels' final size, so the layout is settled first and then left alone.
@@ -77,12 +77,16 @@ def draw(scene: Scene, kind: Kind) -> Figure:
     return figure
 
 
-def _texts(scene: Scene, rows: slice, marks: Marks, room: int) -> list[str]:
+def _texts(scene: Scene, abscissa: Abscissa, rows: slice, marks: Marks, room: int) -> list[str]:
     """A point at the edge also tells its value, which the axis cannot."""
     texts = []
     for row in marks.notable[:room]:
-        name, value = scene.name(int(scene.positions[rows][row])), show(float(scene.columns["y"][rows][row]))
-        texts.append(f"{name} ({value})" if marks.beyond[row] and name != value else name)
+        text, value = scene.name(int(scene.positions[rows][row])), show(float(scene.columns["y"][rows][row]))
+        if marks.far_y[row] and text != value:
+            text += f" ({value})"
+        elif marks.far_x[row]:
+            text += f" (at {abscissa.show(float(abscissa.values[rows][row]))})"
+        texts.append(text)
     return texts
 
 

@@ -17,6 +17,8 @@ _METHOD_NAMES = {"mm": "MM fit", "s": "S fit", "fuzzy": "minimax fit", "ols": "l
 # A curve through so many rows looks smooth.
 _CURVE_POINTS = 200
 _BAND_BINS, _BIN_ROWS = 24, 8
+# Flagged rows are often the outermost, and need room above and below for their labels.
+_LABEL_ROOM = 0.1
 # So many of the largest distances are named, flagged or not.
 _TALLEST = 3
 
@@ -70,9 +72,7 @@ def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]
     rows = rows[group.x[rows].argsort()]
     along = _spaced(group.x, rows)
     edges = [line[along] + offset for offset in _band(group, rows, along)]
-    # The band should be in view, except where it follows the line out to a flagged row.
-    ordinary = np.r_[y, *(edge[~flagged[along]] for edge in edges)]
-    axes.set_ylim(limits(ordinary, np.r_[flagged, np.zeros(len(ordinary) - len(y), bool)], line[along]))
+    axes.set_ylim(limits(y, flagged, np.r_[line[along], *edges], _LABEL_ROOM))
 
     if len(along):
         axes.plot(

@@ -46,6 +46,7 @@ def place_labels(axes: Axes, marks: Marks, texts: Sequence[str]) -> None:
 
         free = (low >= frame[0] - _PADDING).all(axis=1) & (high <= frame[1] + _PADDING).all(axis=1)
         free &= ~((low[:, None] < taken[:, 1]) & (high[:, None] > taken[:, 0])).all(axis=2).any(axis=1)
+        free &= _count_inside(notable[: len(texts)], low - _PADDING, high + _PADDING) == 0
         if not free.any():
             label.remove()
             continue

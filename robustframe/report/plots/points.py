@@ -12,7 +12,7 @@ from robustframe.report.plots import style
 _REACH = 12
 # The same for any value, in interquartile ranges. Honest heavy tails stay well within it.
 _WILD = 1e5
-_MARGIN = 0.06
+_MARGIN = 0.05
 # Past so many points, a vector file is smaller and quicker with them as an image.
 _RASTER_POINTS = 5_000
 
@@ -23,10 +23,13 @@ class Marks(NamedTuple):
     x: Floats
     y: Floats
     notable: Ints
-    beyond: Bools  # drawn at the edge, since they lie far outside
+    far_x: Bools  # drawn at the edge, since they lie far outside
+    far_y: Bools
 
 
-def limits(values: Floats, flagged: Bools, also: Floats | None = None) -> tuple[float, float]:
+def limits(
+    values: Floats, flagged: Bools, also: Floats | None = None, label_room: float = 0.0
+) -> tuple[float, float]:
     """A range for the values that are not absurdly far out, and for `also` as far as it stays near them."""
     finite = np.isfinite(values)
     bulk = values[finite & ~flagged] if (finite & ~flagged).any() else values[finite]
@@ -37,9 +40,14 @@ def limits(values: Floats, flagged: Bools, also: Floats | None = None) -> tuple[
     span = np.ptp(bulk) or abs(middle) or 1.0
     near = values[(values >= bulk.min() - _REACH * span) & (values <= bulk.max() + _REACH * span)]
     if also is not None:
-        near = np.r_[near, also[(also >= near.min() - span) & (also <= near.max() + span)]]
-    margin = _MARGIN * (np.ptp(near) or 1.0 / _MARGIN) + 4 * np.spacing(abs(middle))
-    return float(near.min() - margin), float(near.max() + margin)
+        near = np.r_[near, also[(also >= near.min() - 2 * span) & (also <= near.max() + 2 * span)]]
+    suspects, extra = (
+        values[flagged & (values >= near.min()) & (values <= near.max())],
+        label_room * np.ptp(near),
+    )
+    near = np.r_[near, suspects - extra, suspects + extra]
+    room = (_MARGIN * np.ptp(near) or 1.0) + 4 * np.spacing(abs(middle))
+    return float(near.min() - room), float(near.max() + room)
 
 
 def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) -> Marks:
@@ -47,8 +55,8 @@ def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) ->
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     present = np.isfinite(x) & np.isfinite(y)
     sides = {"^": y > top, "v": y < bottom, ">": x > right, "<": x < left}
-    beyond = np.logical_or.reduce(list(sides.values()))
-    x, y = np.clip(x, left, right), np.clip(y, bottom, top)
+    far_x, far_y = sides["<"] | sides[">"], sides["v"] | sides["^"]
+    x, y = _within(x, left, right), _within(y, bottom, top)
 
     # The more points, the smaller and fainter, so that density shows.
     crowd = np.log10(max(len(x), 1))
@@ -60,11 +68,16 @@ def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) ->
         ("flagged", outlier == 1, style.FLAGGED | {"markersize": flagged_size}),
     ]
     for name, members, look in classes:
-        inside = members & present & ~beyond
+        inside = members & present & ~far_x & ~far_y
         if (members & present).any():
             axes.plot(x[inside], y[inside], label=name, rasterized=inside.sum() > _RASTER_POINTS, **look)
         for marker, side in sides.items():
             if (edge := members & present & side).any():
-                arrow = look | style.ARROWHEAD | {"marker": marker}
+                arrow: dict[str, Any] = {**look, **style.ARROWHEAD, "marker": marker}
                 axes.plot(x[edge], y[edge], **arrow)
-    return Marks(x, y, notable[present[notable]], beyond)
+    return Marks(x, y, notable[present[notable]], far_x, far_y)
+
+
+def _within(values: Floats, low: float, high: float) -> Floats:
+    inset = 0.4 * _MARGIN * (high - low)
+    return np.where(values < low, low + inset, np.where(values > high, high - inset, values))
