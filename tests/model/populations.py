@@ -38,7 +38,7 @@ def wrong_rows(seed):
 
 def election(seed):
     """Group 0 is the municipality of median size."""
-    votes = rf.datasets.election(seed=seed)
+    votes = rf.datasets.election(share=0, seed=seed)
     by_size = votes["municipality"].value_counts().index
     group = (by_size.get_indexer(votes["municipality"]) + len(by_size) // 2) % len(by_size)
     return pd.DataFrame({"group": group, "x1": votes["valid_votes"], "y": votes["votes"]})

@@ -60,8 +60,8 @@ def test_a_line_is_not_judged_far_from_its_rows():
     """The city's slope is like the others', but its line misses theirs where it has no rows."""
     table = POPULATIONS["normal lines"](0)
     city = table["group"] == 0
+    table.loc[city, "y"] = one_line(0)["y"] + 2_000 + 0.8 * table["x1"]
     table.loc[city, "x1"] += 1_000
-    table.loc[city, "y"] += 1_700
     assert unusual(table).empty
 
 
