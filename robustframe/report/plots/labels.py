@@ -51,6 +51,9 @@ def place_labels(axes: Axes, marks: Marks, texts: Sequence[str]) -> None:
             label.remove()
             continue
         covered = _count_inside(obstacles, low, high) + _NOTABLE_WEIGHT * _count_inside(notable, low, high)
+        # A label as near to another notable point as to its own would seem to name that one.
+        others = notable[(notable != spots[row]).any(axis=1)]
+        covered += _count_inside(others, low - _DISTANCES[0], high + _DISTANCES[0])
         best = np.where(free, distances + _COVER_COST * covered, np.inf).argmin()
         label.xyann = tuple(centres[best] - spots[row])
         taken = np.concatenate([taken, [[low[best], high[best]]]])
