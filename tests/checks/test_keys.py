@@ -93,7 +93,6 @@ def test_a_key_in_a_csv_file_accepts_that_row_alone(tmp_path, key):
         "float32",
         "decimal",
         "category",
-        "uuid",
         "midnight",
         "date",
         "time",
@@ -109,6 +108,12 @@ def test_keys_of_any_type_survive_a_csv_file(tmp_path, typed):
 @pytest.mark.parametrize("listed", [[7.0, None], ["7.0", ""], [" 7 "], ["007"]])
 def test_a_number_is_recognised_however_it_was_written(listed):
     assert check(orders(wrong=[7]), key="id", accept=pa.table({"id": listed})).status == "pass"
+
+
+def test_a_uuid_is_recognised_by_its_text():
+    codes = pa.array([uuid.UUID(int=number).bytes for number in range(240)], pa.uuid())
+    table, seen = pa.table(orders(wrong=[7, 8])).append_column("code", codes), [str(uuid.UUID(int=7))]
+    assert marked(check(table, key="code", accept=pa.table({"code": seen})), "accepted") == [7]
 
 
 def test_a_number_does_not_accept_a_code_with_leading_zeros():
