@@ -48,6 +48,7 @@ def footer(path):
     return json.loads(pq.read_metadata(path).metadata[b"robustframe"])
 
 
+@pytest.mark.on_spark
 def test_flagged_rows_come_strongest_first_even_where_p_values_underflow(engine):
     table = line(2_000, wrong=())
     table.loc[[500, 600, 700, 800], "y"] += [1e9, 6, 1e12, -12]
@@ -56,6 +57,7 @@ def test_flagged_rows_come_strongest_first_even_where_p_values_underflow(engine)
     assert flagged["x"].tolist() == [700, 500, 800, 600]
 
 
+@pytest.mark.on_spark
 def test_the_file_holds_the_flagged_rows_and_counts_all_rows_in_its_footer(engine, tmp_path):
     table = stacked(large=line(), small=line(3))
     table.loc[0, "y"] = np.nan
@@ -91,6 +93,7 @@ def assert_one_dataset(folder):
     assert pl.read_parquet(folder / "*.parquet")["group"].to_list() == ["shop", "shop"]
 
 
+@pytest.mark.on_spark
 def test_a_day_without_flags_and_a_day_with_them_read_as_one_dataset(engine, tmp_path):
     for day, wrong in [(1, ()), (2, (7, 31))]:
         rf.write_flagged(audit_line(engine, stacked(shop=line(wrong=wrong))), tmp_path / f"{day}.parquet")
@@ -138,6 +141,7 @@ def test_a_file_is_named_by_a_path_or_a_uri_and_replaced(engine, tmp_path, monke
     assert len(pq.read_table(path)) == 2
 
 
+@pytest.mark.on_spark
 def test_a_missing_result_column_is_named(engine, tmp_path):
     for frame in [audit_line(engine, line(), columns=["fitted"]), audit_line(engine, line(), prefix="r_")]:
         with pytest.raises(rf.RobustFrameError, match="robust_outlier"):

@@ -53,6 +53,7 @@ def test_a_large_group_is_too_small_once_its_nulls_go(engine):
 
 
 @pytest.mark.parametrize("column", ["y", "x"])
+@pytest.mark.on_spark
 def test_only_the_rows_without_a_number_are_missing_and_the_order_is_kept(engine, column):
     table = shuffled(stacked(a=line(), b=line(seed=1), c=line(seed=2))).assign(id=range(180))
     holes = np.flatnonzero(~table["planted"])[[0, 40, 80, 120]]
@@ -77,6 +78,7 @@ def test_only_the_rows_without_a_number_are_missing_and_the_order_is_kept(engine
         pytest.param({"a": [np.nan, None, 0.0, -0.0, 1.0]}, [0, 0, 1, 1, 2], id="NaN and signed zeros"),
     ],
 )
+@pytest.mark.on_spark
 def test_null_is_a_group_nan_is_null_and_the_zeros_are_one_group(engine, keys, groups):
     group = np.tile(groups, 20)
     table = line(len(group), wrong=())
@@ -168,12 +170,14 @@ def test_no_rows_give_no_rows_with_the_full_schema(engine, by, columns):
 
 
 @pytest.mark.parametrize("option", ["y", "x", "by", "weights", "train", "fallback"])
+@pytest.mark.on_spark
 def test_a_misspelt_column_is_named_with_the_nearest_one(engine, option):
     table = stacked(a=line()).assign(quantity=1.0)
     with pytest.raises(rf.RobustFrameError, match=r"quantiy.*quantity"):
         engine.audit(table, **{"y": "y", "x": "x", "by": "group", option: "quantiy"})
 
 
+@pytest.mark.on_spark
 def test_text_as_y_is_refused_by_name(engine):
     with pytest.raises(rf.RobustFrameError, match="remark"):
         engine.audit(line().assign(remark="late"), "remark", "x")

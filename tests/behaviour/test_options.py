@@ -194,6 +194,7 @@ def test_the_fuzzy_line_does_not_depend_on_how_rows_are_flagged(options):
     assert other["robust_fitted"].equals(default["robust_fitted"])
 
 
+@pytest.mark.on_spark
 def test_a_prefix_lets_two_audits_stand_side_by_side(engine):
     once = engine.audit(line(), "y", "x")
     with pytest.raises(rf.RobustFrameError, match="prefix"):
@@ -235,6 +236,7 @@ def test_progress_changes_no_result_and_stays_off_standard_output(progress, caps
         ("train", "x"),
     ],
 )
+@pytest.mark.on_spark
 def test_a_wrong_value_is_refused_by_the_name_of_its_option(engine, option, value):
     with pytest.raises(rf.RobustFrameError, match=option):
         engine.audit(line(), "y", "x", **{option: value})

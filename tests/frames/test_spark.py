@@ -1,0 +1,66 @@
+"""Spark, beyond the behavioural tests that are marked to run on it."""
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import robustframe as rf
+from tests.engines import ENGINES
+from tests.results import results
+from tests.tables import line, shuffled, sound, stacked, with_errors
+
+SPARK = ENGINES["spark"]
+
+
+def test_a_group_larger_than_a_batch_is_fitted_whole_and_large_ids_are_kept(spark):
+    table = shuffled(with_errors(sound(3, [150_000, 130_000, 25_000])))[["group", "x1", "y"]]
+    assert int(spark.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch")) < 25_000
+    ids = [None, *range(2**53 + 1, 2**53 + len(table))]
+    # As floats, the first two keys would be one.
+    keys = [[2**53, 2**53 + 1, None][group] for group in table["group"]]
+    data = pa.table({"id": ids, "key": keys, "x": table["x1"], "y": table["y"]})
+
+    audited = rf.audit(SPARK.frame(data), "y", "x", by="key").orderBy("id").toArrow()
+    assert audited["id"].to_pylist() == ids
+    assert audited["key"].to_pylist() == keys
+    assert audited["robust_score"].equals(rf.audit(data, "y", "x", by="key")["robust_score"])
+
+
+def test_a_filter_after_the_audit_sees_the_fit_of_the_whole_input(spark):
+    table = with_errors(sound(50, 12, noise="count"))
+    audited = rf.audit(SPARK.frame(table), "y", "x1", by="group", scope="table")
+    found = SPARK.to_pandas(audited.where("x1 > 15").select("x1", "robust_p_value").orderBy("x1"))
+    expected = rf.audit(table, "y", "x1", by="group").query("x1 > 15").sort_values("x1")
+    assert found["robust_p_value"].tolist() == expected["robust_p_value"].tolist()
+
+
+def test_columns_may_have_any_names_and_keep_their_types(spark):
+    names = {"y": 'a"b', "x": "x; DROP TABLE t", "group": "投票数", "planted": "*", "small": "a.`b`"}
+    table = stacked(a=line()).assign(small=pd.array([1] * 60, "int8"), nested=[[1, 2]] * 60)
+    frame = SPARK.frame(table).toDF(*(names.get(name, name) for name in table.columns))
+    audited = rf.audit(
+        frame, names["y"], names["x"], by=[names["group"], "*", "a.`b`"], fallback=[], prefix="r."
+    )
+    assert audited.dtypes[:6] == frame.dtypes
+    assert sorted(row[names["x"]] for row in rf.flagged(audited, prefix="r.").collect()) == [7, 31]
+
+
+def test_keys_that_differ_in_case_are_two_groups_under_any_collation(spark):
+    table = stacked(a=line(), A=line(seed=1).eval("y = y + 100")).assign(id=range(120))
+    frame = SPARK.frame(table).selectExpr("id", "x", "y", "collate(`group`, 'UTF8_LCASE') AS `group`")
+    audited = SPARK.to_pandas(rf.audit(frame, "y", "x", by="group").orderBy("id"))
+    expected = rf.audit(table, "y", "x", by="group")
+    pd.testing.assert_frame_equal(results(audited), results(expected), check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ({"y": "y ~ x"}, "Spark takes no formula"),
+        ({"y": "y", "x": "group"}, "'group' holds text"),
+        ({"y": "y", "prefix": "MY_"}, "prefix"),
+    ],
+)
+def test_a_wrong_call_is_refused_at_once(spark, call, message):
+    with pytest.raises(rf.RobustFrameError, match=message):
+        rf.audit(SPARK.frame(stacked(a=line()).assign(my_score=0)), **call)
