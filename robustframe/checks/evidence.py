@@ -12,6 +12,7 @@ from robustframe.checks.identity import Duplicates, Keys, among, find_duplicates
 from robustframe.checks.loads import Loads, find_loads
 from robustframe.checks.rules import Rules
 from robustframe.checks.sizes import Size, audit_size
+from robustframe.engine.flags import table_threshold
 from robustframe.engine.models import Noise
 from robustframe.engine.options import SKEWS, Options
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
@@ -21,7 +22,7 @@ from robustframe.frames.host import EagerHost, Findings, Host, flagged_positions
 from robustframe.frames.hosts import host_of
 from robustframe.frames.results import check_prefix
 from robustframe.frames.source import Source
-from robustframe.frames.values import read_train
+from robustframe.frames.values import read_train, to_floats
 from robustframe.kernels.views import Bools, Ints
 
 
@@ -51,7 +52,7 @@ class Evidence:
 
     @property
     def checked(self) -> int:
-        return sum(self.findings.status_counts.get(name, 0) for name in STATUS_NAMES[: LAST_CHECKED + 1])
+        return _checked(self.findings.status_counts)
 
     @property
     def learned(self) -> dict[str, Any]:
@@ -83,15 +84,29 @@ def gather(frame: Any, options: Options, rules: Rules, known: Known) -> Iterator
         audited = examined.audited
         flagged, status_counts = host.findings(audited, prefix, only=newest)
         if newest is not None:
-            flagged = flagged.drop_columns([newest, earlier])
+            flagged = flagged.drop_columns([newest, earlier])[: _upheld(flagged, status_counts, options)]
         accepted, new = _recognise(flagged, rules, known)
         for name, marks in zip(mark_names(rules), (accepted, new), strict=False):
             flagged = flagged.append_column(prefix + name, pa.array(marks, pa.bool_()))
-        findings, positions = Findings(flagged, status_counts), _positions(host, audited, prefix, newest)
-        yield (
-            Evidence(findings, accepted, new, examined.learned.noise, duplicates, loads, size, positions),
-            audited,
-        )
+        findings, noise = Findings(flagged, status_counts), examined.learned.noise
+        positions = _positions(host, audited, prefix, newest, len(flagged))
+        yield Evidence(findings, accepted, new, noise, duplicates, loads, size, positions), audited
+
+
+def _checked(status_counts: dict[str, int]) -> int:
+    return sum(status_counts.get(name, 0) for name in STATUS_NAMES[: LAST_CHECKED + 1])
+
+
+def _upheld(flagged: pa.Table, status_counts: dict[str, int], options: Options) -> int:
+    """How many of a load's flags, strongest first, hold the false-discovery rate among themselves.
+
+    Each small p-value lowers the bar for the others, even where `min_ratio` or `min_gap` then excuses its
+    row. A load that has drifted a little, as prices do, is full of those, and they must not fail it.
+    """
+    if options.scope != "table" or options.cutoff is not None:
+        return len(flagged)
+    p_values = to_floats(flagged[options.prefix + "p_value"].combine_chunks())
+    return int((p_values <= table_threshold(p_values, _checked(status_counts), options.alpha)).sum())
 
 
 def mark_names(rules: Rules) -> tuple[str, ...]:
@@ -118,13 +133,11 @@ def _recognise(flagged: pa.Table, rules: Rules, known: Known) -> tuple[Bools, Bo
     return accepted, new if "new" in mark_names(rules) else None
 
 
-def _positions(host: Host, audited: Any, prefix: str, newest: str | None) -> Ints | None:
+def _positions(host: Host, audited: Any, prefix: str, newest: str | None, count: int) -> Ints | None:
     if not isinstance(host, EagerHost):
         return None
     source = host.source(audited)
     positions = flagged_positions(source, prefix)
-    return (
-        positions
-        if newest is None
-        else positions[read_train(source.column(newest, "batch"), newest)[positions]]
-    )
+    if newest is not None:
+        positions = positions[read_train(source.column(newest, "batch"), newest)[positions]]
+    return positions[:count]

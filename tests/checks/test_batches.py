@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 import robustframe as rf
 from tests.checks.orders import PER_DAY, check, flagged_ids, orders
 from tests.load_sizes import PATTERNS, odd_share
-from tests.tables import sound
+from tests.tables import sound, with_noisy_groups
 
 OLD_ODDITIES = range(0, 200, 7)
 
@@ -34,6 +34,17 @@ def test_the_false_discovery_rate_is_over_the_newest_rows(hosted):
     assert expected
     assert not scored.robust_outlier.any()
     assert flagged_ids(rf.check(hosted(table), "y", "x1", batch="fresh")) == expected
+
+
+def test_rows_that_min_gap_excuses_do_not_lower_the_bar_for_another(hosted):
+    table = with_noisy_groups(sound(2, 2_000), every=2)
+    table, noisy, quiet = table.assign(id=table.index, fresh=table.index % 2_000 < 50), 0, 2_000
+    table.loc[noisy, "y"] = table["mean"][noisy] + 3.2 * table.sd[noisy]
+    table.loc[quiet : quiet + 49, "y"] = table["mean"] + 4.5 * table.sd
+    options = {"x": "x1", "by": "group", "batch": "fresh", "pool": False}
+    assert noisy in flagged_ids(rf.check(hosted(table), "y", **options))
+    result = rf.check(hosted(table), "y", **options, min_gap=2.9 * table.sd[noisy])
+    assert (result.status, len(result.flagged)) == ("pass", 0)
 
 
 def test_train_still_keeps_earlier_rows_out_of_the_fit():
