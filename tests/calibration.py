@@ -73,7 +73,7 @@ def stretched_t(scores, rows):
         tail = optimize.brentq(excess, LIGHTEST_TAIL, HEAVIEST_TAIL)
     else:
         tail = min(LIGHTEST_TAIL, HEAVIEST_TAIL, key=lambda end: abs(excess(end)))
-    return observed[1] / quantiles(tail)[1], tail
+    return (observed / quantiles(tail)).max(), tail  # Where no t meets both quantiles, cover both.
 
 
 def cell(rank, spare, options, effort):

@@ -24,6 +24,10 @@ _LEAST_SIZE = 0.1
 # A residual is practically zero within this share of the scale.
 _TIED = 0.02
 
+# Real noise is seldom quite normal under any of the three powers. So where it is skewed, the null gets this
+# much more tail (1 over degrees of freedom), which halves false alarms in large groups.
+_SKEW_TAIL = 1 / 70
+
 # What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
 _ARITHMETIC = 1e-12
 
@@ -204,6 +208,8 @@ class FittedBatch:
         if self.noise.prior is not None:
             choices.append(pooling.pooled_null(null, self.noise.prior))
         stretch, tail = np.concatenate(choices, axis=2)
+        if self.noise.skew < 1.0:
+            tail += _SKEW_TAIL
         table = np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T
         return np.ascontiguousarray(table[kinds + pooled * len(null.dof)])
 

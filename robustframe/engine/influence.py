@@ -8,7 +8,7 @@ from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import METHODS
 from robustframe.engine.models import Noise
-from robustframe.engine.scores import Scores
+from robustframe.engine.scores import LARGEST, Scores
 from robustframe.kernels.design import ALONE_WEIGHT
 from robustframe.kernels.views import Bools, Floats
 
@@ -94,7 +94,8 @@ class FittedScores(Scores):
         plain = self.scored.least_squares.rows(self.part)
         scale = plain.models.scale.take(self.groups) * plain.relative_noise
         standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / (1.0 - plain.leverage)
-        return self._of_fitted(standard**2 * plain.leverage / self.models.ranks.take(self.groups))
+        distance = standard**2 * plain.leverage / self.models.ranks.take(self.groups)
+        return self._of_fitted(np.fmin(distance, LARGEST))  # It is NaN where the leverage rounds to 1.
 
     @lazy
     def without_line(self) -> Bools:

@@ -11,7 +11,7 @@ from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import SKEWS, SPREADS, Options
-from robustframe.engine.pooling import learn_prior
+from robustframe.engine.pooling import Prior, deflate, learn_prior
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.skew import straighten
 from robustframe.engine.threads import run_tasks
@@ -33,6 +33,13 @@ _MEAN_LOG, _SD_LOG = -0.635, 1.11
 _FEWEST_FOR_SKEW = 200
 _OFTEN_NEGATIVE = 0.02
 
+# Midway between the best powers for lognormal (0), gamma (1/3), Poisson (2/3) and normal noise (1).
+_LOG_BELOW, _ROOT_BELOW = 1 / 6, 5 / 6
+
+# A group holds small counts where none is negative and their median is at most this many units.
+_SMALL_COUNT = 5
+_OFTEN_SMALL = 0.25
+
 # The standard error of `_asymmetry` in a normal sample, times the root of its size.
 _ASYMMETRY_ERROR = 1.1
 
@@ -46,8 +53,11 @@ class _Evidence(NamedTuple):
     size: Floats
     unit: Floats
     deviation: Floats
+    leverage: Floats
+    group_scale: Floats  # the scale in its deviation
     scales: Floats
     dof: Floats
+    small_counts: np.ndarray
 
 
 def given_noise(options: Options) -> Noise:
@@ -82,7 +92,7 @@ def learn_noise(rows: Rows, sample: Groups, options: Options) -> Noise:
         costs = [float(len(pilot.batch.groups)) for pilot in pilots]
         evidence = _join(tuple(run_tasks(refit, pilots, costs, options.threads)))
     skew = _choose_skew(evidence) if options.skew == "auto" else given.skew
-    return Noise(spread, skew, learn_prior(evidence.scales, evidence.dof) if options.pool else None)
+    return Noise(spread, skew, _learn_prior(evidence) if options.pool else None)
 
 
 def fit_models(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Models:
@@ -108,13 +118,30 @@ def _observe(fit: FittedBatch) -> _Evidence:
     null, kinds = fit.shapes
     fitted = fit.data.sizes > 0
     rows = (
-        column[used] for column in (scores.gap, scores.expected, scores.size, scores.unit, scores.deviation)
+        column[used]
+        for column in (
+            scores.gap,
+            scores.expected,
+            scores.size,
+            scores.unit,
+            scores.deviation,
+            scores.leverage,
+        )
     )
-    return _Evidence(first, *rows, fit.own_noise[fitted], null.dof[kinds[fitted]])
+    least_y = fit.batch.values.y[fit.batch.offsets[:-1][fitted]]
+    small_counts = (least_y >= 0.0) & (fit.typical_y <= _SMALL_COUNT * fit.unit)[fitted]
+    group_scale = scores.models.noise[scores.groups[used]]
+    return _Evidence(first, *rows, group_scale, fit.own_noise[fitted], null.dof[kinds[fitted]], small_counts)
 
 
 def _join(parts: tuple[_Evidence, ...]) -> _Evidence:
     return parts[0] if len(parts) == 1 else _Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _learn_prior(evidence: _Evidence) -> Prior | None:
+    prior = learn_prior(evidence.scales, evidence.dof)
+    with np.errstate(all="ignore"):
+        return prior and deflate(prior, evidence.gap / evidence.deviation * evidence.group_scale)
 
 
 def _next_spread(evidence: _Evidence, spread: float) -> float:
@@ -140,7 +167,10 @@ def _next_spread(evidence: _Evidence, spread: float) -> float:
                 break
             kept = score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE)
 
-    error, estimate = _SD_LOG / np.sqrt(information), min(spread + slope, 1.0)
+    # A residual mixes its row's noise with the others', which flattens the slope in small groups.
+    sharpness = (1.0 - evidence.leverage.mean()) ** 1.5
+    slope, error = slope / sharpness, _SD_LOG / np.sqrt(information) / sharpness
+    estimate = min(spread + slope, 1.0)
     if spread == 0.0 and (slope < _CLEAR * error or estimate < _LEAST_SPREAD):
         return 0.0
     if spread > 0.0 and abs(slope) < max(error, 1 / _STEPS_PER_POWER):
@@ -149,16 +179,19 @@ def _next_spread(evidence: _Evidence, spread: float) -> float:
 
 
 def _choose_skew(evidence: _Evidence) -> float:
-    """The power under which residuals are most symmetric, if they are clearly skewed to the right."""
-    count = len(evidence.gap)
-    if (
-        count < _FEWEST_FOR_SKEW
-        or np.mean(evidence.expected + evidence.gap < -evidence.unit) > _OFTEN_NEGATIVE
-    ):
-        return 1.0
-    if _asymmetry(evidence, 1.0) < _CLEAR * _ASYMMETRY_ERROR / np.sqrt(count):
-        return 1.0
-    return min(SKEWS.values(), key=lambda power: abs(_asymmetry(evidence, power)))
+    """The power nearest to that which makes residuals symmetric, if they are clearly skewed to the right."""
+    # Quantiles of small counts are too coarse to show the skew that they always have.
+    if evidence.small_counts.sum() > _OFTEN_SMALL * len(evidence.scales):
+        return SKEWS["sqrt"]
+    count, y = len(evidence.gap), evidence.expected + evidence.gap
+    if count < _FEWEST_FOR_SKEW or np.mean(y < -evidence.unit) > _OFTEN_NEGATIVE:
+        return SKEWS["none"]
+    raw, logged = _asymmetry(evidence, 1.0), _asymmetry(evidence, 0.0)
+    if raw < _CLEAR * _ASYMMETRY_ERROR / np.sqrt(count) or logged >= raw:
+        return SKEWS["none"]
+    whole = raw / (1.0 - evidence.leverage.mean())  # In small groups the fit absorbs a part.
+    best = 1.0 - whole / (raw - logged)
+    return SKEWS["log"] if best < _LOG_BELOW else SKEWS["sqrt"] if best < _ROOT_BELOW else SKEWS["none"]
 
 
 def _asymmetry(evidence: _Evidence, power: float) -> float:

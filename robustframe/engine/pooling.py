@@ -22,6 +22,12 @@ _MOST_DOF = 1000.0
 _OTHER_UNITS = 1000.0
 
 
+# `deflate` acts where groups are this alike and this share of rows lies beyond that many scales, and it
+# stops short by a margin, since trimming lowers the estimate.
+_ALIKE_DOF, _COMMON, _TRIM, _DEFLATION_MARGIN = 8.0, 0.05, 2.75, 1.1
+_FEWEST_RESIDUALS = 300
+
+
 class Prior(NamedTuple):
     """True variances are distributed as scale²·dof/χ²(dof)."""
 
@@ -75,6 +81,24 @@ def inverse_trigamma(value: float) -> float:
         trigamma = special.zeta(2.0, x)
         x += trigamma * (1.0 - trigamma / value) / (-2.0 * special.zeta(3.0, x))
     return float(x)
+
+
+def deflate(prior: Prior, residuals: Floats) -> Prior:
+    """Correct the prior where outliers are so common that they swell every group's scale.
+
+    One outlier in six rows swells an S-scale by half. If groups are alike, the studentised residuals of all
+    of them together show the true scale: their root mean square, once the outliers are trimmed.
+    """
+    if prior.dof < _ALIKE_DOF or len(residuals) < _FEWEST_RESIDUALS:
+        return prior
+    squares = np.sort(np.square(np.minimum(np.abs(residuals) / prior.scale, 1e3)))
+    sums, variance, kept = squares.cumsum(), 1.0, 0
+    for _ in range(10):
+        kept = max(int(squares.searchsorted(_TRIM**2 * variance)), 1)
+        variance = sums[kept - 1] / kept
+    ratio = _DEFLATION_MARGIN * np.sqrt(variance)
+    swollen = kept < (1.0 - _COMMON) * len(squares) and ratio < 1.0
+    return prior._replace(scale=prior.scale * max(float(ratio), 0.5)) if swollen else prior
 
 
 def belongs(scales: Floats, dof: Floats, prior: Prior, kinds: Ints) -> Bools:

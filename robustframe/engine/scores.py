@@ -1,5 +1,7 @@
 """Rows held against their groups' models. Each result column is the attribute of the same name."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -16,7 +18,7 @@ from robustframe.kernels.views import Bools, Floats, Ints
 # The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
 PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
 
-_LARGEST = np.finfo(np.float64).max
+LARGEST = np.finfo(np.float64).max
 
 
 class Scores:
@@ -57,8 +59,7 @@ class Scores:
 
     @lazy
     def unit(self) -> Floats:
-        unit = self.models.unit.take(self.groups)
-        return np.maximum(unit, self.models.rounding.take(self.groups) * np.abs(self.expected), out=unit)
+        return self.models.unit.take(self.groups)
 
     @lazy
     def relative_noise(self) -> Floats | float:
@@ -103,30 +104,36 @@ class Scores:
         factor = np.sqrt(free * (free + error * error))
         far = error > 1e100  # Its square may overflow.
         factor[far] = error[far]
-        return np.minimum(self.judging_scale * factor, _LARGEST)
+        return np.minimum(self.judging_scale * factor, LARGEST)
 
     @lazy
     def score(self) -> Floats:
-        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
+        return np.clip(self.gap / self.deviation, -LARGEST, LARGEST)
 
     @lazy
     def forgiven(self) -> Floats:
-        """One unit of the leave-one-out residual is no evidence."""
-        return self.unit * (1.0 - self.leverage)
+        """One unit of the leave-one-out residual is no evidence, nor is the rounding of a large value."""
+        rounding = self.models.rounding.take(self.groups) * self.size
+        return np.maximum(self.unit, rounding) * (1.0 - self.leverage)
 
-    def symmetric(self, residual: Floats, power: float) -> Floats:
-        """A residual on the scale of that power of y; as it is where the line is clearly negative."""
-        if power == 1.0:
+    def _reshaped(
+        self, reshape: Callable[[Floats, Floats, Floats, float], Floats], residual: Floats
+    ) -> Floats:
+        """Apply a function of `skew`, but not where the line is clearly negative."""
+        if self.noise.skew == 1.0:
             return residual
+        base = np.maximum(
+            self.size, self.scale
+        )  # About a line near zero, even a huge value would shrink to little.
         return np.where(
-            self.expected > -self.size, straighten(residual, self.size, self.unit, power), residual
+            self.expected > -self.size, reshape(residual, base, self.unit, self.noise.skew), residual
         )
 
     @lazy
     def p_value(self) -> Floats:
         stretch, dof, constant = self.null
         excess = self.gap - np.clip(self.gap, -self.forgiven, self.forgiven)
-        t = self.symmetric(excess, self.noise.skew) / self.deviation / stretch
+        t = self._reshaped(straighten, excess) / self.deviation / stretch
         area = student.two_sided(t, dof, constant)
         if self.options.side == "both":
             return area
@@ -156,11 +163,7 @@ class Scores:
         return stretch * self.deviation * special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha)[index]
 
     def _bound(self, sign: float) -> Floats:
-        reach = sign * self._reach
-        bent = np.where(
-            self.expected > -self.size, bend_back(reach, self.size, self.unit, self.noise.skew), reach
-        )
-        return self.expected + bent + sign * self.forgiven
+        return self.expected + self._reshaped(bend_back, sign * self._reach) + sign * self.forgiven
 
     @lazy
     def lower(self) -> Floats:

@@ -21,8 +21,9 @@ from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
 _PEEL_ROWS = 128
 _PEEL_ROWS_PER_COEFFICIENT = 12
 
-# A row is readmitted where its studentised residual from the rows that are left is within this.
-_READMIT = 3.5
+# A row is readmitted where its studentised residual from the rows that are left is within sqrt(2 log n),
+# about the largest of n normal values, and this much more.
+_READMIT_MARGIN = 0.25
 _READMISSIONS = 4
 
 
@@ -144,7 +145,7 @@ def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Wor
     Leaves those in work.weight and their least-squares fit in work.best; returns the M-scale of all rows.
     """
     residuals(problem, work.best, work.residual)
-    scale = splat(1.0)
+    scale, limit = splat(1.0), math.sqrt(2.0 * math.log(rows)) + _READMIT_MARGIN
     for turn in range(_READMISSIONS + 1):
         scale, _ = m_scale(problem, work.residual, scale, splat(target), floor, 1e-4)
         if turn == _READMISSIONS:
@@ -152,7 +153,7 @@ def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Wor
         variances(problem, work, work.pull)
         changed = turn == 0
         for i in range(problem.items):
-            r = work.residual[i] / (_READMIT * scale)
+            r = work.residual[i] / (limit * scale)
             agrees = where(r * r <= 1.0 + work.pull[i], 1.0, 0.0)
             changed |= any_of(abs(agrees - work.weight[i]) > 0.0)
             work.weight[i] = agrees

@@ -15,6 +15,14 @@ biweight_constant <- function(efficiency) {
   round(uniroot(shortfall, c(2, 8), tol = 1e-12)$root, 6)
 }
 
+# With some seeds lmrob keeps the S residuals of another candidate than its S coefficients. Its standard
+# errors rest on those residuals, and then differ from seed to seed at one and the same optimum.
+stray_residuals <- function(fit) {
+  if (is.null(fit$init.S)) return(0)
+  own <- model.response(fit$model) - model.matrix(fit) %*% fit$init.S$coefficients
+  max(abs(own - fit$init.S$residuals)) / fit$scale
+}
+
 # The search is random, so the fit with the smallest S-scale over several seeds stands for the optimum.
 best_fit <- function(model) {
   table <- as.data.frame(model$table)
@@ -28,7 +36,9 @@ best_fit <- function(model) {
     set.seed(seed)
     lmrob(as.formula(model$formula), table, weights = weight, control = control)
   })
-  fits[[which.min(sapply(fits, function(fit) fit$scale))]]
+  scales <- sapply(fits, function(fit) fit$scale)
+  best <- fits[scales <= min(scales) * (1 + 1e-10)]
+  best[[which.min(sapply(best, stray_residuals))]]
 }
 
 describe <- function(fit) {
