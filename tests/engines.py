@@ -39,7 +39,12 @@ class Engine(ABC):
         return self.from_arrow(pa.table(data))
 
     def to_pandas(self, frame):
-        return self.to_arrow(frame).to_pandas(
+        table = self.to_arrow(frame)
+        # pyarrow 18 cannot convert the unsigned codes of polars and DuckDB.
+        plain = [
+            f.with_type(f.type.value_type) if pa.types.is_dictionary(f.type) else f for f in table.schema
+        ]
+        return table.cast(pa.schema(plain)).to_pandas(
             ignore_metadata=True, types_mapper={pa.bool_(): pd.BooleanDtype()}.get
         )
 

@@ -21,7 +21,7 @@ from tests.benchmarks.markdown import print_table
 from tests.engines import local_spark
 
 GROUP_ROWS = 20
-MEMORY_LIMIT = "1GB"
+MEMORY_LIMIT = "400MB"
 AUDIT = "FROM robust_audit({}, y := 'y', x := 'x', by := 'shop')"
 
 
@@ -29,7 +29,7 @@ def write_table(path, rows):
     """Each row falls in a group at random, and one in a hundred is far off its group's line."""
     uniform = "(hash(id, {}) % 1000003 + 0.5) / 1000003".format
     normal = f"sqrt(-2 * ln({uniform(1)})) * cos(2 * pi() * {uniform(2)})"
-    duckdb.connect().sql(f"""
+    duckdb.connect().execute("SET enable_progress_bar = false").sql(f"""
         SELECT id, (hash(id) % {rows // GROUP_ROWS})::BIGINT AS shop, 1 + 19 * {uniform(3)} AS x,
             10 + (5 + shop % 10) * x + 2 * {normal} + 30 * (id % 100 = 0)::INT AS y
         FROM range({rows}) AS ids(id)""").write_parquet(str(path))
@@ -66,14 +66,15 @@ def overhead(folder):
 
 
 def audit_file(source, target):
-    """Seconds, and the process's peak of resident memory in bytes."""
+    """Seconds on the clock and on the processors, and the process's peak of resident memory in bytes."""
     connection = duckdb.connect(config={"memory_limit": MEMORY_LIMIT, "temp_directory": f"{target}.spill"})
+    connection.execute("SET enable_progress_bar = false")
     rf.register(connection)
     rf.audit(rf.datasets.election(), "votes", "valid_votes", by="municipality")  # Loads the kernels.
-    start = time.perf_counter()
+    start, spent = time.perf_counter(), time.process_time()
     connection.execute(f"COPY ({AUDIT.format(literal(str(source)))}) TO {literal(str(target))}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak
+    return time.perf_counter() - start, time.process_time() - spent, peak
 
 
 def in_new_process(work, *arguments):
@@ -85,9 +86,15 @@ def scale(folder):
     source, times = folder / "table.parquet", []
     for rows in (5_000_000, 50_000_000):
         in_new_process(write_table, source, rows)
-        seconds, peak = in_new_process(audit_file, source, folder / "audited.parquet")
+        seconds, processor, peak = in_new_process(audit_file, source, folder / "audited.parquet")
         times.append(seconds)
-        yield f"{rows:,}", f"{seconds:.1f}", f"{seconds / times[0]:.1f}", f"{peak / 1e9:.2f}"
+        yield (
+            f"{rows:,}",
+            f"{seconds:.1f}",
+            f"{seconds / times[0]:.1f}",
+            f"{processor:.1f}",
+            f"{peak / 1e9:.2f}",
+        )
 
 
 if __name__ == "__main__":
@@ -96,7 +103,9 @@ if __name__ == "__main__":
         # First, as a process inherits the peak memory of the one that starts it.
         if "scale" in parts:
             title = f"SQL from Parquet to Parquet, memory_limit = {MEMORY_LIMIT} (targets: 13 times, 2 GB)"
-            print_table(title, ["rows", "seconds", "times the first", "peak GB"], scale(Path(scratch)))
+            print_table(
+                title, ["rows", "seconds", "times the first", "CPU seconds", "peak GB"], scale(Path(scratch))
+            )
         if "overhead" in parts:
             title = f"2,000,000 rows in groups of about {GROUP_ROWS}"
             print_table(title, ["engine", "seconds", "times pandas", "target"], overhead(Path(scratch)))

@@ -9,6 +9,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.engine.options import Options
+from robustframe.frames.duckdb import functions
 from robustframe.frames.duckdb.sql import identifier, literal
 from robustframe.frames.hosts import host_of
 from tests import python_process
@@ -193,6 +194,12 @@ def test_a_wrong_column_is_named_in_a_table_without_rows(con):
 def test_a_result_column_clashes_with_a_name_in_any_case(con):
     con.execute("ALTER TABLE shops RENAME sd TO Robust_Scale")
     with pytest.raises(duckdb.Error, match="prefix"):
+        con.sql(f"FROM robust_audit('shops', {MODEL})").fetchall()
+
+
+def test_a_call_whose_learning_is_no_longer_kept_fails_and_says_why(con, monkeypatch):
+    monkeypatch.setattr(functions, "_MOST_CALLS", 0)
+    with pytest.raises(duckdb.Error, match="audits at most"):
         con.sql(f"FROM robust_audit('shops', {MODEL})").fetchall()
 
 

@@ -44,7 +44,7 @@ _SCORES = pa.struct(
         for field in [pa.field("row", pa.int64()), *result_schema(_EVERYTHING)]
     ]
 )
-_CHOICE = pa.struct([("digest", pa.uint64()), ("cap", pa.int64())])
+_CHOICE = pa.struct([("handle", pa.int64()), ("cap", pa.int64())])
 _GROUPS = pa.struct(summaries.group_schema(_EVERYTHING))
 
 RETURN_TYPES = {
@@ -90,10 +90,10 @@ class Functions:
 
     def choose(self, call: pa.Array, for_fallback: pa.Array, counts: pa.Array) -> pa.Array:
         options = _options(call[0].as_py())
-        digest, strata, sizes = (column.to_numpy() for column in counts.flatten().flatten())
+        groups = Counts._make(column.to_numpy() for column in counts.flatten().flatten())
         draw = Draw((), () if for_fallback[0].as_py() else None)
-        chosen, cap = draw.choose(Counts(sizes, digest, strata, sizes), options.intercept + len(options.x))
-        choice = [pa.array(digest[chosen]), pa.repeat(pa.scalar(cap, pa.int64()), len(chosen))]
+        chosen, cap = draw.choose(groups, options.intercept + len(options.x))
+        choice = [pa.array(groups.handles[chosen]), pa.repeat(pa.scalar(cap, pa.int64()), len(chosen))]
         return _lists([len(chosen)], pa.StructArray.from_arrays(choice, fields=list(_CHOICE)))
 
     def thin(self, call: pa.Array, rows: pa.Array, cap: pa.Array) -> pa.Array:

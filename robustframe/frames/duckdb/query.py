@@ -1,7 +1,15 @@
 """The queries behind the table functions.
 
 Each runs the three stages inside DuckDB, which counts, groups and joins the rows and spills them to disk.
-Whatever has to be decided is asked of the Python functions in `functions`, a list of rows for each group.
+Whatever has to be decided is asked of the Python functions in `functions`. The steps of a query:
+
+    input             the table, read once and numbered
+    plain, model      the columns that the options name
+    noise, fallback   the samples of the first stage
+    learned           a token for what Python has learned from them
+    grouped           a list of rows for each group
+    scored            the provisional results of each row
+    threshold         the largest p-value that scope="table" flags
 """
 
 import dataclasses
@@ -16,7 +24,6 @@ from robustframe.frames.duckdb.sql import ROW, identifier, literal, own
 from robustframe.frames.roles import named_columns
 from robustframe.frames.sampling import SHORTLIST, Draw, fallback_draw, noise_draw
 
-# A step's name hides a table of that name from `query_table`, so the input comes first and is named apart.
 _INPUT = own("input")
 
 
@@ -66,22 +73,31 @@ class Query:
 
     def _steps(self) -> str:
         """DuckDB passes over the steps that the final SELECT does not read."""
-        options, by = self.options, ", ".join(self._identity(self.options.by))
-        draws = {"noise": noise_draw(options), "fallback": fallback_draw(options)}
+        return "WITH " + ",\n".join([*self._learning(), *self._scoring()])
+
+    def _learning(self) -> list[str]:
+        draws = {"noise": noise_draw(self.options), "fallback": fallback_draw(self.options)}
         samples = ", ".join(f"(FROM {name})" if draw else "NULL" for name, draw in draws.items())
-        provisional = pieces.provisional(options).columns
-        results = ", ".join(f"unnest(found.{name}) AS {own(name)}" for name in ("row", *provisional))
-        steps = [
+        return [
             f"{_INPUT} AS MATERIALIZED (SELECT row_number() OVER () AS {ROW}, * FROM {self.source})",
             f"{own('names')} AS (SELECT list(column_name) FROM (DESCRIBE FROM {self.source}))",
-            f"model AS NOT MATERIALIZED ({self._model()})",
+            f"plain AS NOT MATERIALIZED ({self._plain()})",
+            f"model AS NOT MATERIALIZED ({self._spelt('plain')})",
             *(f"{name} AS ({self._sample(draw)})" for name, draw in draws.items() if draw),
             f"""learned AS MATERIALIZED (
                 SELECT {self.functions}learn({self.call}, (FROM {own("names")}), {samples}) AS token)""",
-            # Lists are built in half the time from rows that come group by group, the sort included.
+        ]
+
+    def _scoring(self) -> list[str]:
+        options, by = self.options, ", ".join(self._identity(self.options.by))
+        # Lists are built in half the time from rows that come group by group, the sort included.
+        in_order = f"(FROM plain ORDER BY hash({', '.join(self._keys(options.by))}))"
+        provisional = pieces.provisional(options).columns
+        results = ", ".join(f"unnest(found.{name}) AS {own(name)}" for name in ("row", *provisional))
+        steps = [
             f"""grouped AS NOT MATERIALIZED (
                 SELECT {by}, list(cells) AS rows, (FROM learned) AS token
-                FROM (FROM model ORDER BY hash({by})) GROUP BY {by})""",
+                FROM ({self._spelt(in_order)}) GROUP BY {by})""",
             f"""scored AS (
                 SELECT {results} FROM (SELECT {self.functions}score(token, rows) AS found FROM grouped))""",
         ]
@@ -91,29 +107,33 @@ class Query:
             steps.append(
                 f"threshold AS (SELECT {self.functions}threshold({candidates}, {alpha}) FROM scored)"
             )
-        return "WITH " + ",\n".join(steps)
+        return steps
 
-    def _model(self) -> str:
+    def _plain(self) -> str:
         """The model's columns under plain names. One that is absent is null here, and `learn` names it."""
         values = value_columns(self.options)
         cells = ", ".join(f"cell{j}: {identifier(name)}" for j, name in enumerate(values))
         columns = ["true AS whole", f"{{'row': {ROW}, {cells}}} AS cells"]
-        for j, name in enumerate(self.keys):
-            columns += [f"{sql.key(name)} AS key{j}", f"{sql.spelling(name)} AS spelling{j}"]
+        columns += [f"{sql.key(name)} AS key{j}" for j, name in enumerate(self.keys)]
         named = {str(name).lower(): name for name in [*values, *self.keys]}.values()
         absent = ", ".join(f"NULL AS {identifier(name)}" for name in named)
         return (
             f"SELECT {', '.join(columns)} FROM (FROM {_INPUT} UNION ALL BY NAME SELECT {absent} WHERE false)"
         )
 
-    def _identity(self, keys: Sequence[Hashable]) -> list[str]:
-        """The columns of `model` that tell these keys' groups apart."""
-        numbers = [self.keys.index(name) for name in keys]
-        return [f"{kind}{j}" for j in numbers for kind in ("key", "spelling")] or ["whole"]
+    def _spelt(self, rows: str) -> str:
+        spellings = (f"{sql.spelling(key)} AS {key}_spelling" for key in self._keys(self.keys))
+        return f"SELECT *, {', '.join(spellings)} FROM {rows}"
 
-    def _digest(self, keys: Sequence[Hashable]) -> str:
-        columns = ", ".join(f"key{self.keys.index(name)}" for name in keys)
-        return f"{self.functions}digest({columns})" if keys else "0::UBIGINT"
+    def _keys(self, names: Sequence[Hashable]) -> list[str]:
+        return [f"key{self.keys.index(name)}" for name in names] or ["whole"]
+
+    def _identity(self, names: Sequence[Hashable]) -> list[str]:
+        """The columns of `model` that tell these keys' groups apart."""
+        return [key + kind for key in self._keys(names) for kind in ("", "_spelling")] if names else ["whole"]
+
+    def _digest(self, names: Sequence[Hashable]) -> str:
+        return f"{self.functions}digest({', '.join(self._keys(names))})" if names else "0::UBIGINT"
 
     def _sample(self, draw: Draw) -> str:
         """One value: the list of the chosen groups, each with the rows that are kept of it."""
@@ -121,16 +141,18 @@ class Query:
         keys = ", ".join(identity)
         same = " AND ".join(f"model.{name} IS NOT DISTINCT FROM chosen.{name}" for name in identity)
         shortlist = f"ORDER BY size <= {SPARE_ROWS}, digest LIMIT {SHORTLIST}" if draw.strata is None else ""
-        counts = "list({digest: digest, stratum: stratum, size: size})"
+        counts = "list({handle: handle, digest: digest, stratum: stratum, size: size})"
         kept = f"list_select(rows, {self.functions}thin({self.call}, rows, cap))"
         return f"""WITH
             counts AS MATERIALIZED (
-                SELECT *, {self._digest(draw.keys)} AS digest, {self._digest(draw.strata or ())} AS stratum
+                SELECT *, row_number() OVER () AS handle,
+                    {self._digest(draw.keys)} AS digest, {self._digest(draw.strata or ())} AS stratum
                 FROM (SELECT {keys}, count(*) AS size FROM model GROUP BY {keys}) {shortlist}),
             choice AS (
                 SELECT unnest({self.functions}choose({self.call}, {draw.strata is not None}, {counts}),
                     recursive := true) FROM counts),
-            chosen AS (FROM counts JOIN choice USING (digest)),
+            chosen AS (FROM counts JOIN choice USING (handle)),
             fetched AS (
-                SELECT digest, cap, list(cells) AS rows FROM model JOIN chosen ON {same} GROUP BY digest, cap)
+                SELECT digest, cap, list(cells) AS rows
+                FROM model JOIN chosen ON {same} GROUP BY handle, digest, cap)
             SELECT list({{digest: digest, cap: cap, rows: {kept}}}) FROM fetched"""
