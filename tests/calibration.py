@@ -78,8 +78,8 @@ def stretched_t(scores, rows):
 
 def cell(rank, spare, options, effort):
     rows = rank + spare
-    microseconds = 2 + rows * (0.3 + 0.08 * rank + 0.004 * rank**2) + 0.5 * rank**2
-    groups = int(np.clip(effort * 1e6 / microseconds, 30, 100_000))
+    microseconds = 2 + rows * (0.3 + 0.08 * rank + 0.004 * rank**2) + rank**2
+    groups = int(np.clip(effort * 1e6 / microseconds, 60, 100_000))
     scores, known, new, scales = simulate(rows, rank, groups, options)
     fits = [[stretched_t(values[part], rows) for part in (~new, new)] for values in (scores, known)]
     logs = 2 * np.log(scales[scales > 0])

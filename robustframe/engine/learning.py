@@ -167,15 +167,15 @@ def _next_spread(evidence: _Evidence, spread: float) -> float:
                 break
             kept = score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE)
 
-    # A residual mixes its row's noise with the others', which flattens the slope in small groups.
-    sharpness = (1.0 - evidence.leverage.mean()) ** 1.5
-    slope, error = slope / sharpness, _SD_LOG / np.sqrt(information) / sharpness
-    estimate = min(spread + slope, 1.0)
-    if spread == 0.0 and (slope < _CLEAR * error or estimate < _LEAST_SPREAD):
+    error = _SD_LOG / np.sqrt(information)
+    if spread == 0.0 and slope < max(_CLEAR * error, _LEAST_SPREAD):
         return 0.0
+    # A residual mixes its row's noise with the others', which flattens the slope in small groups.
+    sharpness = max((1.0 - evidence.leverage.mean()) ** 1.5, 0.4)
+    slope, error = slope / sharpness, error / sharpness
     if spread > 0.0 and abs(slope) < max(error, 1 / _STEPS_PER_POWER):
         return spread
-    return max(round(estimate * _STEPS_PER_POWER) / _STEPS_PER_POWER, 0.0)
+    return max(round(min(spread + slope, 1.0) * _STEPS_PER_POWER) / _STEPS_PER_POWER, 0.0)
 
 
 def _choose_skew(evidence: _Evidence) -> float:

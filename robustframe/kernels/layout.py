@@ -15,6 +15,9 @@ OVERRUN = 4
 SAMPLE_ROWS = 512
 SAMPLE_ROWS_PER_COEFFICIENT = 32
 
+# With many predictors a sample misleads, so a group up to this many times that size is searched whole.
+SAMPLE_SLACK = 4
+
 
 class Design(NamedTuple):
     """The standardised rows to fit, for a batch of groups.
@@ -67,7 +70,7 @@ class Work(NamedTuple):
 
 def allocate_work(width: int, longest: int) -> Work:
     """Scratch space for groups of up to `longest` rows and `width` predictors."""
-    capacity = min(2 * max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * width), longest) + WIDTH
+    capacity = min(SAMPLE_SLACK * max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * width), longest) + WIDTH
     residual, weight, pull = allocate_lanes(3, max(longest // WIDTH + 1, capacity) + OVERRUN)
     beta, trial, step, field, best = allocate_lanes(5, width + OVERRUN)
     matrix = allocate_lanes(width + OVERRUN, width + OVERRUN)

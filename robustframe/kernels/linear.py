@@ -2,8 +2,8 @@
 
 from robustframe.kernels.jit import routine
 from robustframe.kernels.lanes import Mask, splat, where
-from robustframe.kernels.layout import OVERRUN, Problem, Work, over_rows
-from robustframe.kernels.views import View
+from robustframe.kernels.layout import Problem, Work, fill, over_rows
+from robustframe.kernels.views import View, from_item
 
 # A column is aliased where less than this share of its sum of squares is its own. That is a millionth
 # of its length, and the normal equations still carry four digits of it.
@@ -26,34 +26,57 @@ def residuals(problem: Problem, beta: View, out: View) -> None:
 
 
 @routine
-def _add_products(
-    problem: Problem, left: View, right: View, k: int, start: int, stop: int, out: View
-) -> None:
-    """out[k + m] += Σ left·right·x[k + m] over a block, for m = 0 to 3; four sums keep the core busy."""
-    last = problem.p - 1
-    x0, x1 = problem.x[k], problem.x[min(k + 1, last)]
-    x2, x3 = problem.x[min(k + 2, last)], problem.x[min(k + 3, last)]
+def _four_columns(problem: Problem, k: int) -> tuple[View, View, View, View]:
+    """Columns k to k + 3. Past the last one it is repeated, and what is computed from that is never read."""
+    x, last = problem.x, problem.p - 1
+    return x[k], x[min(k + 1, last)], x[min(k + 2, last)], x[min(k + 3, last)]
+
+
+@routine
+def _add_gradient(problem: Problem, k: int, start: int, stop: int, work: Work) -> None:
+    """Add a block of rows to four entries of Xᵀ pull."""
+    (x0, x1, x2, x3), out = _four_columns(problem, k), work.step
     s0, s1, s2, s3 = out[k], out[k + 1], out[k + 2], out[k + 3]
     for i in range(start, stop):
-        factor = left[i] if right is None else left[i] * right[i]
-        s0, s1, s2, s3 = s0 + factor * x0[i], s1 + factor * x1[i], s2 + factor * x2[i], s3 + factor * x3[i]
+        u = work.pull[i]
+        s0, s1, s2, s3 = s0 + u * x0[i], s1 + u * x1[i], s2 + u * x2[i], s3 + u * x3[i]
     out[k], out[k + 1], out[k + 2], out[k + 3] = s0, s1, s2, s3
+
+
+@routine
+def _add_tile(problem: Problem, j: int, k: int, start: int, stop: int, work: Work) -> None:
+    """Add a block of rows to two by four entries of XᵀWX: eight separate sums keep the core busy."""
+    x0, x1, x2, x3 = _four_columns(problem, k)
+    upper, lower, top, bottom = (
+        problem.x[j],
+        problem.x[min(j + 1, problem.p - 1)],
+        work.matrix[j],
+        work.matrix[j + 1],
+    )
+    s0, s1, s2, s3 = top[k], top[k + 1], top[k + 2], top[k + 3]
+    t0, t1, t2, t3 = bottom[k], bottom[k + 1], bottom[k + 2], bottom[k + 3]
+    for i in range(start, stop):
+        u, v = work.weight[i] * upper[i], work.weight[i] * lower[i]
+        s0, s1, s2, s3 = s0 + u * x0[i], s1 + u * x1[i], s2 + u * x2[i], s3 + u * x3[i]
+        t0, t1, t2, t3 = t0 + v * x0[i], t1 + v * x1[i], t2 + v * x2[i], t3 + v * x3[i]
+    top[k], top[k + 1], top[k + 2], top[k + 3] = s0, s1, s2, s3
+    bottom[k], bottom[k + 1], bottom[k + 2], bottom[k + 3] = t0, t1, t2, t3
 
 
 @routine
 def normal_equations(problem: Problem, work: Work) -> None:
     """The lower triangle of work.matrix = Xᵀ diag(work.weight) X, and work.step = Xᵀ work.pull."""
     p, matrix = problem.p, work.matrix
-    for k in range(p + OVERRUN):
-        work.step[k] = 0.0
-        for j in range(max(k - OVERRUN, 0), p):
-            matrix[j][k] = 0.0
+    for k in range(0, p, 4):
+        fill(from_item(work.step, k), 0.0, 4)
+        for j in range(k, p + 1):
+            fill(from_item(matrix[j], k), 0.0, 4)
     for start in range(0, problem.items, _BLOCK):
         stop = min(start + _BLOCK, problem.items)
         for k in range(0, p, 4):
-            _add_products(problem, work.pull, None, k, start, stop, work.step)
-            for j in range(k, p):
-                _add_products(problem, work.weight, problem.x[j], k, start, stop, matrix[j])
+            _add_gradient(problem, k, start, stop, work)
+            for j in range(k, p, 2):
+                _add_tile(problem, j, k, start, stop, work)
     for j in range(p):
         work.step[j] = over_rows(problem, work.step[j])
         for k in range(j + 1):

@@ -77,9 +77,9 @@ def tie_scales(
     There the S-scale is 0 or far too small. `zeros` is the residual that counts as none.
     """
     for g in range(sizes.size):
-        start, stop, tied = offsets[g], offsets[g] + sizes[g], 0
+        start, stop, zero, tied = offsets[g], offsets[g] + sizes[g], zeros[g], 0
         for i in range(start, stop):
-            tied += abs(y[i] - fitted[i]) <= zeros[g]
+            tied += abs(viewed(y)[i] - viewed(fitted)[i]) <= zero
         if 4 * tied <= sizes[g] or tied <= ranks[g]:
             continue
         count = 0

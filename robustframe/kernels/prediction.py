@@ -3,10 +3,14 @@
 import math
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.layout import fill
+from robustframe.kernels.views import Floats, Ints, from_item, viewed
 
 # Terms are held within this, so that their sum is finite.
 _HUGE = 1e305
+
+# Up to this many neighbouring rows of one group are predicted together, a column at a time.
+_RUN = 512
 
 # A row departs from a relation that held among the fitted rows where it misses it by this many spreads.
 _DEPARTS = 1e-4
@@ -20,13 +24,18 @@ def _finite(value: float) -> float:
 @kernel
 def predict(values: Floats, start: int, groups: Ints, centres: Floats, lines: Floats, out: Floats) -> None:
     """The fitted values of rows from `start` on. A line is its slopes, then its value at the centres."""
-    width = lines.shape[1] - 1
-    for i in range(out.size):
-        g = groups[i]
-        value = lines[g, width]
+    width, first = lines.shape[1] - 1, 0
+    table, fitted = from_item(viewed(values), start), viewed(out)
+    while first < out.size:
+        g, stop = groups[first], first + 1
+        while stop < min(out.size, first + _RUN) and groups[stop] == g:
+            stop += 1
+        fill(from_item(fitted, first), lines[g, width], stop - first)
         for j in range(width):
-            value += _finite(lines[g, j] * (values[j, start + i] - centres[g, j]))
-        out[i] = value
+            column, slope, centre = table[j], lines[g, j], centres[g, j]
+            for i in range(first, stop):
+                fitted[i] += _finite(slope * (column[i] - centre))
+        first = stop
 
 
 @kernel

@@ -21,6 +21,7 @@ from robustframe.kernels.lanes import (
 from robustframe.kernels.layout import (
     SAMPLE_ROWS,
     SAMPLE_ROWS_PER_COEFFICIENT,
+    SAMPLE_SLACK,
     Problem,
     Work,
     copy,
@@ -35,6 +36,7 @@ from robustframe.kernels.views import as_floats, as_lanes, from_item
 _INDEPENDENT = 1e-10
 
 _MEDIAN_STEPS = 10
+_SMALL_GROUP = 200
 
 # In a sample, an estimate whose scale is within this factor of the best may be the best on all rows.
 _CONTENDER = 1.2
@@ -42,17 +44,22 @@ _FINALISTS = 3
 
 
 @routine
-def _effort(rows: int, p: int) -> tuple[int, int]:
-    """The number of rounds, and of draws of eight starts in each.
+def _effort(rows: int, p: int) -> tuple[int, int, int]:
+    """The number of tournaments, of draws of eight starts in each, and of jolts after them.
 
-    A start is clean with chance (1 − share of outliers)^p, so starts grow with p, until no number
-    would do and the median fit has to. A tiny group has few distinct ones.
+    A start is clean with chance (1 − share of outliers)^p, so starts grow with p, until no number would
+    do and the median fit has to. A small group has more local minima, but a tiny one few distinct starts.
     """
     subsets = 1.0
     for j in range(p):
         subsets *= (rows - j) / (j + 1)
-    draws = 2 if p == 1 else min(4 * p, 32, 2 + 16_000 // p**2)
-    return 1 if p < 3 else 2, int(min(draws, 1 + subsets / 4))
+    draws = int(min(2 if p == 1 else min(6 * p, 32, 2 + 16_000 // p**2), 1 + subsets / 4))
+    if p < 3:
+        return 1, draws, 0
+    extra = (
+        (1 if p < 9 else 2 if p < 25 else 0) if rows <= _SMALL_GROUP and subsets > 4 * WIDTH * draws else 0
+    )
+    return 1 + extra, draws, 1 if p < 5 else 2 + max(extra, 1)
 
 
 @routine
@@ -134,39 +141,72 @@ def _tournament(deck: Problem, draws: int, goal: Goal, work: Work) -> Lanes:
 
 
 @routine
-def _median_fit(sample: Problem, floor: float, work: Work) -> None:
-    """Set work.beta near the fit of least absolute residuals, with far-out rows tamed.
+def _median_fit(sample: Problem, rows: int, floor: float, work: Work) -> None:
+    """Set work.beta near the fit of least absolute residuals to the rows whose predictors are ordinary.
 
     With many predictors or categories hardly any random start is clean, but this one is close.
     """
+    ordinary, inverse_length = work.deck[sample.p + 1], splat(0.0)
+    equal_pull(sample, ordinary)
+    for i in range(sample.items):
+        inverse_length += where(ramp(i * WIDTH) < rows, ordinary[i], 0.0)
+    for i in range(sample.items):
+        relative_length = total(inverse_length) / rows / ordinary[i]
+        square = relative_length * relative_length
+        ordinary[i] = 1.0 / (1.0 + square * square)
+
     fill(work.beta, 0.0, sample.p)
     residuals(sample, work.beta, work.residual)
     smoothing = 1.0
     for _ in range(_MEDIAN_STEPS):
-        equal_pull(sample, work.weight)
         for i in range(sample.items):
-            work.weight[i] /= maximum(abs(work.residual[i]), max(smoothing, floor))
+            work.weight[i] = ordinary[i] / maximum(abs(work.residual[i]), max(smoothing, floor))
         reweighted_step(sample, work.beta, work)
         smoothing *= 0.3
 
 
 @routine
+def _jolt(deck: Problem, scale: float, work: Work) -> Lanes:
+    """Set work.field to eight fits near work.best, each to a random part of the rows that agree with it.
+
+    Scattered leverage points leave many minima close together, which differ in the few that they fit.
+    Returns a first guess at their scales.
+    """
+    copy(work.best, work.field, deck.p)
+    residuals(deck, work.field, work.residual)
+    chances = as_floats(work.pull)
+    for i in range(deck.items * WIDTH):
+        chances[i] = draw(work, 64)
+    for i in range(deck.items):
+        drawn = work.pull[i] < 8.0 + 3.0 * ramp(0)  # From an eighth of the rows to nearly half.
+        work.weight[i] = where(abs(work.residual[i]) < 3.0 * scale, where(drawn, 1.0, 0.02), 0.0)
+    reweighted_step(deck, work.field, work)
+    return splat(scale)
+
+
+@routine
 def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: Work) -> tuple[float, bool]:
-    """Set work.best to the β of least M-scale. Returns that scale, and whether it converged."""
+    """Set work.best to the β of least M-scale. Returns that scale, and whether it converged.
+
+    Each round descends from eight starts on a sample, and polishes the most promising on all rows.
+    """
     p = problem.p
-    sample, count = sample_rows(problem, rows, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * p), work)
+    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * p)
+    whole = rows <= (wanted if p < 5 else SAMPLE_SLACK * wanted)
+    sample, count = sample_rows(problem, rows, rows if whole else wanted, work)
     deck = _shuffle(sample, count, work)
     rough = Goal(S_TUNING, target * (count - p) / (rows - p), floor, 8, 0.03)
     exact = Goal(S_TUNING, target, floor, 200, 1e-3)
-    margin = 1.0 if count == rows else _CONTENDER
-    rounds, draws = _effort(count, p)
+    tournaments, draws, jolts = _effort(count, p)
 
-    best_rough, best_merit, best_scale, converged = math.inf, math.inf, floor, False
+    to_beat, best_merit, best_scale, converged = math.inf, math.inf, floor, False
     fill(work.best, 0.0, p)
-    for round_ in range(rounds):
-        scales = _tournament(deck, draws, rough, work)
-        if p > 2 and round_ == 0:
-            _median_fit(sample, floor, work)
+    for round_ in range(tournaments + jolts if whole else tournaments):
+        scales = (
+            _tournament(deck, draws, rough, work) if round_ < tournaments else _jolt(deck, best_scale, work)
+        )
+        if round_ == 0 and p > 2:
+            _median_fit(sample, count, floor, work)
             worst = first_of(scales >= largest(scales))
             for j in range(p):
                 as_floats(work.field)[j * WIDTH + worst] = first(work.beta[j])
@@ -174,9 +214,9 @@ def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: W
 
         for _ in range(_FINALISTS):
             merit = smallest(merits)
-            best_rough = min(best_rough, merit)
-            if not merit <= margin * best_rough or merit == math.inf:
+            if not merit < to_beat:
                 break
+            to_beat = min(to_beat, merit if whole else _CONTENDER * merit)
             lane = first_of(merits <= merit)
             scale, distance = splat(total(where(ramp(0) == lane, scales, 0.0))), splat(0.0)
             for j in range(p):

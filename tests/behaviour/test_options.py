@@ -14,7 +14,7 @@ GROUPED = {"y": "y", "x": "x1", "by": "group"}
 
 def borderline():
     """Groups in which some errors are flagged and some are not, so that any change of rule shows."""
-    return with_errors(sound(60, 25), 2, sigmas=4)
+    return with_errors(with_errors(sound(60, 25), 2, sigmas=4), 1, sigmas=5.5)
 
 
 def test_without_x_a_row_is_compared_with_the_level_of_its_group(engine):
