@@ -89,7 +89,7 @@ class FittedBatch:
         if reopened.any():
             design = design._replace(sizes=np.where(reopened, data.sizes, 0))
             second = estimate(data, design, 0.5 * (others - data.ranks + known), self.options)
-            for name in ("line", "judge", "start", "envelope"):
+            for name in ("line", "judge", "start", "scale", "envelope"):
                 getattr(estimates, name)[reopened] = getattr(second, name)[reopened]
             estimates.weight[reopened[groups]] = second.weight[reopened[groups]]
 
@@ -118,14 +118,10 @@ class FittedBatch:
     @lazy
     def tie_scale(self) -> Floats:
         data, y, scales = self.data, self.batch.values.y, np.zeros(self.data.count)
-        zeros = np.maximum(
-            _TIED * self.scale / self.typical_root,
-            np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]),
-        )
+        widths = self.scale / self.typical_root
+        zeros = np.maximum(_TIED * widths, np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]))
         scratch = np.empty(int(data.sizes.max(initial=0)))
-        tie_scales(
-            y, self.expected, self.roots, self.batch.offsets, data.sizes, data.ranks, zeros, scratch, scales
-        )
+        tie_scales(y, self.expected, self.roots, self.design, zeros, widths, scratch, scales)
         return scales
 
     @lazy

@@ -154,7 +154,9 @@ def _next_spread(evidence: _Evidence, spread: float) -> float:
     with np.errstate(all="ignore"):
         log_size = np.log(evidence.size)
         log_score = np.log(np.maximum(np.abs(evidence.gap) / evidence.deviation, 0.02))
-        kept, slope, information = log_score < np.log(_PLAUSIBLE), 0.0, 0.0
+        # An exact zero has no noise, whatever the law of the other rows.
+        measured = np.abs(evidence.expected + evidence.gap) > 0.25 * evidence.unit
+        kept, slope, information = measured & (log_score < np.log(_PLAUSIBLE)), 0.0, 0.0
         for _ in range(5):
             count = np.maximum(np.bincount(group, kept), 1)
             size = log_size - (np.bincount(group, np.where(kept, log_size, 0.0)) / count)[group]
@@ -165,7 +167,7 @@ def _next_spread(evidence: _Evidence, spread: float) -> float:
             previous, slope = slope, (size[kept] * score[kept]).sum() / information
             if abs(slope - previous) < 0.02:
                 break
-            kept = score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE)
+            kept = measured & (score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE))
 
     error = _SD_LOG / np.sqrt(information)
     if spread == 0.0 and slope < max(_CLEAR * error, _LEAST_SPREAD):

@@ -6,7 +6,7 @@ With t = max(0, 1 − (r/cs)²): ρ = 1 − t³, the weight is t², ψ = r·t² 
 from typing import NamedTuple
 
 from robustframe.kernels.jit import routine
-from robustframe.kernels.lanes import Lanes, any_of, maximum, minimum, splat, sqrt, where
+from robustframe.kernels.lanes import Lanes, Mask, any_of, maximum, minimum, splat, sqrt, where
 from robustframe.kernels.layout import Problem, Work, over_rows
 from robustframe.kernels.linear import factor, normal_equations, residuals, solve
 from robustframe.kernels.views import View
@@ -16,6 +16,10 @@ S_TUNING = 1.54764
 
 # Enough steps of a factor of 4 to cross any range of standardised residuals.
 _SCALE_STEPS = 100
+
+
+# ψ/cs peaks at 0.29.
+_HARD_PULL = 0.2
 
 
 class Goal(NamedTuple):
@@ -83,6 +87,19 @@ def _linearise(problem: Problem, inverse_width: Lanes, damping: Lanes, work: Wor
 
 
 @routine
+def _throws_off(problem: Problem, inverse_width: Lanes, work: Work) -> Mask:
+    """Whether a step took all weight from a row that was pulling hard.
+
+    Newton's step can do that to a whole category, and the gains in the others hide the loss.
+    """
+    thrown = splat(0.0)
+    for i in range(problem.items):
+        lost = abs(work.residual[i]) * inverse_width >= 1.0
+        thrown += where(lost & (abs(work.pull[i]) * inverse_width > _HARD_PULL), 1.0, 0.0)
+    return over_rows(problem, thrown) > 0.0
+
+
+@routine
 def descend(
     problem: Problem, rows: int, beta: View, scale: Lanes, damping: Lanes, goal: Goal, work: Work
 ) -> tuple[Lanes, Lanes, bool]:
@@ -112,6 +129,8 @@ def descend(
 
         small = length <= rows * goal.tolerance**2 * scale * scale
         accepted = (after <= before) | small
+        if problem.p > 3 and any_of(~small & (damping < 1.0)):
+            accepted = accepted & ((damping >= 1.0) | ~_throws_off(problem, inverse_width, work))
         for j in range(problem.p):
             beta[j] = where(accepted, work.trial[j], beta[j])
         if any_of(~accepted):

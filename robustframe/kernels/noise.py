@@ -3,6 +3,7 @@
 import numpy as np
 
 from robustframe.kernels.jit import kernel, routine
+from robustframe.kernels.layout import Design
 from robustframe.kernels.views import Floats, Ints, View, from_item, viewed
 
 # Φ⁻¹(0.95): the 90th percentile of |r| for normal noise of unit scale.
@@ -10,6 +11,9 @@ _NINETIETH = 1.645
 
 # A value this many times the fitted one, or this many times smaller, is no part of the noise.
 _GROSS_FACTOR = 5.0
+
+# Fewer copies of a row than this happen by chance in rounded data.
+_FEWEST_COPIES = 5
 
 
 @kernel
@@ -60,33 +64,51 @@ def _select(values: View, count: int, rank: int) -> float:
     return float(values[rank])
 
 
+@routine
+def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> int:
+    """The number of rows on the line; or, if more, that of the copies of one row close to it.
+
+    Copies stand together, and hold the line near them without being exactly on it.
+    """
+    on_line = 0
+    for i in range(rows):
+        on_line += abs(y[i] - fitted[i]) <= zero
+    reach = max(rows // 4, _FEWEST_COPIES - 1)
+    for i in range(rows - reach):
+        if y[i] == y[i + reach] and fitted[i] == fitted[i + reach] and abs(y[i] - fitted[i]) <= 0.5 * width:
+            return max(on_line, reach + 1)
+    return on_line
+
+
 @kernel
 def tie_scales(
-    y: Floats,
-    fitted: Floats,
+    ys: Floats,
+    fitteds: Floats,
     roots: Floats,
-    offsets: Ints,
-    sizes: Ints,
-    ranks: Ints,
+    design: Design,
     zeros: Floats,
+    widths: Floats,
     scratch: Floats,
     out: Floats,
 ) -> None:
-    """The least scale that does justice to the rows off the line, in groups where many lie on it.
+    """The least scale that does justice to the rows off the line, in groups where over a quarter lie on it.
 
-    There the S-scale is 0 or far too small. `zeros` is the residual that counts as none.
+    There the S-scale, `widths`, is 0 or far too small. `zeros` is the residual that counts as none.
     """
-    for g in range(sizes.size):
-        start, stop, zero, tied = offsets[g], offsets[g] + sizes[g], zeros[g], 0
-        for i in range(start, stop):
-            tied += abs(viewed(y)[i] - viewed(fitted)[i]) <= zero
-        if 4 * tied <= sizes[g] or tied <= ranks[g]:
+    for g in range(design.groups):
+        start, rows = design.offsets[g], design.sizes[g]
+        y, fitted = from_item(viewed(ys), start), from_item(viewed(fitteds), start)
+        tied = _tied_rows(y, fitted, rows, zeros[g], widths[g])
+        if 4 * tied <= rows or tied <= design.ranks[g]:
             continue
-        count = 0
-        for i in range(start, stop):
-            ratio = y[i] / fitted[i] if abs(fitted[i]) > zeros[g] else 1.0
-            if 1.0 / _GROSS_FACTOR < ratio < _GROSS_FACTOR:
-                scratch[count] = abs(y[i] - fitted[i]) * (roots[i] if roots.size else 1.0)
+        # Rows at zero, such as days without visits, say nothing of the noise of the others, if there are any.
+        near_zero, others, count = max(zeros[g], 0.5 * widths[g]), 0, 0
+        for i in range(rows):
+            others += abs(fitted[i]) > near_zero
+        for i in range(rows):
+            plausible = 1.0 / _GROSS_FACTOR < y[i] / fitted[i] < _GROSS_FACTOR
+            if plausible if abs(fitted[i]) > near_zero else others < max(_FEWEST_COPIES, rows // 20):
+                scratch[count] = abs(y[i] - fitted[i]) * (roots[start + i] if roots.size else 1.0)
                 count += 1
         if count:
             out[g] = _select(viewed(scratch), count, 9 * (count - 1) // 10) / _NINETIETH
