@@ -5,8 +5,28 @@ Importing this package gives pandas and polars frames the accessor `.robust`.
 
 from robustframe import accessors, datasets
 from robustframe.api import audit, flagged, write_flagged
+from robustframe.checks import CheckFailed, CheckResult, check, history, pandera_check
 from robustframe.errors import RobustFrameError
+from robustframe.frames.duckdb import register
+from robustframe.model import Fit, fit, load
+from robustframe.report import plot
 
-__all__ = ["RobustFrameError", "audit", "datasets", "flagged", "write_flagged"]
+__all__ = [
+    "CheckFailed",
+    "CheckResult",
+    "Fit",
+    "RobustFrameError",
+    "audit",
+    "check",
+    "datasets",
+    "fit",
+    "flagged",
+    "history",
+    "load",
+    "pandera_check",
+    "plot",
+    "register",
+    "write_flagged",
+]
 
-accessors.register(audit, flagged, write_flagged)
+accessors.register(audit, flagged, write_flagged, fit, check, plot)
