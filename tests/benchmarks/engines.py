@@ -21,7 +21,7 @@ from tests.benchmarks.markdown import print_table
 from tests.engines import local_spark
 
 GROUP_ROWS = 20
-MEMORY_LIMIT = "400MB"
+MEMORY_LIMIT = "500MB"
 AUDIT = "FROM robust_audit({}, y := 'y', x := 'x', by := 'shop')"
 
 

@@ -18,6 +18,7 @@ from collections.abc import Hashable, Sequence
 
 from robustframe.engine.design import SPARE_ROWS
 from robustframe.engine.options import Options
+from robustframe.engine.status import STATUS_NAMES
 from robustframe.frames import pieces, summaries
 from robustframe.frames.duckdb import sql
 from robustframe.frames.duckdb.sql import ROW, identifier, literal, own
@@ -25,6 +26,9 @@ from robustframe.frames.roles import named_columns
 from robustframe.frames.sampling import SHORTLIST, Draw, fallback_draw, noise_draw
 
 _INPUT = own("input")
+
+# A status takes one byte in place of sixteen on its way through the join and the sort.
+_AS_CODE = f"::ENUM({', '.join(map(literal, STATUS_NAMES))})"
 
 
 def value_columns(options: Options) -> list[Hashable]:
@@ -44,11 +48,14 @@ class Query:
 
     def audit(self) -> str:
         results = sql.final_columns(self.options, "(FROM threshold)")
+        status = identifier(self.options.prefix + "status")
+        as_text = f"REPLACE ({status}::VARCHAR AS {status})" if "status" in self.options.columns else ""
         return f"""{self._steps()}
-            SELECT input.* EXCLUDE ({ROW}), results.* EXCLUDE ({ROW})
-            FROM {_INPUT} AS input JOIN (SELECT {ROW}, {results} FROM scored) AS results
-                ON input.{ROW} = results.{ROW}
-            ORDER BY input.{ROW}"""
+            SELECT * {as_text} FROM (
+                SELECT input.* EXCLUDE ({ROW}), results.* EXCLUDE ({ROW})
+                FROM {_INPUT} AS input JOIN (SELECT {ROW}, {results} FROM scored) AS results
+                    ON input.{ROW} = results.{ROW}
+                ORDER BY input.{ROW})"""
 
     def coefficients(self) -> str:
         found = f"{self.functions}coefficients(token, rows)"
@@ -92,8 +99,10 @@ class Query:
         options, by = self.options, ", ".join(self._identity(self.options.by))
         # Lists are built in half the time from rows that come group by group, the sort included.
         in_order = f"(FROM plain ORDER BY hash({', '.join(self._keys(options.by))}))"
-        provisional = pieces.provisional(options).columns
-        results = ", ".join(f"unnest(found.{name}) AS {own(name)}" for name in ("row", *provisional))
+        results = ", ".join(
+            f"unnest(found.{name}){_AS_CODE if name == 'status' else ''} AS {own(name)}"
+            for name in ("row", *pieces.provisional(options).columns)
+        )
         steps = [
             f"""grouped AS NOT MATERIALIZED (
                 SELECT {by}, list(cells) AS rows, (FROM learned) AS token
