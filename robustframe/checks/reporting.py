@@ -57,6 +57,7 @@ def _with_ranges(result: "CheckResult[Any]") -> AbstractContextManager[tuple[Evi
 
 def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html.Survey:
     host, options, batch = host_of(audited), result.options, result.rules.batch
+    loads = result._evidence.loads
     if isinstance(host, EagerHost):
         source = host.source(audited)
         names = [

@@ -40,7 +40,7 @@ def read_files(
     """
     options = options or ReadOptions()
     try:
-        paths = _expand(os.fspath(source))
+        paths = find_files(os.fspath(source))
         parquet = [_is_parquet(path) for path in paths]
         if all(parquet):
             return apply_roles(con, _scan_parquet(con, paths), columns, options)
@@ -51,7 +51,15 @@ def read_files(
         raise RobustFrameError(f"Cannot read {source}: {str(error).splitlines()[0]}") from None
 
 
-def _expand(source: str) -> list[Path]:
+def read_query(con: DuckDBPyConnection, query: str, columns: Columns, options: ReadOptions) -> Loaded:
+    """The rows of a query. Statements before it, such as ATTACH, are run first."""
+    relation = con.sql(query)
+    if relation is None:
+        raise RobustFrameError("sql must end in a query, such as SELECT ... FROM ...")
+    return apply_roles(con, relation, columns, options)
+
+
+def find_files(source: str) -> list[Path]:
     """The files that `source` names, in the order of their names."""
     if "://" in source:
         filesystem, source = resolve(source) if source.startswith("file:") else (None, source)

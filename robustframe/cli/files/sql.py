@@ -4,13 +4,8 @@ from typing import Any
 
 from duckdb import DuckDBPyRelation
 
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
+from robustframe.frames.duckdb.sql import identifier as identifier
+from robustframe.frames.duckdb.sql import literal as literal
 
 
 def matches(text: str, pattern: str) -> str:

@@ -1,0 +1,35 @@
+"""robustframe history"""
+
+import datetime
+from typing import Annotated
+
+import typer
+
+from robustframe.checks.store import read_runs
+from robustframe.cli.exits import Exit
+from robustframe.cli.options import Json
+from robustframe.cli.terminal import print_json, print_table, say
+from robustframe.report.html.wording import number, utc
+
+_COUNTS = ("rows", "checked", "flagged", "accepted", "new")
+
+
+def history(
+    store: Annotated[str, typer.Argument(metavar="STORE", help="The folder that holds the runs.")],
+    as_json: Json = False,
+) -> Exit:
+    """List the runs in a store, oldest first."""
+    runs = read_runs(store)
+    if as_json:
+        print_json({"runs": runs})
+    elif not runs:
+        say(f"There are no runs in {store}.")
+    else:
+        counts = [name for name in _COUNTS if name in _COUNTS[:3] or any(run[name] for run in runs)]
+        rows = (
+            [run["name"], run["run_id"], utc(datetime.datetime.fromisoformat(run["time"])), run["status"]]
+            + [number(run[name]) for name in counts]
+            for run in runs
+        )
+        print_table(["check", "run", "time", "status"], counts, rows, status=3)
+    return Exit.OK

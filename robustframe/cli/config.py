@@ -1,0 +1,98 @@
+"""The config file of `robustframe run`."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from robustframe.checks.rules import CheckKeywords
+from robustframe.cli.jobs import READER_KEYS, Job
+from robustframe.errors import RobustFrameError, suggest
+from robustframe.frames.terms import check_formula, is_formula
+
+_FILE_KEYS = ("store", "memory_limit", "check")
+_OWN_KEYS = ("source", "sql", "report")
+# A run id in the file would make each night's run replace the last.
+_CHECK_KEYS = (
+    "y",
+    "x",
+    *_OWN_KEYS,
+    *READER_KEYS,
+    *(k for k in CheckKeywords.__annotations__ if k != "run_id"),
+)
+_TEXT_KEYS = (
+    "store",
+    "memory_limit",
+    "name",
+    "y",
+    "weights",
+    "train",
+    "batch",
+    "accept",
+    *_OWN_KEYS,
+    *READER_KEYS,
+)
+
+
+class Config(NamedTuple):
+    checks: dict[str, dict[str, Any]]  # by name, as written: a fault in one must not stop the others
+    memory_limit: str | None
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return _parse(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise RobustFrameError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise RobustFrameError(f"{path} is not in UTF-8, as TOML must be. Save it so.") from None
+    except (tomllib.TOMLDecodeError, RobustFrameError) as error:
+        raise RobustFrameError(f"{path}: {error}") from None
+
+
+def _parse(document: dict[str, Any]) -> Config:
+    for key in document:
+        if key in _CHECK_KEYS and key not in _FILE_KEYS:
+            raise RobustFrameError(f"{key} belongs to a check: put it below a line [[check]].")
+    _check_keys(document, _FILE_KEYS)
+    tables = document.get("check", [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise RobustFrameError("Each check begins with the line [[check]], in two pairs of brackets.")
+    if not tables:
+        raise RobustFrameError("There are no checks, so nothing could pass. Add one below a line [[check]].")
+    names = [str(table.get("name", table.get("y", f"check {n}"))) for n, table in enumerate(tables, 1)]
+    _refuse_repeats("name", names)
+    _refuse_repeats("report", (str(Path(str(table["report"]))) for table in tables if "report" in table))
+    shared = {"store": document["store"]} if "store" in document else {}
+    return Config(
+        {name: shared | table for name, table in zip(names, tables, strict=True)},
+        document.get("memory_limit"),
+    )
+
+
+def _check_keys(table: Mapping[str, Any], known: Iterable[str]) -> None:
+    for key, value in table.items():
+        if key not in known:
+            raise RobustFrameError(f"There is no key {key!r}. {suggest(key, known)}")
+        if key in _TEXT_KEYS and not (isinstance(value, str) and value):
+            raise RobustFrameError(f"{key} must be some text in quotes, not {value!r}.")
+
+
+def _refuse_repeats(key: str, values: Iterable[str]) -> None:
+    """Both become names of files, and some file systems ignore case."""
+    for value, count in Counter(value.casefold() for value in values).items():
+        if count > 1:
+            raise RobustFrameError(f"{count} checks have the {key} {value!r}. Give each its own {key}.")
+
+
+def parse_check(table: Mapping[str, Any], run_id: str) -> Job:
+    _check_keys(table, _CHECK_KEYS)
+    if "y" not in table:
+        raise RobustFrameError("y is missing: give the column to check, or a formula.")
+    if ("source" in table) == ("sql" in table):
+        raise RobustFrameError("Give either source, a file or a glob, or sql, a query.")
+    if is_formula(table["y"]):
+        check_formula(table["y"])
+    keywords = {key: value for key, value in table.items() if key not in _OWN_KEYS}
+    return Job.parse(table.get("source") or table["sql"], keywords | {"run_id": run_id}, "sql" in table)

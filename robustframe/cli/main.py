@@ -1,0 +1,48 @@
+"""The entry point: the commands, and the process around them."""
+
+import importlib.metadata
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from robustframe.cli.commands import audit, demo, history, run, warm
+from robustframe.cli.exits import Exit, command
+from robustframe.cli.terminal import outlast_readers
+
+app = typer.Typer(add_completion=False, no_args_is_help=True)
+for function in (demo.demo, audit.audit, run.run, history.history, warm.warm):
+    app.command()(command(function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"robustframe {importlib.metadata.version('robustframe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the wrong numbers in a table, with a robust regression in every group."""
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run a command line in this process, and return its exit code."""
+    try:
+        # With the arguments given, typer does not expand a glob on Windows.
+        typer.main.get_command(app).main(list(arguments), prog_name="robustframe")
+    except SystemExit as ending:
+        return int(ending.code or Exit.OK)
+
+
+def main() -> NoReturn:
+    outlast_readers()
+    # A scheduler stops a job with SIGTERM. Unwinding removes its drafts and what DuckDB has spilled.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
+    sys.exit(execute(sys.argv[1:]))

@@ -1,0 +1,65 @@
+"""The files that a command writes, none of which may take the place of one that it reads."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from robustframe.checks import CheckResult
+from robustframe.cli.files import SPREADSHEET_SUFFIXES, write_spreadsheet
+from robustframe.errors import RobustFrameError, require
+from robustframe.frames.duckdb.relation import batches
+from robustframe.frames.parquet import write_findings
+from robustframe.frames.storage import atomic_output, resolve
+
+ROW_SUFFIXES = (".parquet", *SPREADSHEET_SUFFIXES)
+REPORT_SUFFIXES = (".html", ".htm")
+
+
+def check_destination(option: str, destination: str, suffixes: Sequence[str], inputs: Iterable[Path]) -> None:
+    """Refuse before the work what would fail after it, or would destroy an input."""
+    filesystem, path = resolve(destination)
+    exists = isinstance(filesystem, fs.LocalFileSystem) and os.access(path, os.F_OK)
+    if exists and any(each.exists() and each.samefile(path) for each in inputs):
+        raise RobustFrameError(f"{option} {destination} would overwrite an input file. Choose another name.")
+    if _suffix(destination) not in suffixes:
+        raise RobustFrameError(f"{option} {destination}: the name must end in {' or '.join(suffixes)}.")
+    if _suffix(destination) == ".xlsx":
+        require("xlsxwriter", "excel")
+
+
+def write_rows(result: CheckResult[Any], destination: str, columns: Sequence[str], all_rows: bool) -> None:
+    """The flagged rows or all of them, with the result columns in `columns` alone."""
+    unwanted = [result.options.prefix + name for name in result.options.columns if name not in columns]
+    flagged = result.findings.flagged.drop_columns(unwanted)
+    is_parquet = _suffix(destination) == ".parquet"
+    if is_parquet and not all_rows:
+        write_findings(result.findings._replace(flagged=flagged), destination, _footer(result, columns))
+        return
+    rows = result.audited if all_rows else flagged
+    with rows.to_reader() if isinstance(rows, pa.Table) else batches(rows) as reader:
+        schema = pa.schema(field for field in reader.schema if field.name not in unwanted)
+        kept = pa.RecordBatchReader.from_batches(schema, (batch.select(schema.names) for batch in reader))
+        (_write_parquet if is_parquet else write_spreadsheet)(kept, destination)
+
+
+def _footer(result: CheckResult[Any], columns: Sequence[str]) -> dict[str, Any]:
+    """How the rows were found. An audit has no verdict and no run id, so no store takes its file for a run."""
+    footer = result.footer()
+    options = footer["options"] | {"columns": list(columns)}
+    return {name: footer[name] for name in ("prefix", "time", "learned")} | {"options": options}
+
+
+def _write_parquet(rows: pa.RecordBatchReader, destination: str) -> None:
+    import pyarrow.parquet as pq
+
+    with atomic_output(destination) as stream, pq.ParquetWriter(stream, rows.schema) as writer:
+        for batch in rows:
+            writer.write_batch(batch)
+
+
+def _suffix(destination: str) -> str:
+    return PurePath(resolve(destination)[1] if "://" in destination else destination).suffix.lower()

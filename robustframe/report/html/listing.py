@@ -1,0 +1,89 @@
+"""The strongest flags as rows of text, for the page and the terminal."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from robustframe.engine.options import ALL_COLUMNS, Options
+from robustframe.frames.terms import model_columns, response_label
+from robustframe.report.html.wording import chance, label, number
+
+# Enough to find the row again, and few enough to leave room for its numbers.
+_NAMING_COLUMNS, _PREDICTORS = 1, 3
+
+
+class Gauge(NamedTuple):
+    """Where the expected range and the value found lie on a line from 0 to 100."""
+
+    lower: float
+    upper: float
+    found: float
+
+
+class Line(NamedTuple):
+    labels: list[str]
+    predictors: list[str]
+    found: str
+    expected: str
+    interval: str
+    score: str
+    p_value: str
+    gauge: Gauge | None
+
+
+class Listing(NamedTuple):
+    labels: list[str]
+    predictors: list[str]
+    response: str
+    lines: list[Line]
+
+
+def list_flags(
+    flagged: pa.Table, options: Options, limit: int, key: Sequence[Hashable] = (), batch: Hashable = None
+) -> Listing:
+    """The first `limit` rows. Without a `key`, the table's first column outside the model names a row."""
+    names = flagged.column_names
+    inputs, response = list(map(str, model_columns(options, names))), response_label(options, names)
+    placing = [str(name) for name in (*options.by, batch) if name is not None]
+    taken = {*inputs, *placing, *(options.prefix + name for name in ALL_COLUMNS)}
+    naming = list(map(str, key)) or [n for n in names if n not in taken][:_NAMING_COLUMNS]
+    labels = list(dict.fromkeys(naming + placing))
+    predictors = [name for name in inputs if name not in (*labels, response)][:_PREDICTORS]
+    lines = [
+        Line(
+            [label(row[name]) for name in labels],
+            [_cell(row[name]) for name in predictors],
+            *_numbers(row, response, options.prefix),
+        )
+        for row in flagged.slice(0, limit).to_pylist()
+    ]
+    return Listing(list(map(label, labels)), list(map(label, predictors)), label(response), lines)
+
+
+def _cell(value: object) -> str:
+    return number(value) if type(value) in (int, float) else label(value)  # type: ignore[arg-type]
+
+
+def _numbers(row: dict[str, Any], response: str, prefix: str) -> tuple[str, str, str, str, str, Gauge | None]:
+    names = ("fitted", "residual", "lower", "upper", "score", "p_value")
+    fitted, residual, lower, upper, score, p_value = (row.get(prefix + name) for name in names)
+    found = row.get(response, fitted + residual)  # The response of a formula may be no column.
+    found = found if isinstance(found, int) else float(found)
+    resolution, interval, gauge = abs(found - fitted), "", None
+    if lower is not None and upper is not None:
+        resolution = min(resolution, upper - lower) or resolution
+        interval = f"{number(lower, resolution)} to {number(upper, resolution)}"
+        gauge = _gauge(lower, upper, found)
+    score_text = f"{score:+.1f}" if abs(score) < 1e4 else f"{score:+.1e}"
+    return number(found), number(fitted, resolution), interval, score_text, chance(p_value), gauge
+
+
+def _gauge(lower: float, upper: float, found: float) -> Gauge | None:
+    """The range is in the middle and the value at an end, so that the side and the distance show at a glance."""
+    middle = lower / 2 + upper / 2
+    reach = max(abs(found - middle), upper - middle)
+    if not 0 < reach < math.inf:
+        return None
+    return Gauge(*(round(50 + 50 * ((value - middle) / reach), 1) for value in (lower, upper, found)))

@@ -1,0 +1,139 @@
+"""From a report's contents to its page."""
+
+import base64
+import dataclasses
+import importlib.metadata
+import io
+import os
+from typing import Any
+
+from robustframe.engine.options import Options
+from robustframe.engine.status import STATUS_NAMES
+from robustframe.errors import require
+from robustframe.frames.source import Source
+from robustframe.frames.storage import atomic_output
+from robustframe.report.html import wording
+from robustframe.report.html.contents import Report
+from robustframe.report.html.listing import list_flags
+from robustframe.report.html.surveying import (
+    LARGE_SHARE,
+    LISTED_GROUPS,
+    MANY_FLAGS,
+    PLOTTED_GROUPS,
+    as_in_arrow,
+)
+
+# Nobody reads further on a page; the audit file holds every row.
+LISTED_ROWS = 500
+# The rest are folded away, so that the sections below the table stay within reach.
+_OPEN_ROWS = 12
+_CHARTED_RUNS, _LISTED_RUNS = 120, 10
+# Sharp on a dense screen and in print.
+_PICTURE_DPI = 130
+# These change how an audit runs or what it attaches, but no flag.
+_INCIDENTAL = ("columns", "prefix", "threads", "progress")
+
+
+def require_extra() -> None:
+    """Raise MissingExtraError now, rather than once the audit is done."""
+    for module in ("jinja2", "matplotlib"):
+        require(module, "report")
+
+
+def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
+    """Write the page whole or not at all."""
+    page = render(report).encode()
+    with atomic_output(destination) as stream:
+        stream.write(page)
+
+
+def render(report: Report) -> str:
+    require_extra()
+    counts, survey = report.status_counts, report.survey
+    page: str = _template().render(
+        report=report,
+        survey=survey,
+        rows=sum(counts.values()),
+        checked=sum(counts.get(status, 0) for status in wording.CHECKED_STATUSES),
+        flagged=len(report.flagged),
+        statuses={status: counts[status] for status in STATUS_NAMES if counts.get(status)},
+        listing=list_flags(report.flagged, report.options, LISTED_ROWS, report.key, report.batch),
+        picture=_picture(report),
+        unusual=_unusual(report),
+        runs=report.runs[-_CHARTED_RUNS:],
+        settings=_settings(report),
+        version=importlib.metadata.version("robustframe"),
+    )
+    return page
+
+
+def _template() -> Any:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (
+        wording.counted,
+        wording.label,
+        wording.number,
+        wording.percent,
+        wording.printable,
+        wording.utc,
+    )
+    environment.filters |= {function.__name__: function for function in filters}
+    environment.globals |= {
+        "wording": wording,
+        "OPEN_ROWS": _OPEN_ROWS,
+        "LISTED_RUNS": _LISTED_RUNS,
+        "LISTED_GROUPS": LISTED_GROUPS,
+        "MANY_FLAGS": MANY_FLAGS,
+        "LARGE_SHARE": LARGE_SHARE,
+    }
+    return environment.get_template("report.html")
+
+
+def _picture(report: Report) -> str | None:
+    """A PNG, in base 64. Unlike a drawing, its size does not follow the number of points."""
+    if report.survey.plotted is None:
+        return None
+    from robustframe.report.plots import draw_audited
+
+    image = io.BytesIO()
+    figure = draw_audited(
+        Source.of(report.survey.plotted), as_in_arrow(report.options), panels=PLOTTED_GROUPS
+    )
+    figure.savefig(image, format="png", dpi=_PICTURE_DPI)
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def _unusual(report: Report) -> list[dict[str, Any]]:
+    table, keys = report.survey.unusual, len(report.options.by)
+    return [
+        row | {"group": wording.labels(list(row.values())[:keys])}
+        for row in ([] if table is None else table.slice(0, LISTED_GROUPS).to_pylist())
+    ]
+
+
+def _settings(report: Report) -> list[tuple[str, str, bool]]:
+    """Each option and fact: its name, its value, and whether the user chose it."""
+    options = [
+        (field.name, value, value != field.default)
+        for field in dataclasses.fields(Options)
+        if field.name not in _INCIDENTAL
+        for value in [getattr(report.options, field.name)]
+    ]
+    facts = [(name, value, False) for name, value in report.facts.items()]
+    return [(name, _setting(value), chosen) for name, value, chosen in options + facts]
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return wording.printable(", ".join(map(str, value))) or "[]"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return "none" if value is None else wording.printable(value)
