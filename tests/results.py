@@ -37,7 +37,9 @@ def results(audited):
 
 def assert_same_results(audited, expected):
     """Bit for bit, row by row."""
-    pd.testing.assert_frame_equal(results(audited), results(expected), check_exact=True, check_column_type=False)
+    pd.testing.assert_frame_equal(
+        results(audited), results(expected), check_exact=True, check_column_type=False
+    )
 
 
 def audit_groups(table, **options):

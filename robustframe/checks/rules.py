@@ -6,7 +6,8 @@ import os
 from collections.abc import Hashable
 from typing import Any, TypedDict
 
-from robustframe.engine.options import Keywords, Names, Options, _column, _columns, _number, _refuse
+from robustframe.engine.arguments import column_name, column_names, number, refuse
+from robustframe.engine.options import Keywords, Names, Options
 from robustframe.errors import RobustFrameError, suggest
 
 MIN_CHECKED = 0.5
@@ -67,28 +68,28 @@ def parse(y: Hashable, x: Names | None = None, **keywords: Any) -> tuple[Options
 def _limit(name: str, value: Any) -> Any:
     wanted = "a count of rows as an int, or a share from 0 to 1 as a float"
     if isinstance(value, numbers.Integral):
-        return _number(wanted, lambda count: count >= 0, int)(name, value)
-    return _number(wanted, lambda share: 0 <= share <= 1)(name, value)
+        return number(wanted, lambda count: count >= 0, int)(name, value)
+    return number(wanted, lambda share: 0 <= share <= 1)(name, value)
 
 
 def _location(name: str, value: Any) -> Any:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise _refuse(name, value, "the path or URI of a folder")
+        raise refuse(name, value, "the path or URI of a folder")
     return os.fspath(value)
 
 
 def _label(name: str, value: Any) -> str:
     """Schedulers also name their runs by numbers, dates and UUIDs."""
     if not str(value):
-        raise _refuse(name, value, "some text")
+        raise refuse(name, value, "some text")
     return str(value)
 
 
 _CHECKS = {
-    "batch": _column,
+    "batch": column_name,
     "max_flagged": _limit,
-    "min_checked": _number("a share from 0 to 1", lambda share: 0 <= share <= 1),
-    "key": _columns,
+    "min_checked": number("a share from 0 to 1", lambda share: 0 <= share <= 1),
+    "key": column_names,
     "accept": lambda name, value: value,
     "store": _location,
     "name": _label,

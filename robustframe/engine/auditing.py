@@ -27,6 +27,7 @@ Summary = TypeVar("Summary")
 # still fit the processor's cache.
 _BATCH_COST = 32_768
 _CHUNK_ROWS = 16_384
+_HUGE_BATCH = 2**20
 
 
 class Results:
@@ -70,7 +71,7 @@ class Results:
             column[positions] = False if name == "outlier" else np.nan
 
     def flag(self, codes: NDArray[np.int32] | None) -> None:
-        """Keep the flags that hold the false-discovery rate in each group, or without codes over the table."""
+        """Keep the flags that hold the false-discovery rate in each group; without codes, in the table."""
         if "outlier" not in self.columns or self.options.cutoff is not None:
             return
         p_values = self.columns["p_value"]
@@ -120,6 +121,10 @@ def score_groups(
 
     def work(batch: Batch) -> Summary | None:
         scored = ScoredBatch(FittedBatch(Standardised(batch), results.options, noise), judged)
+        if len(batch.groups) > _HUGE_BATCH:
+            # Scoring no rows runs every kernel that the columns need, so their memory can make way.
+            results.record(scored.rows(slice(0, 0)))
+            scored.fit.release()
         for part in _chunks(len(batch.groups)):
             results.record(scored.rows(part))
         return None if summarise is None else summarise(scored)

@@ -49,6 +49,8 @@ class Batch:
     @lazy
     def groups(self) -> Ints:
         """The group of each row."""
+        if len(self.sizes) == 1:  # Zeros that are only read take no memory, and the group may be huge.
+            return np.zeros(self.offsets[-1], np.int64)
         return np.arange(len(self.sizes)).repeat(self.offsets[1:] - self.offsets[:-1])
 
     @lazy

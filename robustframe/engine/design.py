@@ -3,12 +3,12 @@
 import numpy as np
 
 from robustframe.engine.batch import Batch
-from robustframe.engine.lazy import lazy
+from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.rows import offsets_of
 from robustframe.engine.status import Status
 from robustframe.kernels.design import find_aliases, locate, standardise
 from robustframe.kernels.lanes import WIDTH
-from robustframe.kernels.layout import OVERRUN, Design, allocate_work
+from robustframe.kernels.layout import OVERRUN, Design, Work, allocate_work
 from robustframe.kernels.minimax import Basis, allocate_basis
 from robustframe.kernels.views import Floats, Ints, allocate_lanes
 
@@ -30,7 +30,6 @@ class Standardised:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.count, self.width = len(batch.sizes), len(batch.values.table) - 1
-        self.work = allocate_work(self.width, int(batch.sizes.max(initial=0)))
         self.sizes = np.where(batch.sizes > SPARE_ROWS, batch.sizes, 0)
 
         self.origins = np.zeros((self.count, self.width))
@@ -45,7 +44,6 @@ class Standardised:
         self.columns = np.tile(np.arange(self.width), (self.count, 1))
         self.ranks = np.full(self.count, self.width)
         self._starts = offsets_of((self.sizes + WIDTH - 1) // WIDTH)
-        self.design = self._build(NO_ROOTS)
         self._drop_aliased()
 
         self.status = np.where(self.sizes < self.ranks + SPARE_ROWS, Status.TOO_FEW_ROWS, Status.OK).astype(
@@ -53,6 +51,14 @@ class Standardised:
         )
         self.status[self.ranks == 0] = Status.UNIDENTIFIED
         self.sizes[self.status > 0] = 0
+
+    @lazy
+    def work(self) -> Work:
+        return allocate_work(self.width, int(self.sizes.max(initial=0)))
+
+    @lazy
+    def design(self) -> Design:
+        return self._build(NO_ROOTS)
 
     @lazy
     def grains(self) -> Floats:
@@ -64,18 +70,19 @@ class Standardised:
         """Scratch space for minimax fits."""
         return allocate_basis(self.width), allocate_basis(self.width)
 
-    def weighted(self, roots: Floats) -> tuple[Design, Floats]:
-        """The design with each row times the root of its weight, and each group's typical root.
-
-        The design's roots are relative to that, which keeps it in standard units.
-        """
+    def typical(self, roots: Floats) -> Floats:
+        """Each group's median root of a weight."""
         if not roots.size:
-            return self.design, np.ones(self.count)
+            return np.ones(self.count)
+        return np.where(self.sizes > 0, self._locate(roots[None])[0][:, 0], 1.0)
+
+    def weighted(self, roots: Floats, typical: Floats) -> Design:
+        """The design with each row times the root of its weight, over the typical root to keep its units."""
+        if not roots.size:
+            return self.design
         padded = np.zeros(len(roots) + WIDTH)
-        padded[:-WIDTH] = roots
-        typical = np.where(self.sizes > 0, self._locate(padded[None])[0][:, 0], 1.0)
-        padded[:-WIDTH] /= typical[self.batch.groups]
-        return self._build(padded), typical
+        np.divide(roots, typical[self.batch.groups], out=padded[:-WIDTH])
+        return self._build(padded)
 
     def to_line(self, coefficients: Floats) -> Floats:
         """From a kernel's coefficients: the slope of each predictor (0 if aliased), then the centre of y."""
@@ -106,6 +113,4 @@ class Standardised:
         if aliased.any():
             self.columns = aliased.argsort(axis=1, kind="stable")
             self.ranks -= aliased.sum(axis=1)
-            standardise(
-                self.batch.values.table, self.columns, self.centres, self.spreads, NO_ROOTS, self.design
-            )
+            forget(self, "design")

@@ -5,7 +5,7 @@ import numpy as np
 from robustframe.engine import pooling, student
 from robustframe.engine.calibration import Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
-from robustframe.engine.lazy import lazy
+from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, estimate
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
@@ -50,10 +50,19 @@ class FittedBatch:
         )
 
         self.roots = self._roots(pilot)  # of the rows' weights; empty where all are 1
-        self.design, self.typical_root = data.weighted(self.roots)
+        self.typical_root = data.typical(self.roots)
         self.to_scale = data.spreads[:, -1] * self.typical_root  # from the design's units
         self.estimates = self._estimate(self.design)
         self.judge = data.to_line(self.estimates.judge)
+
+    @lazy
+    def design(self) -> Design:
+        return self.data.weighted(self.roots, self.typical_root)
+
+    def release(self) -> None:
+        """Free the memory that only kernels use."""
+        forget(self, "design")
+        forget(self.data, "design", "work")
 
     def _roots(self, pilot: Floats | None) -> Floats:
         if self.batch.values.weights is not None:
@@ -62,8 +71,9 @@ class FittedBatch:
             return NO_ROOTS
         if pilot is None:
             pilot = self.data.to_line(self._estimate(self.data.design).judge)
-        sizes = np.maximum(np.abs(self.predict(pilot)), self.least_size[self.batch.groups])
-        return sizes**-self.noise.spread
+        sizes = self.predict(pilot)
+        np.maximum(np.abs(sizes, out=sizes), self.least_size[self.batch.groups], out=sizes)
+        return np.power(sizes, -self.noise.spread, out=sizes)
 
     def _estimate(self, design: Design) -> Estimates:
         data = self.data
@@ -113,7 +123,7 @@ class FittedBatch:
         rounding = grains[:, -1] + (np.abs(self.judge[:, :-1]) * grains[:, :-1]).sum(axis=1)
         size = np.where(self.typical_y > 0.0, self.typical_y, self.data.spreads[:, -1])
         arithmetic = _ARITHMETIC * np.minimum(size, self.data.spreads[:, -1])
-        return np.maximum(self._recorded_unit, np.maximum(rounding, arithmetic))
+        return np.asarray(np.maximum(self._recorded_unit, np.maximum(rounding, arithmetic)))
 
     @lazy
     def tie_scale(self) -> Floats:

@@ -43,7 +43,7 @@ def by_evidence(p_values: Floats, scores: Floats) -> Ints:
 
 
 def ranks(p_values: Floats, scores: Floats) -> Ints:
-    """1 for the strongest evidence. Rows of equal evidence share a rank, whatever their order in the table."""
+    """1 for the strongest evidence. Rows of equal evidence share a rank, so row order plays no part."""
     order = by_evidence(p_values, scores)
     p_sorted, size = p_values[order], np.abs(scores[order])
     place = np.arange(1, len(order) + 1)

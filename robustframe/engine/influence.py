@@ -48,7 +48,7 @@ class FittedScores(Scores):
     def leverage(self) -> Floats:
         weight, roots = self.fit.estimates.weight[self.part], self.fit.roots
         error = np.minimum(self.fit_error * roots[self.part] if roots.size else self.fit_error, 1e100)
-        leverage = weight * error * error
+        leverage: Floats = weight * error * error
         leverage[(weight == ALONE_WEIGHT) | (leverage >= 1.0)] = np.nan
         return leverage
 

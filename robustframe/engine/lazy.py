@@ -15,3 +15,9 @@ class lazy(Generic[Value]):
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
+
+
+def forget(instance: object, *names: str) -> None:
+    """Drop lazy attributes, which are computed again if they are asked for."""
+    for name in names:
+        instance.__dict__.pop(name, None)

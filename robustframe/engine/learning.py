@@ -117,21 +117,20 @@ def _observe(fit: FittedBatch) -> _Evidence:
     first[1:] = np.diff(scores.groups[used]) > 0
     null, kinds = fit.shapes
     fitted = fit.data.sizes > 0
-    rows = (
-        column[used]
-        for column in (
-            scores.gap,
-            scores.expected,
-            scores.size,
-            scores.unit,
-            scores.deviation,
-            scores.leverage,
-        )
-    )
     least_y = fit.batch.values.y[fit.batch.offsets[:-1][fitted]]
-    small_counts = (least_y >= 0.0) & (fit.typical_y <= _SMALL_COUNT * fit.unit)[fitted]
-    group_scale = scores.models.noise[scores.groups[used]]
-    return _Evidence(first, *rows, group_scale, fit.own_noise[fitted], null.dof[kinds[fitted]], small_counts)
+    return _Evidence(
+        first=first,
+        gap=scores.gap[used],
+        expected=scores.expected[used],
+        size=scores.size[used],
+        unit=scores.unit[used],
+        deviation=scores.deviation[used],
+        leverage=scores.leverage[used],
+        group_scale=scores.models.noise[scores.groups[used]],
+        scales=fit.own_noise[fitted],
+        dof=null.dof[kinds[fitted]],
+        small_counts=(least_y >= 0.0) & (fit.typical_y <= _SMALL_COUNT * fit.unit)[fitted],
+    )
 
 
 def _join(parts: tuple[_Evidence, ...]) -> _Evidence:

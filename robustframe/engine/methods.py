@@ -34,7 +34,7 @@ def biweight_moments(tuning: float) -> tuple[float, float, float]:
     nodes, weights = np.polynomial.legendre.leggauss(64)
     u, t = tuning * nodes, 1.0 - nodes**2
     density = tuning * weights * np.exp(-0.5 * u * u) / math.sqrt(2 * math.pi)
-    return density @ t**2, density @ (t * (5 * t - 4)), density @ (u * t**2) ** 2
+    return float(density @ t**2), float(density @ (t * (5 * t - 4))), float(density @ (u * t**2) ** 2)
 
 
 @functools.cache

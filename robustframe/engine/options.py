@@ -2,10 +2,19 @@
 
 import dataclasses
 import math
-import numbers
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from robustframe.engine.arguments import (
+    Check,
+    column_name,
+    column_names,
+    number,
+    one_of,
+    refuse,
+    switch,
+    text,
+)
 from robustframe.errors import RobustFrameError, suggest
 
 Names: TypeAlias = Hashable | Sequence[Hashable]
@@ -104,103 +113,49 @@ class Options:
         return options
 
 
-_Check: TypeAlias = Callable[[str, Any], Any]
-
-
-def _refuse(name: str, value: Any, wanted: str, hint: str = "") -> RobustFrameError:
-    shown = repr(value) if len(repr(value)) <= 60 else f"a {type(value).__name__}"
-    return RobustFrameError(f"{name} must be {wanted}, not {shown}. {hint}".rstrip())
-
-
-def _column(name: str, value: Any) -> Any:
-    if not isinstance(value, str | tuple | numbers.Number) and not hasattr(value, "isoformat"):
-        raise _refuse(name, value, "the name of a column")
-    return value
-
-
-def _columns(name: str, value: Any) -> tuple[Hashable, ...]:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    if (
-        several and hasattr(value, "value_counts") and not hasattr(value, "get_loc")
-    ):  # A Series, not an Index.
-        raise _refuse(name, value, "the name of a column, or a list of names")
-    return tuple(dict.fromkeys(_column(name, item) for item in (value if several else [value])))
-
-
-def _one_of(*choices: str) -> _Check:
-    def check(name: str, value: Any) -> str:
-        if not isinstance(value, str) or value not in choices:
-            raise _refuse(name, value, f"one of {', '.join(map(repr, choices))}")
-        return value
-
-    return check
-
-
-def _number(wanted: str, allowed: Callable[[Any], bool], kind: type = float) -> _Check:
-    def check(name: str, value: Any) -> Any:
-        family = numbers.Integral if kind is int else numbers.Real
-        if isinstance(value, bool) or not isinstance(value, family) or not allowed(value):
-            raise _refuse(name, value, wanted)
-        return kind(value)
-
-    return check
-
-
-def _switch(name: str, value: Any) -> bool:
-    if type(value).__name__ != "bool":  # numpy's has this name too.
-        raise _refuse(name, value, "True or False")
-    return bool(value)
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise _refuse(name, value, "text")
-    return value
-
-
 def _spread(name: str, value: Any) -> Any:
     if isinstance(value, str) and value in ("auto", *SPREADS):
         return value
     wanted = "'auto', 'constant', 'count', 'proportional' or a power from 0 to 1"
-    return _number(wanted, lambda power: 0 <= power <= 1)(name, value)
+    return number(wanted, lambda power: 0 <= power <= 1)(name, value)
 
 
 def _results(name: str, value: Any) -> tuple[Hashable, ...]:
-    wanted = _columns(name, value)
+    wanted = column_names(name, value)
     if wanted == ("all",):
         return ALL_COLUMNS
     for column in wanted:
         if column not in ALL_COLUMNS:
-            raise _refuse(name, column, "'all' or names of result columns", suggest(column, ALL_COLUMNS))
+            raise refuse(name, column, "'all' or names of result columns", suggest(column, ALL_COLUMNS))
     if not wanted:
-        raise _refuse(name, value, "at least one name")
+        raise refuse(name, value, "at least one name")
     return wanted
 
 
-_CHECKS: dict[str, _Check] = {
-    "y": _column,
-    "x": _columns,
-    "by": _columns,
-    "method": _one_of(*METHODS),
-    "intercept": _switch,
-    "weights": _column,
-    "train": _column,
+_CHECKS: dict[str, Check] = {
+    "y": column_name,
+    "x": column_names,
+    "by": column_names,
+    "method": one_of(*METHODS),
+    "intercept": switch,
+    "weights": column_name,
+    "train": column_name,
     "spread": _spread,
-    "skew": _one_of("auto", *SKEWS),
-    "pool": _switch,
-    "fallback": _columns,
-    "alpha": _number("a number between 0 and 1", lambda value: 0 < value < 1),
-    "scope": _one_of("group", "table"),
-    "cutoff": _number("a positive number", lambda value: 0 < value < math.inf),
-    "side": _one_of("both", "high", "low"),
-    "min_gap": _number("a number of at least 0", lambda value: 0 <= value < math.inf),
-    "min_ratio": _number("a number of at least 1", lambda value: 1 <= value < math.inf),
-    "efficiency": _number("a number from 0.8 to 0.99", lambda value: 0.8 <= value <= 0.99),
-    "refit": _switch,
+    "skew": one_of("auto", *SKEWS),
+    "pool": switch,
+    "fallback": column_names,
+    "alpha": number("a number between 0 and 1", lambda value: 0 < value < 1),
+    "scope": one_of("group", "table"),
+    "cutoff": number("a positive number", lambda value: 0 < value < math.inf),
+    "side": one_of("both", "high", "low"),
+    "min_gap": number("a number of at least 0", lambda value: 0 <= value < math.inf),
+    "min_ratio": number("a number of at least 1", lambda value: 1 <= value < math.inf),
+    "efficiency": number("a number from 0.8 to 0.99", lambda value: 0.8 <= value <= 0.99),
+    "refit": switch,
     "columns": _results,
-    "prefix": _text,
-    "seed": _number("an integer from 0 to 2**63 - 1", lambda value: 0 <= value < 2**63, int),
-    "threads": _number("a positive integer", lambda value: value > 0, int),
-    "progress": _switch,
+    "prefix": text,
+    "seed": number("an integer from 0 to 2**63 - 1", lambda value: 0 <= value < 2**63, int),
+    "threads": number("a positive integer", lambda value: value > 0, int),
+    "progress": switch,
 }
 _OPTIONAL = frozenset(field.name for field in dataclasses.fields(Options) if field.default in (None, ()))

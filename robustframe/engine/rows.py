@@ -10,7 +10,7 @@ from robustframe.errors import RobustFrameError
 from robustframe.kernels.ordering import concatenate_ranges, sort_by_code
 from robustframe.kernels.views import Bools, Floats, Ints
 
-# A fit's cost grows with the cube of its coefficients; at this many, a group takes about a second.
+# A fit's cost grows with the cube of its coefficients; at this many, a group takes up to a second.
 MAX_COEFFICIENTS = 128
 
 # A group is held twice as 8-byte numbers while it is fitted: 8 GB at this limit.
@@ -95,5 +95,6 @@ def check_group_size(rows: int, width: int) -> None:
     if rows * width > MAX_GROUP_CELLS:
         raise RobustFrameError(
             f"A group has {rows:,} rows and {width} coefficients, and rows times coefficients is limited to "
-            f"{MAX_GROUP_CELLS:,}, because a group is fitted in memory. Split it with by=, or use fewer predictors."
+            f"{MAX_GROUP_CELLS:,}, because a group is fitted in memory. "
+            "Split it with by, or use fewer predictors."
         )

@@ -37,7 +37,8 @@ def _smallest(digests: NDArray[np.uint64], shares: Ints, budget: int) -> Ints:
     if len(candidates) > MOST_GROUPS:
         candidates = candidates[np.argpartition(digests[candidates], MOST_GROUPS)[:MOST_GROUPS]]
     candidates = candidates[digests[candidates].argsort()]
-    return candidates[shares[candidates].cumsum() - shares[candidates] < budget]
+    before = offsets_of(shares[candidates])[:-1]
+    return candidates[: before.searchsorted(budget)]
 
 
 def _shares(sizes: Ints) -> Ints:
@@ -61,7 +62,7 @@ def trim_groups(digests: NDArray[np.uint64], sizes: Ints) -> Ints:
 
 
 def choose_cells(digests: NDArray[np.uint64], sizes: Ints, strata: Ints) -> tuple[Ints, int]:
-    """The groups to read for the fallback models, strata[g] being the model of g; and the rows to thin each to."""
+    """The groups to read for the fallback models, and the rows to thin each to. g serves strata[g]."""
     budget = int(np.clip(_FALLBACK_ROWS // (strata.max(initial=0) + 1), *_FALLBACK_BOUNDS))
     cap = max(budget // 4, _FALLBACK_BOUNDS[0])
     order = np.lexsort((digests, strata))

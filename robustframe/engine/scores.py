@@ -160,7 +160,8 @@ class Scores:
     def _reach(self) -> Floats:
         stretch, dof, _ = self.null
         distinct, index = np.unique(dof, return_inverse=True)
-        return stretch * self.deviation * special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha)[index]
+        quantiles: Floats = stretch * special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha)[index]
+        return quantiles * self.deviation
 
     def _bound(self, sign: float) -> Floats:
         return self.expected + self._reshaped(bend_back, sign * self._reach) + sign * self.forgiven

@@ -1,1 +1,1 @@
-"""Adapters between the hosts (pandas, polars, Arrow, DuckDB, Spark) and the engine. They hold no statistics."""
+"""Adapters between the engine and its hosts: pandas, polars, Arrow, DuckDB and Spark."""

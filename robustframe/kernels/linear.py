@@ -149,7 +149,7 @@ def reweighted_step(problem: Problem, beta: View, work: Work) -> None:
 
 @routine
 def variances(problem: Problem, work: Work, out: View) -> None:
-    """out = xᵀH⁻¹x for each row, with H factored in work.matrix. A row's leverage is its weight times this."""
+    """out = xᵀH⁻¹x for each row, with H factored in work.matrix. Times its weight, this is its leverage."""
     matrix, z = work.matrix, work.trial
     for i in range(problem.items):
         length = splat(0.0)

@@ -1,0 +1,57 @@
+"""Designs in which a search, or a rule about noise, can lose its way."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustframe as rf
+from tests.results import flags, recall
+
+
+def with_errors(rng, share, size, **columns):
+    table = pd.DataFrame(columns)
+    planted = rng.random(len(table)) < share
+    return table.assign(y=table["y"] + size * planted, planted=planted)
+
+
+def assert_found(audited, least=0.98):
+    assert set(audited["robust_status"]) == {"ok"}
+    assert recall(audited) >= least
+    assert flags(audited)[~audited["planted"]].mean() < 0.003
+
+
+@pytest.mark.parametrize("method", ["mm", "fuzzy"])
+@pytest.mark.parametrize(("rows", "levels"), [(600, 30), (20_000, 60)])
+def test_every_level_of_a_large_category_is_fitted(rows, levels, method):
+    rng = np.random.default_rng(0)
+    kind, x = rng.integers(0, levels, rows), rng.normal(size=rows)
+    y = 3 * x + rng.normal(0, 30, levels)[kind] + rng.normal(size=rows)
+    table = with_errors(rng, 0.1, 20, kind=kind.astype(str), x=x, y=y)
+    assert_found(rf.audit(table, "y", ["x", "kind"], method=method))
+
+
+@pytest.mark.parametrize("idle", [0.3, 0.55, 0.9])
+@pytest.mark.parametrize("growing", [False, True])
+def test_days_without_visits_and_sales_do_not_make_the_other_days_look_wrong(idle, growing):
+    rng = np.random.default_rng(1)
+    visits = np.where(rng.random(6000) < idle, 0, rng.uniform(1, 50, 6000))
+    sales = 3 * visits + (0.1 * visits if growing else visits > 0) * rng.normal(size=6000)
+    table = with_errors(rng, 0.005, 400, shop=np.arange(6000) // 200, visits=visits, y=sales)
+    assert_found(rf.audit(table, "y", "visits", by="shop"), least=0.9)
+
+
+@pytest.mark.parametrize(("column", "code"), [("y", 9.99e36), ("x", -9999.0)])
+def test_a_code_for_missing_values_in_a_fifth_of_the_rows_is_flagged(column, code):
+    rng = np.random.default_rng(2)
+    x = rng.uniform(0, 10, 500)
+    table = with_errors(rng, 0.2, 0, x=x, y=5 * x + rng.normal(size=500))
+    table.loc[table["planted"], column] = code
+    assert_found(rf.audit(table, "y", "x"))
+
+
+def test_nearly_collinear_powers_of_the_year_are_fitted():
+    rng = np.random.default_rng(3)
+    year = rng.uniform(2000, 2020, 500)
+    y = 0.05 * (year - 2010) ** 3 + rng.normal(size=500)
+    table = with_errors(rng, 0.05, 10, year=year, square=year**2, cube=year**3, y=y)
+    assert_found(rf.audit(table, "y", ["year", "square", "cube"]))

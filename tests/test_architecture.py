@@ -1,0 +1,55 @@
+"""Imports point one way, and each layer keeps to its libraries."""
+
+import ast
+import dataclasses
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import robustframe as rf
+from robustframe.engine import methods, options
+from robustframe.engine.influence import FittedScores
+
+PACKAGE = Path(rf.__file__).parent
+LAYERS = [
+    *["errors", "kernels", "engine", "frames", "api", "model", "report", "checks"],
+    *["datasets", "accessors", "__init__", "cli", "__main__"],
+]
+LIBRARIES = {"kernels": {"numpy", "numba", "llvmlite"}, "engine": {"numpy", "scipy"}}
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
+
+
+def imported_by(module):
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "Imports are absolute."
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("module", MODULES, ids=str)
+def test_a_module_imports_only_from_its_layer_and_below(module):
+    layer = module.with_suffix("").parts[0]
+    for name in imported_by(module):
+        library, *parts = name.split(".")
+        if library == "robustframe":
+            target = parts[0] if parts and parts[0] in LAYERS else "__init__"
+            assert LAYERS.index(target) <= LAYERS.index(layer), name
+        elif layer in LIBRARIES and library not in sys.stdlib_module_names:
+            assert library in LIBRARIES[layer], name
+
+
+def test_importing_the_package_loads_nothing_optional_or_slow():
+    loaded = subprocess.check_output([sys.executable, "-c", "import sys, robustframe; print(*sys.modules)"])
+    unwanted = {"duckdb", "formulaic", "jinja2", "matplotlib", "pandera", "pyspark", "rich", "typer"}
+    assert not {*unwanted, "scipy.optimize", "scipy.stats"} & set(loaded.decode().split())
+
+
+def test_the_tables_of_options_methods_and_columns_agree():
+    fields = {field.name for field in dataclasses.fields(options.Options)}
+    assert fields == {"y", "x", *options.Keywords.__annotations__}
+    assert set(methods.METHODS) == set(options.METHODS)
+    assert set(options.ALL_COLUMNS) - set(dir(FittedScores)) == {"rank"}  # It needs the whole table.
