@@ -57,7 +57,7 @@ def _with_ranges(result: "CheckResult[Any]") -> AbstractContextManager[tuple[Evi
 
 def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html.Survey:
     host, options, batch = host_of(audited), result.options, result.rules.batch
-    loads = result._evidence.loads
+    order = None if result._evidence.loads is None else result._evidence.loads.values
     if isinstance(host, EagerHost):
         source = host.source(audited)
         names = [
@@ -67,7 +67,9 @@ def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html
         audited = pa.table({str(name): source.column(name, "report") for name in names})
     elif hasattr(audited, "sparkSession"):  # A survey would draw every row to the driver.
         return html.Survey()
-    return html.survey(audited, _with_text_labels(options), None if batch is None else str(batch), counted)
+    return html.survey(
+        audited, _with_text_labels(options), None if batch is None else str(batch), counted, order
+    )
 
 
 def _with_text_labels(options: Options) -> Options:

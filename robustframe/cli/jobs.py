@@ -58,7 +58,9 @@ def perform(job: Job, memory_limit: str | None, quiet: bool) -> Iterator[tuple[C
                 subject = "the query" if job.is_query else job.source
                 raise RobustFrameError(f"Cannot read {subject}: {str(error).splitlines()[0]}") from error
         keywords = _respelled(vars(job.options) | vars(job.rules), loaded.names)
-        with checking(table, **keywords | ({"progress": False} if quiet else {})) as result:
+        if quiet:
+            keywords["progress"] = False
+        with checking(table, **keywords) as result:
             yield result, loaded.notes
 
 

@@ -3,7 +3,7 @@
 import importlib.metadata
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -13,7 +13,8 @@ from robustframe.cli.exits import Exit, command
 from robustframe.cli.terminal import outlast_readers
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
-for function in (demo.demo, audit.audit, run.run, history.history, warm.warm):
+_COMMANDS: list[Callable[..., Exit]] = [demo.demo, audit.audit, run.run, history.history, warm.warm]
+for function in _COMMANDS:
     app.command()(command(function))
 
 
@@ -39,6 +40,7 @@ def execute(arguments: Sequence[str]) -> int:
         typer.main.get_command(app).main(list(arguments), prog_name="robustframe")
     except SystemExit as ending:
         return int(ending.code or Exit.OK)
+    return Exit.OK
 
 
 def main() -> NoReturn:

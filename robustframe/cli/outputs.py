@@ -47,7 +47,7 @@ def write_rows(result: CheckResult[Any], destination: str, columns: Sequence[str
 
 
 def _footer(result: CheckResult[Any], columns: Sequence[str]) -> dict[str, Any]:
-    """How the rows were found. An audit has no verdict and no run id, so no store takes its file for a run."""
+    """How the rows were found. Without a verdict and a run id, no store takes the file for a run."""
     footer = result.footer()
     options = footer["options"] | {"columns": list(columns)}
     return {name: footer[name] for name in ("prefix", "time", "learned")} | {"options": options}

@@ -1,4 +1,4 @@
-"""Writing to a terminal, a log or a pipe. Users' text is never markup, and never holds a control character."""
+"""Writing to a terminal, a log or a pipe. Users' text is never markup or a control character."""
 
 import io
 import json
@@ -61,15 +61,22 @@ def working(activity: str, quiet: bool) -> Iterator[None]:
 
 
 class _Pipe(io.FileIO):
+    """Drops all output after a failure, which Python would else meet again as it exits, with code 120."""
+
+    failed = False
+
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+            return len(data) if self.failed else super().write(data)
+        except OSError as error:
+            self.failed = True
+            if isinstance(error, BrokenPipeError):
+                return len(data)
+            raise
 
 
 def outlast_readers() -> None:
-    """Let the work and its exit code survive a reader that leaves, as `head` does, or that lacks a character."""
+    """Let the exit code survive a reader that leaves, as `head` does, or that lacks a character."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:

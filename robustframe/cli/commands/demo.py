@@ -28,7 +28,7 @@ def demo(
     votes = datasets.election()
     table, flagged, report = (str(out / name) for name in ("election.csv", "flagged.parquet", "report.html"))
     with atomic_output(table) as stream:
-        stream.write(votes.to_csv(index=False).encode())
+        stream.write(votes.drop(columns="planted").to_csv(index=False).encode())
     if not quiet:
         say(
             f"Generated an election in which {votes['planted'].sum()} counts were spoiled. Now running:",

@@ -35,7 +35,7 @@ def run(
 ) -> Exit:
     """Run the checks of a config file, for a scheduler.
 
-    Exits with 0 if all pass or warn, 1 if one failed, 2 for a wrong config or input, and 3 for any other error.
+    Exits with 0 if all pass or warn, 1 if one failed, 2 for a wrong config or input, 3 for other errors.
     """
     checks, memory_limit = read_config(config)
     if run_id is None:

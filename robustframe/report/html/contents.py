@@ -46,6 +46,7 @@ class Survey:
     least_checked: Sequence[Tally] = ()
     batches: Sequence[Tally] = ()  # oldest first
     plotted: pa.Table | None = None  # audited rows of the groups with the strongest flags
+    is_sample: bool = False  # whether a group was too large to plot whole
     unusual: pa.Table | None = None  # as `Fit.unusual_groups` gives them; None where they were not sought
 
 

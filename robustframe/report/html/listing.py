@@ -67,8 +67,8 @@ def _cell(value: object) -> str:
 
 
 def _numbers(row: dict[str, Any], response: str, prefix: str) -> tuple[str, str, str, str, str, Gauge | None]:
-    names = ("fitted", "residual", "lower", "upper", "score", "p_value")
-    fitted, residual, lower, upper, score, p_value = (row.get(prefix + name) for name in names)
+    fitted, residual, score, p_value = (row[prefix + n] for n in ("fitted", "residual", "score", "p_value"))
+    lower, upper = row.get(prefix + "lower"), row.get(prefix + "upper")
     found = row.get(response, fitted + residual)  # The response of a formula may be no column.
     found = found if isinstance(found, int) else float(found)
     resolution, interval, gauge = abs(found - fitted), "", None
@@ -81,7 +81,7 @@ def _numbers(row: dict[str, Any], response: str, prefix: str) -> tuple[str, str,
 
 
 def _gauge(lower: float, upper: float, found: float) -> Gauge | None:
-    """The range is in the middle and the value at an end, so that the side and the distance show at a glance."""
+    """With the range in the middle and the value at an end, side and distance show at a glance."""
     middle = lower / 2 + upper / 2
     reach = max(abs(found - middle), upper - middle)
     if not 0 < reach < math.inf:

@@ -20,7 +20,6 @@ from robustframe.report.html.surveying import (
     LISTED_GROUPS,
     MANY_FLAGS,
     PLOTTED_GROUPS,
-    as_in_arrow,
 )
 
 # Nobody reads further on a page; the audit file holds every row.
@@ -104,9 +103,7 @@ def _picture(report: Report) -> str | None:
     from robustframe.report.plots import draw_audited
 
     image = io.BytesIO()
-    figure = draw_audited(
-        Source.of(report.survey.plotted), as_in_arrow(report.options), panels=PLOTTED_GROUPS
-    )
+    figure = draw_audited(Source.of(report.survey.plotted), report.options, panels=PLOTTED_GROUPS)
     figure.savefig(image, format="png", dpi=_PICTURE_DPI)
     return base64.b64encode(image.getvalue()).decode()
 

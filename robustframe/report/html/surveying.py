@@ -57,7 +57,6 @@ def survey(
     The groups to plot are those of the first rows of `judged`, or else of the table's strongest flags.
     `order` holds the values of `batch`, oldest first, where sorting would not give that.
     """
-    options = as_in_arrow(options)
     pieces = _pieces_of(audited)
     groups = _count(pieces, options.by, options.prefix)
     if groups is None:
@@ -65,21 +64,16 @@ def survey(
     if judged is None:
         judged = _strongest(pa.concat_tables(_strongest(p, options) for p in pieces()), options)
     batches = None if batch is None else _count(pieces, [batch], options.prefix)
+    plotted, is_sample = _plotted(pieces, judged, groups, options) if len(judged) else (None, False)
     return Survey(
         groups=len(groups.rows),
         most_flagged=_most_flagged(groups) if options.by else (),
         least_checked=_top(groups, groups.rows - groups.checked) if options.by else (),
         batches=() if batches is None else _newest(batches, order),
-        plotted=_plotted(pieces, judged, groups, options) if len(judged) else None,
+        plotted=plotted,
+        is_sample=is_sample,
         unusual=_unusual(audited, options),
     )
-
-
-def as_in_arrow(options: Options) -> Options:
-    """A pandas label may be a number or a date. In Arrow it is text."""
-    single = {role: getattr(options, role) for role in ("y", "weights", "train")}
-    names: dict[str, Any] = {role: str(name) for role, name in single.items() if name is not None}
-    return dataclasses.replace(options, x=tuple(map(str, options.x)), by=tuple(map(str, options.by)), **names)
 
 
 def _pieces_of(audited: Any) -> _Pieces:
@@ -144,8 +138,8 @@ def _first_of_groups(flagged: pa.Table, options: Options) -> pa.Table:
     return flagged.take(Grouping(_keys(flagged, options.by), len(flagged)).first_rows[:PLOTTED_GROUPS])
 
 
-def _plotted(pieces: _Pieces, judged: pa.Table, groups: _Counts, options: Options) -> pa.Table:
-    """The flagged rows of the worst groups, and a sample of their other rows."""
+def _plotted(pieces: _Pieces, judged: pa.Table, groups: _Counts, options: Options) -> tuple[pa.Table, bool]:
+    """The flagged rows of the worst groups with their other rows, and whether those are a sample."""
     worst = _first_of_groups(judged, options)
     keys = _keys(worst, options.by)
     sizes = groups.rows[match(groups.keys, keys, options.by, len(worst))]
@@ -155,7 +149,7 @@ def _plotted(pieces: _Pieces, judged: pa.Table, groups: _Counts, options: Option
         sampled = rng.random(len(piece)) * sizes[group] < _PLOTTED_ROWS
         flagged = piece[options.prefix + "outlier"].fill_null(False).to_numpy()
         kept.append(piece.filter((group >= 0) & (sampled | flagged)))
-    return pa.concat_tables(kept)
+    return pa.concat_tables(kept), bool(sizes.max() > _PLOTTED_ROWS)
 
 
 def _unusual(audited: Any, options: Options) -> pa.Table | None:
@@ -164,5 +158,6 @@ def _unusual(audited: Any, options: Options) -> pa.Table | None:
         return None
     names = audited.column_names
     used = (*model_columns(options, names), *options.by, options.weights, options.train)
+    keywords = vars(dataclasses.replace(options, fallback=None))
     table = audited.select(list(dict.fromkeys(name for name in used if name is not None)))
-    return fit(table, **vars(options) | {"fallback": None}).unusual_groups()
+    return fit(table, **keywords).unusual_groups()

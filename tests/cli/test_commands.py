@@ -1,0 +1,142 @@
+"""The commands, called in this process."""
+
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+import typer
+
+import robustframe as rf
+from robustframe.cli import jobs
+from robustframe.cli.main import app, execute
+from robustframe.engine.options import Keywords
+from tests.tables import line, shuffled, sound, stacked, with_errors
+
+AUDIT = ("audit", "t.csv", "--y", "y", "--x", "x")
+CHECK = '[[check]]\nsource = "t.csv"\ny = "y"\nx = ["x"]\n'
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, capsys):
+    """Run a command beside t.csv, whose rows 7 and 31 are wrong. Gives the exit code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    line().to_csv("t.csv", index=False)
+    return lambda *arguments: (execute(arguments), *capsys.readouterr())
+
+
+def run(call, config, *arguments):
+    Path("checks.toml").write_text(config)
+    return call("run", "checks.toml", *arguments)
+
+
+def test_audit_takes_every_option():
+    declared = {parameter.name for parameter in typer.main.get_command(app).commands["audit"].params}
+    assert declared >= set(Keywords.__annotations__)
+
+
+def test_audit_counts_and_writes(call):
+    code, output, _ = call("audit", "t.csv", "--y", "Y", "--x", "X", "--json", "--out", "f.parquet")
+    assert (code, *map(json.loads(output).get, ("rows", "checked", "flagged"))) == (0, 60, 60, 2)
+    assert sorted(pd.read_parquet("f.parquet")["x"]) == [7, 31]
+    assert call(*AUDIT, "--quiet", "--all-rows", "--columns", "outlier", "--out", "all.csv")[:2] == (0, "")
+    rows = pd.read_csv("all.csv")
+    assert list(rows) == ["x", "y", "planted", "robust_outlier"]
+    assert rows["robust_outlier"].equals(rows["planted"])
+
+
+@pytest.mark.parametrize("option", ["--out", "--report"])
+def test_the_input_is_never_overwritten(call, option):
+    before = Path("t.csv").read_bytes()
+    Path("link.csv").symlink_to("t.csv")
+    code, _, errors = call(*AUDIT, option, "link.csv")
+    assert (code, Path("t.csv").read_bytes()) == (2, before)
+    assert "overwrite an input" in errors
+
+
+def test_text_stays_text(call):
+    key, name = "=[bold]\x1b[2J:smile:", 'a"b; DROP TABLE 投票数'
+    stacked(**{key: line()}).rename(columns={"group": name}).to_parquet("t.parquet")
+    _, output, _ = call("audit", "t.parquet", *AUDIT[2:], "--by", name, "--out", "f.csv")
+    assert "=[bold]\\x1b[2J:smile:" in output
+    assert set(pd.read_csv("f.csv")[name]) == {"'" + key}
+
+
+def test_streaming_gives_the_rows_of_the_library(call, monkeypatch):
+    table = shuffled(with_errors(sound(5_000, 50), 2, sigmas=30))[["group", "x1", "y"]]
+    table.to_parquet("t.parquet")
+    kinds, checking = [], jobs.checking
+    monkeypatch.setattr(jobs, "checking", lambda t, **k: kinds.append(type(t).__name__) or checking(t, **k))
+    formula = "y ~ center(x1)"
+    command = ("audit", "t.parquet", "--y", formula, "--by", "group", "--fallback", "[]", "--scope", "table")
+    assert call(*command, "--memory-limit", "150MB", "--all-rows", "--out", "all.parquet")[0] == 0
+    _, output, _ = call(*command, "--out", "f.parquet")
+    assert kinds == ["DuckDBPyRelation", "Table"]
+    flags = rf.audit(table, formula, by="group", scope="table")["robust_outlier"]
+    assert list(pd.read_parquet("all.parquet")["robust_outlier"]) == list(flags)
+    assert pq.read_metadata("f.parquet").num_rows == flags.sum() > 5_000
+    assert f"and {flags.sum() - 10:,} more" in output
+
+
+def test_demo_without_the_report_extra(call, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    code, _, errors = call("demo", "--out", ".")
+    assert (code, Path("report.html").exists()) == (0, False)
+    assert "[report]" in errors
+    assert pd.read_parquet("flagged.parquet")["planted_kind"].notna().mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("", "no checks"),
+        ('stor = "a"\n' + CHECK, "Did you mean 'store'?"),
+        (CHECK + "min_ration = 2", "Did you mean 'min_ratio'?"),
+        (CHECK + CHECK, "2 checks have the name 'y'"),
+        (CHECK + 'sql = "FROM t"', "either source"),
+        (CHECK + 'report = "t.csv"', "overwrite an input"),
+        ('[[check]]\nsource = "t.csv"\ny = "y ~ print(x)"', "print"),
+        ('[[check]]\nsql = "FROM absent"\ny = "y"', "absent"),
+    ],
+)
+def test_a_wrong_config_names_its_cause(call, config, cause):
+    code, output, errors = run(call, config, "--json")
+    assert (code, json.loads(output)["status"]) == (2, "error")
+    assert cause in errors
+
+
+def test_a_check_that_errors_does_not_stop_the_others(call):
+    lost = CHECK.replace("t.csv", "lost.csv") + 'name = "lost"\n'
+    code, output, _ = run(call, lost + CHECK + "max_flagged = 2", "--json")
+    assert (code, [check["status"] for check in json.loads(output)["checks"]]) == (2, ["error", "warn"])
+
+
+@pytest.mark.parametrize("extra", ['where = "x < 0"', 'by = ["x"]'])
+def test_nothing_checked_never_passes(call, extra):
+    assert run(call, CHECK + extra, "--quiet")[:2] == (1, "")
+
+
+def test_runs_are_stored_beside_the_config(call, monkeypatch):
+    config = 'store = "audits"\n[[check]]\nsql = "FROM \'t.csv\'"\ny = "y"\nx = "x"\nreport = "r.html"\n'
+    assert run(call, config + "min_gap = 99", "--run-id", "quiet")[0] == 0
+    Path("checks.toml").write_text(config)
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    for _ in ("attempt", "retry"):
+        assert call("run", "../checks.toml", "--run-id", "../../a:b")[0] == 1
+    assert not list(Path().iterdir())
+    assert Path("../r.html").exists()
+    runs = json.loads(call("history", "../audits", "--json")[1])["runs"]
+    assert [(each["run_id"], each["flagged"]) for each in runs] == [("quiet", 0), ("../../a:b", 2)]
+    assert "../../a:b" in call("history", "../audits")[1]
+    assert len(pd.read_parquet("../audits/y")) == 2
+
+
+def test_ctrl_c_inside_duckdb_stops_all_checks(call, monkeypatch):
+    def interrupted(*_):
+        raise RuntimeError("Query interrupted") from KeyboardInterrupt()
+
+    monkeypatch.setattr(jobs, "held_if_small", interrupted)
+    assert run(call, CHECK + CHECK + 'name = "second"')[:2] == (130, "")

@@ -1,0 +1,71 @@
+"""The installed command, as a scheduler sees it."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.python_process import HANG_SECONDS, finish, start
+from tests.tables import line
+
+COMMAND = shutil.which("robustframe", path=sysconfig.get_path("scripts"))
+
+
+def call(*arguments, cwd, stdout=subprocess.PIPE):
+    return subprocess.run(
+        [COMMAND, *arguments], cwd=cwd, stdout=stdout, stderr=subprocess.PIPE, text=True, timeout=HANG_SECONDS
+    )
+
+
+def test_0_demo_leaves_its_files_though_nobody_reads_its_output(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as closed:
+        ended = call("demo", "--out", ".", cwd=tmp_path, stdout=closed)
+    assert ended.returncode == 0, ended.stderr
+    assert {path.name for path in tmp_path.iterdir()} == {"election.csv", "flagged.parquet", "report.html"}
+
+
+def test_1_too_little_checked(tmp_path):
+    line().to_csv(tmp_path / "t.csv")
+    ended = call("audit", "t.csv", "--y", "y", "--by", "x", cwd=tmp_path)
+    assert ended.returncode == 1
+    assert "too_few_rows" in ended.stderr
+
+
+def test_2_a_wrong_call(tmp_path):
+    assert call("run", "--unheard-of", cwd=tmp_path).returncode == 2
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_3_any_other_error(tmp_path):
+    with Path("/dev/full").open("w") as full:
+        ended = call("history", ".", cwd=tmp_path, stdout=full)
+    assert ended.returncode == 3
+    assert "OSError" in ended.stderr
+
+
+def test_warm_leaves_nothing_to_compile():
+    code = """
+        import sys
+        import robustframe as rf
+        from robustframe.cli.main import execute
+
+        def signatures():
+            modules = [m for name, m in sys.modules.items() if name.startswith("robustframe.kernels.")]
+            found = {f for m in modules for f in vars(m).values() if hasattr(f, "signatures")}
+            return {f.__name__: len(f.signatures) for f in found if "no_cpython_wrapper" not in f.targetoptions}
+
+        assert execute(["warm"]) == 0
+        warmed = signatures()
+        assert warmed and all(warmed.values()), warmed
+        table = rf.datasets.election(400).assign(fitted=lambda t: t.index % 3 > 0)
+        rf.check(table, "votes", ["valid_votes", "region"], weights="valid_votes", train="fitted")
+        rf.fit(table, "votes", by="region", method="fuzzy", skew="log").predict(table)
+        assert signatures() == warmed
+    """
+    output, _ = finish(start(code))
+    assert "The compiled code is in" in output
