@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -23,7 +24,7 @@ def call(*arguments, cwd, stdout=subprocess.PIPE):
 def test_0_demo_leaves_its_files_though_nobody_reads_its_output(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    with open(writer, "w") as closed:
+    with os.fdopen(writer, "w") as closed:
         ended = call("demo", "--out", ".", cwd=tmp_path, stdout=closed)
     assert ended.returncode == 0, ended.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"election.csv", "flagged.parquet", "report.html"}
@@ -48,6 +49,24 @@ def test_3_any_other_error(tmp_path):
     assert "OSError" in ended.stderr
 
 
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_while_writing_leaves_the_good_file_and_no_draft(tmp_path, stop, code):
+    line().to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "out.csv").write_text("good")
+    program = f"""
+        import signal
+        import pyarrow.csv
+        from robustframe.cli.main import main
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
+        pyarrow.csv.write_csv = lambda *_: signal.raise_signal({stop})
+        main()
+    """
+    finish(start(program, "audit", "t.parquet", "--y", "y", "--out", "out.csv", cwd=tmp_path), code)
+    assert {path.name for path in tmp_path.iterdir()} == {"t.parquet", "out.csv"}
+    assert (tmp_path / "out.csv").read_text() == "good"
+
+
 def test_warm_leaves_nothing_to_compile():
     code = """
         import sys
@@ -57,7 +76,8 @@ def test_warm_leaves_nothing_to_compile():
         def signatures():
             modules = [m for name, m in sys.modules.items() if name.startswith("robustframe.kernels.")]
             found = {f for m in modules for f in vars(m).values() if hasattr(f, "signatures")}
-            return {f.__name__: len(f.signatures) for f in found if "no_cpython_wrapper" not in f.targetoptions}
+            kernels = [f for f in found if "no_cpython_wrapper" not in f.targetoptions]
+            return {f.__name__: len(f.signatures) for f in kernels}
 
         assert execute(["warm"]) == 0
         warmed = signatures()
