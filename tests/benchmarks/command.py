@@ -29,7 +29,7 @@ def command_seconds(table, path):
 
 
 def compare(table, path, library):
-    start_up, whole = command_seconds(table[:1_000], path), command_seconds(table, path)
+    start_up, whole = command_seconds(table[table["group"] < 20], path), command_seconds(table, path)
     ratios = whole / (library + start_up), (whole - start_up) / library
     return [path.suffix, *(f"{value:.2f}" for value in (library, start_up, whole, *ratios))]
 
