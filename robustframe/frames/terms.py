@@ -22,8 +22,7 @@ from robustframe.frames.values import read_numbers, read_predictor, read_train, 
 from robustframe.kernels.views import Floats
 
 if TYPE_CHECKING:
-    from robustframe.frames.formula import Formula
-    from robustframe.frames.formula_terms import FormulaTerms
+    from robustframe.frames.formula import Formula, FormulaTerms
 
 INTERCEPT = "Intercept"
 
@@ -185,7 +184,7 @@ def restore_terms(state: Mapping[str, Any], options: Options) -> Terms:
 def _kind(formula: bool) -> "type[ColumnTerms | FormulaTerms]":
     if not formula:
         return ColumnTerms
-    from robustframe.frames.formula_terms import FormulaTerms  # formulaic is slow to import.
+    from robustframe.frames.formula import FormulaTerms  # formulaic is slow to import.
 
     return FormulaTerms
 

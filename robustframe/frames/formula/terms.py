@@ -13,9 +13,9 @@ import pyarrow as pa
 from robustframe.engine.options import Options
 from robustframe.engine.rows import Predictor
 from robustframe.errors import RobustFrameError
-from robustframe.frames.formula import Formula, code_terms, parse_formula
-from robustframe.frames.formula_factors import Category, Column, Factor, Learner, States
-from robustframe.frames.formula_transforms import learn_state
+from robustframe.frames.formula.factors import Category, Column, Factor, Learner, States
+from robustframe.frames.formula.parsing import Formula, code_terms, parse_formula
+from robustframe.frames.formula.transforms import learn_state
 from robustframe.frames.levels import (
     dummy_names,
     is_category,

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.errors import RobustFrameError, suggest
-from robustframe.frames.formula_names import column_name, reveal
-from robustframe.frames.formula_transforms import TRANSFORMS, Transform
+from robustframe.frames.formula.names import column_name, reveal
+from robustframe.frames.formula.transforms import TRANSFORMS, Transform
 from robustframe.frames.levels import is_category
 from robustframe.frames.source import Source
 from robustframe.frames.values import decoded, read_predictor, to_floats

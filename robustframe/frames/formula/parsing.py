@@ -15,8 +15,8 @@ from formulaic.parser.types import ASTNode  # type: ignore[import-untyped]
 
 from robustframe.engine.rows import MAX_COEFFICIENTS
 from robustframe.errors import RobustFrameError
-from robustframe.frames.formula_factors import Column, Factor, read_factor
-from robustframe.frames.formula_names import column_name, disguise, reveal
+from robustframe.frames.formula.factors import Column, Factor, read_factor
+from robustframe.frames.formula.names import column_name, disguise, reveal
 
 # formulaic writes out every product before it drops the repeats. So many take it a tenth of a second.
 _MAX_PRODUCTS = 10_000
