@@ -7,6 +7,7 @@ import pyarrow as pa
 from robustframe.frames.host import EagerHost
 from robustframe.frames.results import Column, to_arrow
 from robustframe.frames.source import Source
+from robustframe.frames.values import workable
 from robustframe.kernels.views import Ints
 
 
@@ -25,8 +26,7 @@ class ArrowHost(EagerHost):
         return frame.drop_columns(list(names))
 
     def take(self, frame: pa.Table, positions: Ints) -> pa.Table:
-        # Arrow cannot take from string views.
-        fields = [f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in frame.schema]
+        fields = [field.with_type(workable(field.type)) for field in frame.schema]
         return frame.cast(pa.schema(fields, frame.schema.metadata)).take(positions).cast(frame.schema)
 
     def export(self, frame: pa.Table, positions: Ints) -> pa.Table:

@@ -1,9 +1,9 @@
-"""Keys: which rows form a group, which groups are the same in two tables, and a digest of each.
+"""Keys: which rows form a group, which are the same in two tables, their order, and a digest of each.
 
 On every host null is a key like any other, NaN is null, and the two zeros are one.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,12 @@ from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
 from robustframe.errors import RobustFrameError
 from robustframe.frames.source import Source
-from robustframe.frames.values import decoded, is_number, is_text, is_time, to_floats
+from robustframe.frames.values import decoded, is_number, is_text, is_time, take, to_floats
 from robustframe.kernels.views import Ints
 
 Codes = NDArray[np.int32]
+
+_NANOSECONDS_PER_MICROSECOND = 1000
 
 
 class Grouping:
@@ -44,7 +46,7 @@ class Grouping:
     @lazy
     def keys(self) -> list[pa.Array]:
         """Each key column, with one entry for each group."""
-        return [_tidy(decoded(_takeable(column).take(self.first_rows))) for column in self.columns]
+        return [_tidy(take(column, self.first_rows)) for column in self.columns]
 
 
 def encode(columns: Sequence[pa.Array], length: int) -> tuple[Codes, int]:
@@ -62,14 +64,10 @@ def _encode_column(column: pa.Array) -> tuple[Codes, int]:
     if pa.types.is_dictionary(column.type):
         # Only the levels that occur are looked at, and two of them may be the same key.
         used = pc.dictionary_encode(column.indices, null_encoding="encode")
-        codes, count = _encode_column(_takeable(column.dictionary).take(used.dictionary))
+        codes, count = _encode_column(take(column.dictionary, used.dictionary))
         return codes.take(used.indices.to_numpy()), count
     encoded = pc.dictionary_encode(_hashable(_tidy(column)), null_encoding="encode")
     return encoded.indices.to_numpy(), len(encoded.dictionary)
-
-
-def _takeable(column: pa.Array) -> pa.Array:
-    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 
 def _tidy(column: pa.Array) -> pa.Array:
@@ -82,16 +80,21 @@ def _hashable(column: pa.Array) -> pa.Array:
     """Keys that Arrow cannot hash, such as the intervals of pandas.cut, go by their text."""
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+    if any(test(column.type) for test in (pa.types.is_nested, pa.types.is_null, pa.types.is_interval)):
         return pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
-    return _takeable(column)
+    return decoded(column)
 
 
 def _comparable(column: pa.Array) -> pa.Array:
-    """One type for each kind of key, since hosts differ in how they hold the same values."""
-    column = _hashable(_tidy(decoded(column)))
+    """One type for each kind of key, since hosts differ in how they hold the same values.
+
+    What that type cannot hold of a value is its `_residue`.
+    """
+    column = _hashable(_tidy(column))
     if is_text(column.type):
         return column.cast(pa.large_string())
+    if pa.types.is_binary(column.type):
+        return column.cast(pa.large_binary())
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         zone = getattr(column.type, "tz", None)
         return column.cast(pa.timestamp("us", zone), safe=False).view(pa.timestamp("us"))
@@ -107,6 +110,17 @@ def _comparable(column: pa.Array) -> pa.Array:
         return column if pa.types.is_integer(column.type) else pa.array(to_floats(column), from_pandas=True)
 
 
+def _residue(column: pa.Array) -> Ints:
+    """What tells keys apart that are equal once `_comparable`. It is zero where nothing was rounded away."""
+    residue = np.zeros(len(column), np.int64)
+    if getattr(column.type, "unit", None) == "ns":
+        np.fmod(column.view(pa.int64()).fill_null(0).to_numpy(), _NANOSECONDS_PER_MICROSECOND, out=residue)
+    elif pa.types.is_decimal(column.type):  # Ids of twenty digits and more.
+        long = np.flatnonzero(np.abs(to_floats(column)) >= 2.0**63)
+        residue[long] = [int(value) % 2**63 for value in column.take(long).to_pylist()]
+    return residue
+
+
 def match(
     known: Sequence[pa.Array], keys: Sequence[pa.Array], names: Sequence[Hashable], length: int
 ) -> Ints:
@@ -114,19 +128,24 @@ def match(
     if not names:
         return np.zeros(length, np.int64)
     count = len(known[0])
-    joined = [_concatenate(*columns) for columns in zip(known, keys, names, strict=True)]
+    joined = []
+    for name, *pair in zip(names, map(decoded, known), map(decoded, keys), strict=True):
+        joined.append(_concatenate(pair, name))
+        if (residue := np.concatenate(list(map(_residue, pair)))).any():
+            joined.append(pa.array(residue))
     codes, distinct = encode(joined, count + length)
     positions = np.full(distinct, -1)
     positions[codes[:count]] = np.arange(count)
     return positions[codes[count:]]
 
 
-def _concatenate(known: pa.Array, new: pa.Array, name: Hashable) -> pa.Array:
+def _concatenate(pair: Sequence[pa.Array], name: Hashable) -> pa.Array:
+    known, new = pair
     both = [_comparable(known), _comparable(new)]
     kinds = {column.type for column in both if column.null_count < len(column)} or {pa.int64()}
     if len(kinds) > 1 and not all(map(is_number, kinds)):
         raise RobustFrameError(
-            f"Column {name!r} holds {decoded(new).type}, but it is compared with {decoded(known).type}. "
+            f"Column {name!r} holds {new.type}, but it is compared with {known.type}. "
             "Give both the same type."
         )
     kind = kinds.pop() if len(kinds) == 1 else pa.float64() if pa.float64() in kinds else pa.decimal128(20)
@@ -135,14 +154,31 @@ def _concatenate(known: pa.Array, new: pa.Array, name: Hashable) -> pa.Array:
     )
 
 
+def sort_order(keys: Sequence[pa.Array]) -> Ints:
+    """The order of the rows of keys: ascending, null last."""
+    columns = {str(j): column for j, column in enumerate(part for key in keys for part in _sortable(key))}
+    order = pc.sort_indices(pa.table(columns), [(name, "ascending") for name in columns])
+    return np.asarray(order, np.int64)
+
+
+def _sortable(key: pa.Array) -> Iterator[pa.Array]:
+    """Plain columns that order a key. An interval of pandas.cut goes by its ends."""
+    if isinstance(key, pa.ExtensionArray):
+        yield from _sortable(key.storage)
+    elif pa.types.is_struct(key.type):
+        yield from (part for field in key.flatten() for part in _sortable(field))
+    else:
+        yield _hashable(key)
+
+
 def digests(keys: Sequence[pa.Array], length: int) -> NDArray[np.uint64]:
     """A number for each row of keys that looks random and depends on that row's values alone."""
     combined = np.zeros(length, np.uint64)
-    for key in keys:
+    for key in map(decoded, keys):
         column = _comparable(key)
         digest = pd.util.hash_array(_digestible(column), categorize=False)
         digest[column.is_null().to_numpy(zero_copy_only=False)] = 1
-        combined = pd.util.hash_array(combined * np.uint64(31) + digest)
+        combined = pd.util.hash_array(combined * np.uint64(31) + digest + _residue(key).view(np.uint64))
     return combined
 
 

@@ -5,11 +5,10 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from robustframe.engine.rows import MAX_COEFFICIENTS, UNSEEN_LEVEL
 from robustframe.errors import RobustFrameError
-from robustframe.frames.keys import Grouping, match
+from robustframe.frames.keys import Grouping, match, sort_order
 from robustframe.frames.values import is_text
 from robustframe.kernels.views import Floats
 
@@ -32,14 +31,7 @@ def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str) -> pa.Arr
             )
     if not len(levels):  # A model of this category alone still needs a column, though no row will fill it.
         return pa.nulls(1)
-    return levels.take(_order(levels.storage if isinstance(levels, pa.ExtensionArray) else levels))
-
-
-def _order(values: pa.Array) -> pa.Array:
-    """The intervals of pandas.cut are structs, and go by their ends."""
-    fields = values.flatten() if pa.types.is_struct(values.type) else [values]
-    table = pa.table({str(j): field for j, field in enumerate(fields)})
-    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return levels.take(sort_order([levels]))
 
 
 def _distinct(column: pa.Array) -> pa.Array:

@@ -1,11 +1,10 @@
 """The tables of a fit: its coefficients, its groups, and the unusual ones among them."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import special
 
 from robustframe.engine import inference, unusual
@@ -14,6 +13,8 @@ from robustframe.engine.inference import GroupFits
 from robustframe.engine.options import Options
 from robustframe.engine.status import STATUS_NAMES, Status
 from robustframe.frames import stages
+from robustframe.frames.keys import sort_order
+from robustframe.frames.results import to_arrow
 from robustframe.frames.terms import Terms
 from robustframe.kernels.views import Bools, Ints
 
@@ -66,28 +67,12 @@ def summarise(
         results.columns["outlier"] &= results.columns["p_value"] <= threshold
 
     grouping = table.grouping
-    order = _key_order(grouping.keys) if grouping.keys else np.arange(grouping.count)
+    order = sort_order(grouping.keys) if grouping.keys else np.arange(grouping.count)
     flagged, fell_back = (
         np.bincount(grouping.codes[rows], minlength=grouping.count)[order]
         for rows in (results.columns["outlier"], results.status == Status.FALLBACK.value)
     )
     return Summaries([key.take(order) for key in grouping.keys], fits.take(order), flagged, fell_back > 0)
-
-
-def _key_order(keys: Sequence[pa.Array]) -> Ints:
-    columns = {str(j): column for j, column in enumerate(part for key in keys for part in _sortable(key))}
-    order = pc.sort_indices(pa.table(columns), [(name, "ascending") for name in columns])
-    return np.asarray(order, np.int64)
-
-
-def _sortable(key: pa.Array) -> Iterator[pa.Array]:
-    """Plain columns that order a key. An interval of pandas.cut goes by its ends."""
-    if isinstance(key, pa.ExtensionArray):
-        yield from _sortable(key.storage)
-    elif pa.types.is_struct(key.type):
-        yield from (part for field in key.flatten() for part in _sortable(field))
-    else:
-        yield pa.array(map(str, key.to_pylist()), _TEXT) if pa.types.is_nested(key.type) else key
 
 
 def coefficients(summaries: Summaries, options: Options, terms: Terms) -> pa.Table:
@@ -142,10 +127,7 @@ def unusual_groups(summaries: Summaries, options: Options, terms: Terms) -> pa.T
 
 def _keyed(keys: Sequence[pa.Array], options: Options, schema: pa.Schema, columns: Iterable[Any]) -> pa.Table:
     """A table of the keys and then these columns, with null for NaN."""
-    arrays = [
-        pa.array(array, from_pandas=True) if isinstance(array, np.ndarray) else array for array in columns
-    ]
-    return pa.table([*keys, *arrays], [*key_labels(options.by), *schema.names])
+    return pa.table([*keys, *map(to_arrow, columns)], [*key_labels(options.by), *schema.names])
 
 
 def key_labels(names: Sequence[Hashable]) -> list[str]:

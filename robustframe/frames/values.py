@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from robustframe.engine.rows import Predictor
 from robustframe.errors import RobustFrameError
-from robustframe.kernels.views import Bools, Floats
+from robustframe.kernels.views import Bools, Floats, Ints
 
 _TICKS_PER_DAY = {"s": 86_400, "ms": 86_400_000, "us": 86_400_000_000, "ns": 86_400_000_000_000}
 
@@ -29,8 +29,26 @@ def is_time(kind: pa.DataType) -> bool:
     return bool(pa.types.is_temporal(kind) and not pa.types.is_interval(kind))
 
 
+def workable(kind: pa.DataType) -> pa.DataType:
+    """A type for the same values that Arrow can take from and hash, as it cannot views and short decimals."""
+    if pa.types.is_decimal(kind) and kind.bit_width < 128:
+        return pa.decimal128(kind.precision, kind.scale)
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
 def decoded(column: pa.Array) -> pa.Array:
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    """The values themselves, in a `workable` type."""
+    if pa.types.is_dictionary(column.type):
+        return decoded(column.dictionary).take(column.indices)
+    kind = workable(column.type)
+    return column if kind == column.type else column.cast(kind)
+
+
+def take(column: pa.Array, positions: Ints) -> pa.Array:
+    """Some of the `decoded` values."""
+    return decoded((column if pa.types.is_dictionary(column.type) else decoded(column)).take(positions))
 
 
 def to_floats(column: pa.Array) -> Floats:
@@ -65,6 +83,7 @@ def read_weights(column: pa.Array, name: Hashable) -> Floats:
 
 def read_train(column: pa.Array, name: Hashable) -> Bools:
     """A row whose mark is null is not fitted."""
+    column = decoded(column)
     if not pa.types.is_boolean(column.type) and column.null_count < len(column):
         raise _wrong_type(column, name, "train", "true and false")
     marks: Bools = column.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)

@@ -6,19 +6,17 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
 from robustframe.engine.status import Status
 from robustframe.frames import stages
-from robustframe.frames.arrow import ArrowHost
 from robustframe.frames.host import require_results
 from robustframe.frames.keys import Codes, Grouping
 from robustframe.frames.source import Source
 from robustframe.frames.terms import Terms, learn_terms
-from robustframe.frames.values import decoded, to_floats
+from robustframe.frames.values import take, to_floats
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import groups
 from robustframe.report.plots.text import show
@@ -117,10 +115,7 @@ def _select(
         for j, group in enumerate(chosen)
     ]
 
-    def take(column: Hashable) -> pa.ChunkedArray:
-        return ArrowHost().take(pa.table([decoded(source.column(column, "x"))], [""]), shown.order).column(0)
-
-    rows = Source(source.names, len(shown.order), take)
+    rows = Source(source.names, len(shown.order), lambda name: take(source.column(name, "x"), shown.order))
     columns = {key: values[shown.order] for key, values in columns.items()}
     return Scene(rows, terms, options, shown.order, columns, panels or [Panel("", slice(0))], omitted, name)
 
