@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import pytest
 
 from tests.engines import ENGINES, FEATURES
@@ -19,6 +22,8 @@ def pytest_generate_tests(metafunc):
 def spark():
     """The one Spark session of the tests."""
     pytest.importorskip("pyspark")
+    if not shutil.which("java", path=f"{home}/bin" if (home := os.environ.get("JAVA_HOME")) else None):
+        pytest.skip("Spark needs Java, and there is none under JAVA_HOME or, without that, on PATH")
     return ENGINES["spark"].session
 
 
@@ -32,5 +37,5 @@ def engine(request):
             if feature in host.lacks:
                 pytest.skip(f"{host.name} does not have {meaning}")
     if host.name == "spark":
-        pytest.importorskip("pyspark")
+        request.getfixturevalue("spark")
     return host
