@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import fs
 
+from robustframe.engine.arguments import refuse
 from robustframe.errors import RobustFrameError
 
 # A scheme has two letters or more, so that a Windows drive is not taken for one.
@@ -20,6 +21,8 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*:\S*@")
 
 def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
     """The file system of a local path or a URI, and the absolute path within it."""
+    if not isinstance(location, str | os.PathLike):
+        raise refuse("path", location, "a path or a URI")
     text = os.fspath(location)
     if not _URI.match(text):
         return fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix()
@@ -36,7 +39,7 @@ def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile
     the `*` of polars and DuckDB matches it.
     """
     filesystem, path = resolve(destination)
-    failure = f"Cannot write {os.fspath(destination)}"
+    failure = f"Cannot write {shown(destination)}"
     local = isinstance(filesystem, fs.LocalFileSystem)
     scratch = f"{path.rpartition('/')[0]}/.robustframe-{uuid.uuid4().hex}"
     draft = f"{scratch}/.partial"
@@ -58,13 +61,18 @@ def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile
             filesystem.move(draft, path)
 
 
+def shown(location: str | os.PathLike[str]) -> str:
+    """A location for a message: without the password that a URI may hold."""
+    return _CREDENTIALS.sub("", os.fspath(location))
+
+
 @contextmanager
 def explained(failure: str) -> Iterator[None]:
     """Turn a file system's complaint into ours, without the password that a URI may hold."""
     try:
         yield
     except (OSError, pa.ArrowException) as error:
-        raise RobustFrameError(_CREDENTIALS.sub("", f"{failure}: {error}")) from None
+        raise RobustFrameError(shown(f"{failure}: {error}")) from None
 
 
 def _sync(path: str) -> None:

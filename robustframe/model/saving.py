@@ -38,7 +38,16 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _NOT_SAVED = ("threads", "progress")
 
 # What reading may raise where a file has a good checksum and was still not written by `save`.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError, pa.ArrowException)
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    OSError,
+    pa.ArrowException,
+)
 
 
 def save(state: State, path: str | os.PathLike[str]) -> None:
@@ -96,8 +105,8 @@ def _from_json(value: Any) -> Any:
 
 
 def load(path: str | os.PathLike[str]) -> State:
-    failure = f"Cannot load {os.fspath(path)}"
     filesystem, location = storage.resolve(path)
+    failure = f"Cannot load {storage.shown(path)}"
     with storage.explained(failure), filesystem.open_input_file(location) as file:
         # The first line comes alone, or a large file of another kind would be read whole.
         first_line = _FIRST_LINE.match(file.read(64))

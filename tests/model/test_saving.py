@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import robustframe as rf
+from robustframe.frames import storage
 from tests.model.saved import FOLDER, MODELS, outcome, sales
 from tests.tables import line
 
@@ -189,3 +190,14 @@ def test_a_formula_in_a_file_is_not_code(path):
     with pytest.raises(rf.RobustFrameError, match="open"):
         rf.load(path)
     assert not marker.exists()
+
+
+def test_no_message_shows_the_password_of_a_uri(tmp_path, monkeypatch):
+    (tmp_path / "other").write_text("no fit")
+    model, uri = rf.fit(rf.datasets.contaminated(), "y"), "s3://name:secret@bucket/"
+    local = storage.resolve(tmp_path)[0]
+    monkeypatch.setattr(storage, "resolve", lambda path: (local, f"{tmp_path}/{path.removeprefix(uri)}"))
+    with pytest.raises(rf.RobustFrameError, match="Cannot load s3://bucket/other: it is not"):
+        rf.load(uri + "other")
+    with pytest.raises(rf.RobustFrameError, match="Cannot write s3://bucket/: it is a folder"):
+        model.save(uri)
