@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from robustframe.frames.host import EagerHost
+from robustframe.frames.host import EagerHost, require_distinct
 from robustframe.frames.results import Column, to_arrow
 from robustframe.frames.source import Source
 from robustframe.frames.values import workable
@@ -30,6 +30,7 @@ class ArrowHost(EagerHost):
         return frame.cast(pa.schema(fields, frame.schema.metadata)).take(positions).cast(frame.schema)
 
     def export(self, frame: pa.Table, positions: Ints) -> pa.Table:
+        require_distinct(frame.column_names)
         return self.take(frame, positions)
 
     def from_arrow(self, table: pa.Table) -> pa.Table:

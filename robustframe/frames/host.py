@@ -1,6 +1,7 @@
 """What robustframe asks of a frame library, and how a library of frames in memory provides it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.engine import flags
+from robustframe.engine.arguments import text
 from robustframe.engine.options import Options
 from robustframe.errors import RobustFrameError
 from robustframe.frames import stages
@@ -170,6 +172,7 @@ class EagerHost(Host):
 
 
 def require_results(names: Sequence[Hashable], prefix: str, needed: Sequence[str] = EVIDENCE) -> None:
+    text("prefix", prefix)
     for name in needed:
         if prefix + name not in names:
             raise RobustFrameError(
@@ -178,10 +181,22 @@ def require_results(names: Sequence[Hashable], prefix: str, needed: Sequence[str
             )
 
 
+def require_distinct(names: Sequence[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise RobustFrameError(
+                f"Two columns are named {name!r}, which a Parquet file cannot hold. Rename one."
+            )
+
+
 def flagged_positions(source: Source, prefix: str) -> Ints:
     require_results(source.names, prefix)
     outlier, p_values, scores = (source.column(prefix + name, "prefix") for name in EVIDENCE)
-    positions = np.flatnonzero(outlier.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False))
+    try:  # A round trip through another format may have made numbers or text of the flags.
+        marks = outlier.cast(pa.bool_())
+    except pa.ArrowException as error:
+        raise RobustFrameError(f"Column {prefix + 'outlier'!r} must hold true and false. {error}") from None
+    positions = np.flatnonzero(marks.fill_null(False).to_numpy(zero_copy_only=False))
     return positions[
         flags.by_evidence(to_floats(p_values.take(positions)), to_floats(scores.take(positions)))
     ]

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
-from robustframe.frames.host import EagerHost
+from robustframe.frames.host import EagerHost, require_distinct
 from robustframe.frames.results import Column
 from robustframe.frames.source import Source
 from robustframe.kernels.views import Ints
 
 _NULLABLE: dict[pa.DataType, Any] = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
 _TEXT: Any = pd.Series([""]).dtype  # `str` from pandas 3 on; before, `object`.
-_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError)
+_NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError)
 
 
 class PandasHost(EagerHost):
@@ -25,7 +25,7 @@ class PandasHost(EagerHost):
         """The named levels of the index count as columns."""
         columns = frame.columns.tolist()
         if frame.columns.nlevels > 1:  # A column added under one label is padded with empty ones.
-            columns = [label if any(label[1:]) else label[0] for label in columns]
+            columns = [label[0] if set(label[1:]) == {""} else label for label in columns]
         levels = [name for name in frame.index.names if name is not None and name not in columns]
 
         def convert(name: Hashable) -> pa.Array | pa.ChunkedArray:
@@ -37,9 +37,9 @@ class PandasHost(EagerHost):
         added = pd.DataFrame(
             {name: _from_column(column) for name, column in columns.items()}, frame.index, copy=False
         )
-        if frame.columns.nlevels > 1:
-            return frame.assign(**{name: added[name].array for name in columns})
-        added.columns.name = frame.columns.name
+        if (depth := frame.columns.nlevels) > 1:
+            added.columns = pd.MultiIndex.from_tuples([(name, *[""] * (depth - 1)) for name in columns])
+        added.columns.names = frame.columns.names
         # As pandas's own methods do, carry over attrs and what a subclass keeps.
         return pd.concat([frame, added], axis=1).__finalize__(frame)  # type: ignore[no-any-return,operator]
 
@@ -51,20 +51,16 @@ class PandasHost(EagerHost):
 
     def export(self, frame: pd.DataFrame, positions: Ints) -> pa.Table:
         """The index becomes columns, which pandas turns back into the index when it reads them."""
-        rows = frame.take(positions).set_axis(
-            [str(label) for label in self.source(frame).names[: frame.shape[1]]], axis=1
-        )
-        if rows.columns.has_duplicates:
-            twice = rows.columns[rows.columns.duplicated()][0]
-            raise RobustFrameError(
-                f"Two columns are named {twice!r}, which a Parquet file cannot hold. Rename one."
-            )
+        labels = [str(label) for label in self.names(frame)[: frame.shape[1]]]
+        require_distinct(labels)
+        rows = frame.take(positions).set_axis(labels, axis=1)
         for j, dtype in enumerate(frame.dtypes):
-            if pd.api.types.is_object_dtype(dtype) or isinstance(dtype, pd.SparseDtype):
+            if _is_foreign(dtype):
                 rows.isetitem(j, _typed(frame.iloc[:, j], positions))
         levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
         taken = [
-            _typed(level, positions) if level.dtype == object else level.take(positions) for level in levels
+            _typed(level, positions) if _is_foreign(level.dtype) else level.take(positions)
+            for level in levels
         ]
         rows.index = pd.MultiIndex.from_arrays(
             taken, names=[n if n is None else str(n) for n in frame.index.names]
@@ -82,14 +78,22 @@ class PandasHost(EagerHost):
 
 def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]", name: Hashable) -> pa.Array | pa.ChunkedArray:
     dtype = values.dtype
-    if isinstance(dtype, pd.SparseDtype) or (isinstance(dtype, np.dtype) and dtype.kind in "fiub"):
-        return pa.array(np.asarray(values))
     try:
-        return pa.array(values, from_pandas=True)
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            return pa.array(values.to_numpy().astype(dtype.newbyteorder("="), copy=False))
+        return pa.array(values.to_numpy() if isinstance(dtype, pd.SparseDtype) else values, from_pandas=True)
     except _NOT_CONVERTIBLE as error:
         raise RobustFrameError(
-            f"Column {name!r} mixes kinds of value. Convert it to one type. ({error})"
+            f"Column {name!r} mixes kinds of value, or holds a kind that cannot be read. "
+            f"Convert it to numbers, dates or text. ({error})"
         ) from None
+
+
+def _is_foreign(dtype: Any) -> bool:
+    """Whether Arrow has no one type that is sure to hold a column of this dtype."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return dtype.categories.inferred_type.startswith("mixed")
+    return isinstance(dtype, pd.SparseDtype) or (isinstance(dtype, np.dtype) and dtype.kind in "Oc")
 
 
 def _typed(values: "pd.Series[Any] | pd.Index[Any]", positions: Ints) -> Any:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from robustframe.engine.status import STATUS_NAMES
 from robustframe.frames.host import Findings
-from robustframe.frames.storage import atomic_output
-from robustframe.frames.values import is_text
+from robustframe.frames.storage import atomic_output, explained
+from robustframe.frames.values import decoded, is_text
 
 FORMAT_VERSION = 1
 FOOTER_KEY = b"robustframe"
@@ -30,15 +30,14 @@ def write_findings(
         "status_counts": {name: counts[name] for name in STATUS_NAMES if name in counts},
         **details,
     }
-    schema = findings.flagged.schema
-    metadata = {**(schema.metadata or {}), FOOTER_KEY: json.dumps(footer)}
-    table = findings.flagged.cast(pa.schema([field.with_type(_stored(field.type)) for field in schema]))
-    with atomic_output(destination) as stream:
-        pq.write_table(table.replace_schema_metadata(metadata), stream)
+    flagged = findings.flagged
+    metadata = {**(flagged.schema.metadata or {}), FOOTER_KEY: json.dumps(footer)}
+    table = pa.table(list(map(_stored, flagged.columns)), flagged.column_names, metadata=metadata)
+    with atomic_output(destination) as stream, explained(f"Cannot write {os.fspath(destination)}"):
+        pq.write_table(table, stream)
 
 
-def _stored(kind: pa.DataType) -> pa.DataType:
+def _stored(column: pa.ChunkedArray) -> pa.Array:
     """One type for text, however it was held, so that the files of different days read as one dataset."""
-    if pa.types.is_dictionary(kind):
-        kind = kind.value_type
-    return pa.string() if is_text(kind) or pa.types.is_null(kind) else kind
+    values = decoded(column.combine_chunks())
+    return values.cast(pa.string()) if is_text(values.type) or pa.types.is_null(values.type) else values

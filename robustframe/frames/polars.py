@@ -38,6 +38,10 @@ class PolarsHost(EagerHost):
 def _to_arrow(column: pl.Series) -> pa.Array:
     if column.dtype == pl.Object:
         raise RobustFrameError(f"Column {column.name!r} holds Python objects. Convert it to text or numbers.")
-    if column.dtype == pl.Int128:  # Arrow has no such type.
-        column = column.cast(pl.Decimal(38, 0))
+    if column.dtype.is_integer() and str(column.dtype).endswith("128"):  # Arrow has no such types.
+        integers, column = column, column.cast(pl.Decimal(38, 0), strict=False)
+        if column.null_count() > integers.null_count():
+            raise RobustFrameError(
+                f"Column {column.name!r} holds integers past 38 digits. Convert it to text."
+            )
     return column.to_arrow()

@@ -1,0 +1,76 @@
+"""Labels, types and arguments that only one library allows, or none."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import robustframe as rf
+from tests.tables import line
+
+TABLE = line()[["x", "y"]]
+AUDITED = rf.audit(TABLE, "y", "x")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("inner", [["a", "b"], [0, 1], pd.date_range("2024", periods=2)], ids=str)
+def test_columns_of_two_levels_keep_their_labels(inner):
+    wide = TABLE.set_axis(pd.MultiIndex.from_product([["v"], inner], names=["kind", "when"]), axis=1)
+    x, y = wide.columns
+    audited = rf.audit(wide, y, [x])
+    assert (audited.columns[:2].tolist(), audited.columns.names) == ([x, y], ["kind", "when"])
+    assert audited["robust_score"].equals(AUDITED["robust_score"])
+    assert rf.flagged(audited).index.equals(rf.flagged(AUDITED).index)
+
+
+def test_numbers_in_the_other_byte_order_are_the_same_numbers():
+    assert rf.audit(TABLE.astype(">f8"), "y", "x")["robust_score"].equals(AUDITED["robust_score"])
+
+
+@pytest.mark.parametrize(
+    ("column", "read"),
+    [
+        (pd.cut([1] * 60, [0, 2]), pd.Interval(0, 2)),
+        (pd.Categorical(["a"] * 60, ["a", 1]), "a"),
+        (np.full(60, 1j), "1j"),
+    ],
+    ids=["intervals", "mixed categories", "complex"],
+)
+def test_a_column_that_is_only_carried_along_reaches_the_file(column, read, tmp_path):
+    rf.write_flagged(AUDITED.assign(extra=column), tmp_path / "flagged.parquet")
+    assert pd.read_parquet(tmp_path / "flagged.parquet")["extra"].tolist() == [read] * 2
+
+
+def test_wide_integers_of_polars_are_kept(tmp_path):
+    frame = pl.from_pandas(AUDITED).with_columns(id=pl.lit(10**30, pl.Int128))
+    rf.write_flagged(frame, tmp_path / "flagged.parquet")
+    assert pq.read_table(tmp_path / "flagged.parquet")["id"].to_pylist() == [10**30] * 2
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pa.table(AUDITED).append_column("x", pa.nulls(60)), "Two columns are named 'x'"),
+        (AUDITED.assign(extra=[{}] * 60), "'extra'"),
+        (AUDITED.assign(robust_outlier="maybe"), "'robust_outlier' must hold true and false"),
+        (pl.from_pandas(AUDITED).with_columns(id=pl.lit(2**127 - 1, pl.Int128)), "'id' holds integers past"),
+    ],
+    ids=["one name twice", "empty structs", "text as flags", "39 digits"],
+)
+def test_what_a_file_cannot_hold_is_named_and_nothing_is_written(frame, message, tmp_path):
+    with pytest.raises(rf.RobustFrameError, match=message):
+        rf.write_flagged(frame, tmp_path / "flagged.parquet")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_wrong_path_or_prefix_is_named():
+    with pytest.raises(rf.RobustFrameError, match="path must be"):
+        rf.write_flagged(AUDITED, io.BytesIO())
+    with pytest.raises(rf.RobustFrameError, match="path must be"):
+        rf.load(None)
+    with pytest.raises(rf.RobustFrameError, match="prefix must be"):
+        rf.flagged(AUDITED, prefix=None)
