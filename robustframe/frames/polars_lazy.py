@@ -1,5 +1,6 @@
 """polars LazyFrames and expressions. Both hand the whole input to the eager audit, once the query runs."""
 
+import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 
@@ -78,8 +79,12 @@ def output_name(y: pl.Expr) -> str:
 
 def audit_expression(y: pl.Expr, options: Options) -> pl.Expr:
     """The keys go inside the struct, so that one call sees all groups. `over` would make a call for each."""
-    named = dict.fromkeys(name for names in named_columns(options).values() for name in names)
-    columns = [_column(str(name)) for name in named if name != options.y]
+    others = [name for role, names in named_columns(options).items() if role != "y" for name in names]
+    if options.y in others and not y.meta.is_column():
+        # An expression is named after its first column, for which it must not stand in as weights or x.
+        options = dataclasses.replace(options, y=f"the expression of {options.y}")
+        y = y.alias(str(options.y))
+    columns = [_column(str(name)) for name in dict.fromkeys(others) if name != options.y]
 
     def work(rows: pl.Series) -> pl.Series:
         results = stages.audit(_EAGER.source(rows.struct.unnest()), options)

@@ -87,3 +87,12 @@ def test_the_expression_takes_no_rows():
 def test_the_expression_refuses_several_columns_as_y():
     with pytest.raises(rf.RobustFrameError, match="one named column"):
         pl.col("y", "x1").robust.audit()
+
+
+@pytest.mark.parametrize("roles", [{"weights": "valid_votes"}, {"x": "valid_votes"}], ids=str)
+def test_a_computed_y_does_not_stand_in_for_the_column_it_is_named_after(roles):
+    votes = pl.from_pandas(rf.datasets.election())
+    rest = pl.col("valid_votes") - pl.col("votes") + 0.5
+    found = votes.select(rest.robust.audit(**roles).struct.field("robust_score"))
+    expected = rf.audit(votes.with_columns(rest=rest), "rest", **roles)
+    assert found["robust_score"].equals(expected["robust_score"])
