@@ -95,8 +95,9 @@ class SparkHost(ScanHost):
         check_prefix_in_any_case(frame.columns, options)
         roles.refuse_formula(frame.columns, options, "Spark")
         model = self.select(frame, [*roles.columns_read(options, frame.columns), *([apart] if apart else [])])
-        roles.refuse_categories(self.schema(model), options, "Spark")
-        terms = learn_terms(Source.of(self.schema(model).empty_table()), options)
+        schema = self.schema(model)
+        roles.refuse_categories(schema, options, "Spark")
+        terms = learn_terms(Source.of(schema.empty_table()), options)
         # Spark already runs a task on every core.
         options = dataclasses.replace(options, threads=options.threads or 1)
         learned = self.learn(model, options, terms)

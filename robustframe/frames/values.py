@@ -107,6 +107,11 @@ def read_predictor(column: pa.Array, name: Hashable) -> Predictor:
     return Predictor(values)
 
 
+def joined(predictor: Predictor) -> Floats:
+    """Its values in one float each, which may round large integers and times."""
+    return predictor.values if predictor.remainder is None else predictor.values + predictor.remainder
+
+
 def _split(integers: pa.Array, step: int, unit: int) -> Predictor:
     """Integers in `unit`s, as whole steps and what remains: two floats that each hold their part exactly."""
     whole, rest = np.divmod(integers.fill_null(0).to_numpy(), step)

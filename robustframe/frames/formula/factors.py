@@ -19,7 +19,7 @@ from robustframe.frames.formula.names import column_name, reveal
 from robustframe.frames.formula.transforms import TRANSFORMS, Transform
 from robustframe.frames.levels import is_category
 from robustframe.frames.source import Source
-from robustframe.frames.values import decoded, read_predictor, to_floats
+from robustframe.frames.values import decoded, joined, read_predictor, to_floats
 from robustframe.kernels.views import Floats
 
 # What each transform has learned, by its label.
@@ -95,8 +95,7 @@ class Column(Factor):
                 f"y: the formula computes with column {self.label!r}, which holds text, such as "
                 f"{column.drop_null()[0].as_py()!r:.60}. Convert it to numbers, or make it a term of its own."
             )
-        values, remainder, _ = read_predictor(column, self.label)
-        return values if remainder is None else values + remainder
+        return joined(read_predictor(column, self.label))
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robustframe.engine.rows import Predictor
 from robustframe.frames.levels import is_category
 from robustframe.frames.source import Source
 from robustframe.frames.terms import Terms
-from robustframe.frames.values import read_predictor
+from robustframe.frames.values import joined, read_predictor
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots.text import show
 
@@ -51,13 +50,9 @@ def by_predictor(source: Source, terms: Terms, positions: Ints, fitted: Floats) 
         return by_fitted(terms, fitted)._replace(meaning=Meaning.FITTED)
     if len(terms.x_columns) == 1 and (pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)):
         local = pc.local_timestamp(column) if getattr(column.type, "tz", None) else column
-        return Abscissa(str(name), _joined(read_predictor(local, name)), Meaning.DATE)
+        return Abscissa(str(name), joined(read_predictor(local, name)), Meaning.DATE)
     if len(predictors) == 1:
-        return Abscissa(terms.names[-1], _joined(predictors[0]), Meaning.NUMBER)
+        return Abscissa(terms.names[-1], joined(predictors[0]), Meaning.NUMBER)
     if len(terms.x_columns) == 1 and not is_category(column.type):
-        return Abscissa(str(name), _joined(read_predictor(column, name)), Meaning.NUMBER)
+        return Abscissa(str(name), joined(read_predictor(column, name)), Meaning.NUMBER)
     return by_fitted(terms, fitted)
-
-
-def _joined(predictor: Predictor) -> Floats:
-    return predictor.values if predictor.remainder is None else predictor.values + predictor.remainder

@@ -107,11 +107,11 @@ def _mark_axis(axes: Axes, abscissa: Abscissa, width: float) -> None:
 
 def _entitle(axes: Axes, title: str, outlier: Floats, width: float) -> None:
     flagged, unchecked = np.count_nonzero(outlier == 1), np.count_nonzero(np.isnan(outlier))
-    tally = f"{flagged:,} of {len(outlier) - unchecked:,} flagged" + f", {unchecked:,} not checked" * bool(
-        unchecked
-    )
+    tally = f"{flagged:,} of {len(outlier) - unchecked:,} flagged"
     if unchecked == len(outlier):
         tally = "no row could be checked"
+    elif unchecked:
+        tally += f", {unchecked:,} not checked"
     heading = axes.set_title("", loc="left", fontsize=11, color=style.INK)
     heading.set(**plain(title, max(int(_LETTERS_PER_INCH * (width - 0.5)) - len(tally), 10)))
     axes.set_title(tally, loc="right", fontsize=9, color=style.MUTED)

@@ -41,10 +41,8 @@ def limits(
     near = values[(values >= bulk.min() - _REACH * span) & (values <= bulk.max() + _REACH * span)]
     if also is not None:
         near = np.r_[near, also[(also >= near.min() - 2 * span) & (also <= near.max() + 2 * span)]]
-    suspects, extra = (
-        values[flagged & (values >= near.min()) & (values <= near.max())],
-        label_room * np.ptp(near),
-    )
+    suspects = values[flagged & (values >= near.min()) & (values <= near.max())]
+    extra = label_room * np.ptp(near)
     near = np.r_[near, suspects - extra, suspects + extra]
     room = (_MARGIN * np.ptp(near) or 1.0) + 4 * np.spacing(abs(middle))
     return float(near.min() - room), float(near.max() + room)
