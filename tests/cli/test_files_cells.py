@@ -203,3 +203,40 @@ def test_where_reads_dates_and_comes_before_the_roles(read):
 def test_a_wrong_condition_is_named(read, where):
     with pytest.raises(RobustFrameError, match="--where"):
         read(["north", "south"], "by", where=where)
+
+
+@pytest.mark.parametrize("role", ["y", "x", None])
+@pytest.mark.parametrize("usual", ["12", "1.5", "1.234"])
+def test_the_quick_cast_reads_what_the_survey_reads(read, role, usual):
+    def outcome(cells, **options):
+        try:
+            return repr(read(cells, role, **options))
+        except RobustFrameError as error:
+            return str(error)
+
+    odd = [
+        "7",
+        "007",
+        "-0",
+        "+5",
+        ".5",
+        "5.",
+        "0x10",
+        "1_0",
+        "1e3",
+        "1e999",
+        "inf",
+        "nan",
+        "1,5",
+        "",
+        "9" * 19,
+    ]
+    for cell in [*odd, "\u00a05", "1.5"]:
+        # A condition, even one that keeps every row, leaves all columns to the survey.
+        assert outcome([usual, cell]) == outcome([usual, cell], where="true"), cell
+
+
+def test_a_column_that_was_cast_still_settles_the_decimal_mark_of_another(tmp_path):
+    (tmp_path / "t.csv").write_text("y;x\n1.234;0.5\n987;2.25\n")
+    loaded = read_files(CONNECTION, tmp_path / "t.csv", Columns("y", x=["x"]))
+    assert loaded.relation.fetchall() == [(1.234, 0.5), (987, 2.25)]

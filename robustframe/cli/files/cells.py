@@ -7,7 +7,7 @@ from duckdb import DuckDBPyRelation
 
 from robustframe.cli.files.dates import MONTH_AND_YEAR, like_date, read_dates
 from robustframe.cli.files.labels import sortable
-from robustframe.cli.files.numbers import Numbers
+from robustframe.cli.files.numbers import Context, Numbers
 from robustframe.cli.files.request import ReadOptions, Unreadable
 from robustframe.cli.files.sql import count, first, matches, measure
 from robustframe.errors import RobustFrameError
@@ -33,12 +33,10 @@ MANY_CATEGORIES = 50
 class Cells:
     """Each method takes SQL for a column of text and returns SQL that reads it."""
 
-    def __init__(
-        self, relation: DuckDBPyRelation, options: ReadOptions, point_is_usual: bool, peers: Sequence[str]
-    ) -> None:
+    def __init__(self, relation: DuckDBPyRelation, options: ReadOptions, context: Context) -> None:
         self.relation = relation
         self.options = options
-        self.numbers = Numbers(relation, options.decimal, point_is_usual, peers)
+        self.numbers = Numbers(relation, options.decimal, context)
         self.unreadable: dict[str, Unreadable] = {}
         self.notes: list[str] = []
 

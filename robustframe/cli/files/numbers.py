@@ -12,7 +12,7 @@ from robustframe.errors import RobustFrameError
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
 _INTEGER = r"[-+]?\d+"
 # A thousand and more, or a little over one.
-_AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = (
     r"[A-Z]{0,2}\p{Sc}|%|\b(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr)\b|zł|Kč|円|元"
 )
@@ -38,15 +38,21 @@ class _Survey(NamedTuple):
     votes: dict[str, int]  # for each decimal mark, the cells that can be read with it alone
 
 
+class Context(NamedTuple):
+    """What may settle the decimal mark of a column whose own cells leave it open."""
+
+    peers: Sequence[str] = ()  # the model's columns of text
+    point_is_usual: bool = True  # in a file of this format
+    point_is_shown: bool = False  # by a column of the model that is no longer text
+
+
 @dataclass(frozen=True)
 class Numbers:
     """Reads columns of text as numbers. Every `text` here is an SQL expression."""
 
     relation: DuckDBPyRelation
     decimal: str | None
-    point_is_usual: bool
-    # Columns whose spelling may settle what another leaves open.
-    peers: Sequence[str]
+    context: Context
     _plain: dict[str, bool] = field(default_factory=dict)
 
     def like(self, text: str) -> str:
@@ -71,7 +77,7 @@ class Numbers:
 
     def _survey(self, text: str) -> _Survey:
         if self.is_plain(text):
-            shown = first(self.relation, text, f"contains({text}, '.') AND NOT {matches(text, _AMBIGUOUS)}")
+            shown = first(self.relation, text, f"contains({text}, '.') AND NOT {matches(text, AMBIGUOUS)}")
             return _Survey(text, True, {".": int(shown is not None), ",": 0})
         bare = self._without_unit(text)
         cells = self.relation.project(f"{bare} AS bare")
@@ -99,7 +105,7 @@ class Numbers:
         fewer, more = sorted(survey.votes, key=lambda mark: (survey.votes[mark], mark == "."))
         if survey.votes[more] and not survey.votes[fewer]:
             return more
-        ambiguous = first(self.relation, text, matches(survey.bare, _AMBIGUOUS))
+        ambiguous = first(self.relation, text, matches(survey.bare, AMBIGUOUS))
         if ambiguous is None and survey.votes[fewer] <= _SLIPS * survey.votes[more]:
             return more
         if survey.votes[fewer]:
@@ -112,9 +118,10 @@ class Numbers:
         raise RobustFrameError(f"Column {text} {problem}. Give the decimal mark: --decimal . or --decimal ,")
 
     def _mark_by_context(self, text: str, survey: _Survey) -> str | None:
-        surveys = [self._survey(peer) for peer in self.peers if peer != text]
+        surveys = [self._survey(peer) for peer in self.context.peers if peer != text]
         shown = {mark for peer in surveys for mark, votes in peer.votes.items() if votes}
-        if shown or not self.point_is_usual:
+        shown |= {"."} if self.context.point_is_shown else set()
+        if shown or not self.context.point_is_usual:
             return shown.pop() if len(shown) == 1 else None
         # A program writes 987.000 beside 1.234, or else 1.23 somewhere. A bare 987 suggests thousands.
         patterns = r"-?[1-9]\d\d?", r".*\..*"

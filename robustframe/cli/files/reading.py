@@ -14,7 +14,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from pyarrow import fs
 
 from robustframe.cli.files.request import Columns, Loaded, ReadOptions
-from robustframe.cli.files.roles import apply_roles
+from robustframe.cli.files.roles import read_saved, read_typed
 from robustframe.cli.files.sheet import Sheet, stack
 from robustframe.cli.files.sql import literal
 from robustframe.cli.files.text import read_delimited, read_json_lines, to_utf8
@@ -43,7 +43,7 @@ def read_files(
         paths = find_files(os.fspath(source))
         parquet = [_is_parquet(path) for path in paths]
         if all(parquet):
-            return apply_roles(con, _scan_parquet(con, paths), columns, options)
+            return read_typed(con, _scan_parquet(con, paths), columns, options)
         if any(parquet):
             raise RobustFrameError(f"{source} matches {paths[parquet.index(False)]} among Parquet files.")
         return _read_sheets(con, paths, columns, options)
@@ -56,7 +56,7 @@ def read_query(con: DuckDBPyConnection, query: str, columns: Columns, options: R
     relation = con.sql(query)
     if relation is None:
         raise RobustFrameError("sql must end in a query, such as SELECT ... FROM ...")
-    return apply_roles(con, relation, columns, options)
+    return read_typed(con, relation, columns, options)
 
 
 def find_files(source: str) -> list[Path]:
@@ -92,7 +92,7 @@ def _read_sheets(
     sheets = [_read_sheet(path, columns.names, options) for path in paths]
     table = stack([sheet.table for sheet in sheets]) if len(sheets) > 1 else sheets[0].table
     usual = all(sheet.point_is_usual for sheet in sheets)
-    loaded = apply_roles(con, con.from_arrow(table), columns, options, saved=True, point_is_usual=usual)
+    loaded = read_saved(con, table, columns, options, usual)
     notes = [
         f"{path.name}: {note}" if len(paths) > 1 else note
         for path, sheet in zip(paths, sheets, strict=True)

@@ -1,10 +1,15 @@
 """Keeping the rows that were asked for, and giving each named column the type that its role needs."""
 
+from collections.abc import Sequence
+
+import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.cli.files.cells import MANY_CATEGORIES, Cells
 from robustframe.cli.files.header import locate
 from robustframe.cli.files.labels import refuse_outline, total_label
+from robustframe.cli.files.numbers import Context
+from robustframe.cli.files.plain import plain_decimals, plain_integers
 from robustframe.cli.files.request import Columns, Loaded, ReadOptions
 from robustframe.cli.files.sql import identifier, measure
 from robustframe.cli.files.where import keep_rows
@@ -18,40 +23,74 @@ _READERS = {
     "by": Cells.label,
     "key": Cells.label,
 }
+_MEASURED = ("y", "weights", "x")
 # The word "Total" stands in a row's first cells.
 _STUB_COLUMNS = 3
 
 
-def apply_roles(
+def read_typed(
+    con: DuckDBPyConnection, relation: DuckDBPyRelation, columns: Columns, options: ReadOptions
+) -> Loaded:
+    """Parquet or a query, whose columns have real types."""
+    return _apply_roles(con, relation, columns, options, Context(), saved=False)
+
+
+def read_saved(
+    con: DuckDBPyConnection, table: pa.Table, columns: Columns, options: ReadOptions, point_is_usual: bool
+) -> Loaded:
+    """A table as people save them, whose text may be anything."""
+    roles, point_is_shown = _roles(columns, table.column_names), False
+    for at, (name, text) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        role = roles.get(identifier(name))
+        # A condition compares cells as they were typed, and only the rows that it keeps have a say.
+        if options.where or text.type != pa.string() or role not in (None, *_MEASURED):
+            continue
+        values = plain_integers(text)
+        if values is None and role is not None and options.decimal != ",":
+            values = plain_decimals(text)
+            point_is_shown |= values is not None
+        if values is not None:
+            table = table.set_column(at, name, values)
+    context = Context(point_is_usual=point_is_usual, point_is_shown=point_is_shown)
+    return _apply_roles(con, con.from_arrow(table), columns, options, context, saved=True)
+
+
+def _roles(columns: Columns, present: Sequence[str]) -> dict[str, str]:
+    """The role in which each named column is read, by its name in SQL."""
+    roles: dict[str, str] = {}
+    for role, given in columns.roles.items():
+        for name in given:
+            roles.setdefault(identifier(present[locate(name, present)]), role)
+    return roles
+
+
+def _apply_roles(
     con: DuckDBPyConnection,
     relation: DuckDBPyRelation,
     columns: Columns,
     options: ReadOptions,
+    context: Context,
     *,
-    saved: bool = False,
-    point_is_usual: bool = True,
+    saved: bool,
 ) -> Loaded:
-    """`saved` marks a table as people save them, whose text may be anything. Other tables have real types."""
     names = {name: relation.columns[locate(name, relation.columns)] for name in columns.names}
-    roles: dict[str, str] = {}
-    for role, given in columns.roles.items():
-        for name in given:
-            roles.setdefault(identifier(names[name]), role)
+    roles = _roles(columns, relation.columns)
     types = dict(zip(map(identifier, relation.columns), map(str, relation.types), strict=True))
-    peers = [c for c, role in roles.items() if role in ("y", "weights", "x") and types[c] == "VARCHAR"]
+    texts = [column for column, kind in types.items() if kind == "VARCHAR"]
+    context = context._replace(peers=[column for column in texts if roles.get(column) in _MEASURED])
 
-    cells = Cells(relation, options, point_is_usual, peers)
+    cells = Cells(relation, options, context)
     if options.where:
         relation, note = keep_rows(con, cells, options.where)
-        cells = Cells(relation, options, point_is_usual, peers)
+        cells = Cells(relation, options, context)
         cells.notes.append(note)
     values = {column: column for column in types}
     values |= {column: _value(cells, column, types[column], role, saved) for column, role in roles.items()}
     if saved:
-        values |= cells.others([c for c, kind in types.items() if kind == "VARCHAR" and c not in roles])
+        values |= cells.others([column for column in texts if column not in roles])
         for name in columns.by:
             refuse_outline(relation, identifier(names[name]))
-        _note_totals(cells, [c for c in types if types[c] == "VARCHAR"], values, roles)
+        _note_totals(cells, texts, values, roles)
     return Loaded(
         relation.project(", ".join(f"{value} AS {column}" for column, value in values.items())),
         names,

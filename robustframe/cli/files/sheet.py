@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -29,8 +30,7 @@ class Sheet:
 def tidy(sheet: Sheet, header: Sequence[str], wanted: Sequence[str]) -> Sheet:
     """Trim the cells, and drop empty rows, repeats of the header, the footer and empty unnamed columns."""
     table = pa.table([_trimmed(column) for column in sheet.table.columns], names=sheet.table.column_names)
-    filled = sum(column.is_valid().to_numpy().astype(np.int32) for column in table.columns)
-    keep = np.asarray(filled > 0)
+    keep = np.array(reduce(pc.or_, (column.is_valid() for column in table.columns)).to_numpy())
     notes = list(sheet.notes)
     if repeats := _repeated_headers(table, header, locate(wanted[0], header)):
         keep[repeats] = False
@@ -48,9 +48,14 @@ def tidy(sheet: Sheet, header: Sequence[str], wanted: Sequence[str]) -> Sheet:
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if column.type != pa.string():
         return column
-    text = pc.utf8_trim_whitespace(column)
+    text = pc.utf8_trim_whitespace(column) if any(map(_may_hold_space, column.chunks)) else column
     filled = pc.binary_length(text).cast(pa.bool_())
     return text if pc.all(filled).as_py() else pc.if_else(filled, text, None)
+
+
+def _may_hold_space(text: pa.Array) -> bool:
+    """A look at the bytes spares most columns a copy. Those beyond ASCII are negative here."""
+    return bool(np.frombuffer(text.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" "))
 
 
 def _row(table: pa.Table, at: int) -> list[str]:
