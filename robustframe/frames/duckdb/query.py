@@ -27,7 +27,11 @@ from robustframe.frames.sampling import SHORTLIST, Draw, fallback_draw, noise_dr
 
 _INPUT = own("input")
 
-# A status takes one byte in place of sixteen on its way through the join and the sort.
+# Results meet their rows by position: a join on the row number and a sort of the whole rows would spill them
+# several times more. The numbers are still compared, since SQL does not promise the order of a stored table.
+_OUT_OF_STEP = "robustframe: DuckDB returned the rows of the table in another order than it stored them."
+
+# A status takes one byte in place of sixteen on its way through the sort.
 _AS_CODE = f"::ENUM({', '.join(map(literal, STATUS_NAMES))})"
 
 
@@ -53,9 +57,9 @@ class Query:
         return f"""{self._steps()}
             SELECT * {as_text} FROM (
                 SELECT input.* EXCLUDE ({ROW}), results.* EXCLUDE ({ROW})
-                FROM {_INPUT} AS input JOIN (SELECT {ROW}, {results} FROM scored) AS results
-                    ON input.{ROW} = results.{ROW}
-                ORDER BY input.{ROW})"""
+                FROM {_INPUT} AS input
+                POSITIONAL JOIN (SELECT {ROW}, {results} FROM scored ORDER BY {ROW}) AS results
+                WHERE CASE WHEN input.{ROW} = results.{ROW} THEN true ELSE error({literal(_OUT_OF_STEP)}) END)"""
 
     def coefficients(self) -> str:
         found = f"{self.functions}coefficients(token, rows)"
