@@ -50,7 +50,9 @@ def simulate(rows, rank, groups, options):
     def observe(batch):
         fit = FittedBatch(Standardised(batch), options, Noise())
         scores = ScoredBatch(fit).rows()
-        return scores.score, scores.score * scores.scale, batch.held_out, fit.scale
+        usual = fit.estimates.trimmed == 0  # The others have an exact distribution of their own.
+        score = np.where(usual[batch.groups], scores.score, np.nan)
+        return score, score * scores.scale, batch.held_out, fit.scale[usual]
 
     parts = map_batches(observe, table, Groups(np.arange(count), np.arange(0, count + 1, 2 * rows)), options)
     return [np.concatenate(part) for part in zip(*parts, strict=True)]

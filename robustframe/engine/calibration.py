@@ -30,6 +30,10 @@ class Null(NamedTuple):
     dof: Floats  # ... with this many degrees of freedom
 
 
+# A group of p + 2 rows that was fitted without its blatant one: least squares, with one degree of freedom.
+TRIMMED = Null(*np.ones((3, 2, 1)), np.zeros((2, 1)), np.ones(1), np.ones(1))
+
+
 def exact(rows: Ints, ranks: Ints) -> Null:
     """Least squares, whose externally studentised residual is exactly t."""
     dof = (rows - ranks).astype(np.float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robustframe.engine import pooling, student
-from robustframe.engine.calibration import Null
+from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, estimate
@@ -158,7 +158,11 @@ class FittedBatch:
         codes, kinds = np.unique(
             np.maximum(self.data.sizes, ranks + SPARE_ROWS) * base + ranks, return_inverse=True
         )
-        return METHODS[self.options.method].null(self.options, codes // base, codes % base), kinds
+        null = METHODS[self.options.method].null(self.options, codes // base, codes % base)
+        if self.estimates.trimmed.any():
+            null = Null(*(np.concatenate(fields, axis=-1) for fields in zip(null, TRIMMED, strict=True)))
+            kinds[self.estimates.trimmed > 0] = len(codes)
+        return null, kinds
 
     @lazy
     def own_noise(self) -> Floats:

@@ -116,7 +116,7 @@ def _observe(fit: FittedBatch) -> _Evidence:
     first = np.ones(len(used), np.bool_)
     first[1:] = np.diff(scores.groups[used]) > 0
     null, kinds = fit.shapes
-    fitted = fit.data.sizes > 0
+    fitted = (fit.data.sizes > 0) & (fit.estimates.trimmed == 0)  # Those were picked for their small scale.
     least_y = fit.batch.values.y[fit.batch.offsets[:-1][fitted]]
     return _Evidence(
         first=first,

@@ -81,6 +81,7 @@ def estimate(data: Standardised, design: Design, targets: Floats, options: Optio
     line, judge, start = np.zeros((3, data.count, data.width))
     scale, envelope = np.zeros((2, data.count))
     weight = np.zeros(len(data.batch.values.positions))
-    out = Estimates(line, judge, start, scale, envelope, np.zeros(data.count, np.int8), weight)
+    converged, trimmed = np.zeros((2, data.count), np.int8)
+    out = Estimates(line, judge, start, scale, envelope, converged, trimmed, weight)
     METHODS[options.method].fit(data, design, targets, options, out)
     return out

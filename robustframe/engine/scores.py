@@ -18,6 +18,10 @@ from robustframe.kernels.views import Bools, Floats, Ints
 # The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
 PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
 
+# A row of this much leverage steers the line through itself. It is not judged where what the other rows
+# expect of it is more uncertain than its whole size.
+_STEERS = 0.9999
+
 LARGEST = np.finfo(np.float64).max
 
 
@@ -164,7 +168,11 @@ class Scores:
         return quantiles * self.deviation
 
     def _bound(self, sign: float) -> Floats:
-        return self.expected + self._reshaped(bend_back, sign * self._reach) + sign * self.forgiven
+        """The range is that which the other rows give, so a row's own pull on the line is undone."""
+        reach = self._reshaped(bend_back, sign * self._reach) + sign * self.forgiven
+        pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
+        outward = sign * (reach - pull) / (1.0 - self.leverage)
+        return self.expected + sign * np.maximum(outward, 0.0)
 
     @lazy
     def lower(self) -> Floats:
@@ -225,7 +233,11 @@ class Scores:
     def status(self) -> np.ndarray:
         if not self.models.factors.shape[1]:
             return self.unusable
-        unjudged = np.isnan(self.deviation) & (self.unusable == Status.OK.value)
+        unjudged = np.isnan(self.deviation)
+        steering = self.leverage > _STEERS
+        if steering.any():
+            unjudged |= steering & (self.deviation > self.size * (1.0 - self.leverage))
+        unjudged &= self.unusable == Status.OK.value
         return np.where(unjudged, np.int8(Status.UNIDENTIFIED), self.unusable)
 
     @lazy

@@ -7,7 +7,7 @@ import numpy as np
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import WIDTH, first, largest, maximum, minimum, ramp, splat, where
 from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, items_for
-from robustframe.kernels.linear import equal_pull, factor_gram, normal_equations, variances
+from robustframe.kernels.linear import ALONE, equal_pull, factor_gram, normal_equations, variances
 from robustframe.kernels.views import Floats, Ints, View, as_floats, as_lanes, from_item, viewed
 
 # Estimates do not depend on the centre and spread, so the median of this many rows is good enough.
@@ -21,8 +21,7 @@ _SINGLE_ROUNDING = 2.0**-22
 # line as it was, and no sum of squares overflows or loses the other rows.
 _FARTHEST_X, _FARTHEST_Y = 1e7, 1e50
 
-# A row of more leverage than this is the only evidence about itself.
-_ALONE = 1.0 - 1e-9
+# Marks a row that is the only evidence about itself.
 ALONE_WEIGHT = -1.0
 
 
@@ -175,10 +174,10 @@ def whiten(design: Design, work: Work, weights: Floats, factors: Floats) -> None
             for i in range(problem.items):
                 space.pull[i] *= space.weight[i]
                 highest = maximum(space.pull[i], highest)
-            if largest(highest) <= _ALONE:
+            if largest(highest) <= ALONE:
                 break
             for i in range(rows):
-                if as_floats(space.pull)[i] > _ALONE:
+                if as_floats(space.pull)[i] > ALONE:
                     weight[i], weights[data.offsets[g] + i] = 0.0, ALONE_WEIGHT
         for j in range(width):
             for k in range(j):

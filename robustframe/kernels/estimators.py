@@ -1,14 +1,19 @@
 """The MM and least-squares fits of a batch of groups."""
 
+import math
 from typing import NamedTuple
 
 from robustframe.kernels.biweight import Goal, descend, taper
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import first, splat, total
-from robustframe.kernels.layout import Design, Work, copy, fill, group_problem
-from robustframe.kernels.linear import residuals, reweighted_step
+from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, keep_all
+from robustframe.kernels.linear import ALONE, residuals, reweighted_step, variances
 from robustframe.kernels.search import s_estimate
 from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
+
+# An externally studentised residual of this many times the number of rows is blatant. With one degree of
+# freedom, one sound group in 16 has such a row.
+_BLATANT = 10.0
 
 
 class Estimates(NamedTuple):
@@ -20,6 +25,7 @@ class Estimates(NamedTuple):
     scale: View
     envelope: View  # half the width of a minimax fit's band
     converged: View
+    trimmed: View  # whether `without_blatant_row` took over
     weight: View  # the robustness weight of each row of the batch
 
 
@@ -27,6 +33,42 @@ class Estimates(NamedTuple):
 def store(beta: View, p: int, out: View) -> None:
     for j in range(p):
         out[j] = first(beta[j])
+
+
+@routine
+def least_squares(problem: Problem, beta: View, work: Work) -> float:
+    """Set β to the least-squares fit under work.weight. Returns the weighted sum of squared residuals."""
+    fill(beta, 0.0, problem.p)
+    residuals(problem, beta, work.residual)
+    for _ in range(3):  # The later steps recover what the normal equations lose to rounding.
+        reweighted_step(problem, beta, work)
+    squares = splat(0.0)
+    for i in range(problem.items):
+        squares += work.weight[i] * work.residual[i] * work.residual[i]
+    return float(total(squares))
+
+
+@routine
+def without_blatant_row(problem: Problem, rows: int, floor: float, work: Work) -> float:
+    """With only p + 2 rows, a single one breaks an M-scale. So see whether the others agree far better.
+
+    If they do, returns their scale, with their fit in work.best and themselves in work.weight. Else 0.
+    """
+    if rows > problem.p + 2:
+        return 0.0
+    keep_all(rows, work)
+    least_squares(problem, work.beta, work)
+    variances(problem, work, work.pull)
+    residual, leverage, row, gain = as_floats(work.residual), as_floats(work.pull), 0, 0.0
+    for i in range(rows):
+        if residual[i] ** 2 > gain * (1.0 - leverage[i]) and leverage[i] < ALONE:
+            row, gain = i, residual[i] ** 2 / (1.0 - leverage[i])
+    as_floats(work.weight)[row] = 0.0
+    scale = max(math.sqrt(least_squares(problem, work.beta, work)), floor)
+    if math.sqrt(gain) <= _BLATANT * rows * scale:
+        return 0.0
+    copy(work.beta, work.best, problem.p)
+    return scale
 
 
 @kernel
@@ -39,6 +81,8 @@ def fit_mm(design: Design, work: Work, targets: Floats, tuning: float, seed: int
             continue
         space.random[0] = seed  # Afresh for each group, so that its fit does not depend on its batch.
         scale, found = s_estimate(problem, rows, targets[g], data.floors[g], space)
+        trimmed = without_blatant_row(problem, rows, data.floors[g], space)
+        scale, result.trimmed[g] = trimmed or scale, trimmed > 0.0
         store(space.best, problem.p, result.start[g])
 
         goal = Goal(tuning, 0.0, data.floors[g], 200, 1e-4)
@@ -60,16 +104,10 @@ def fit_least_squares(design: Design, work: Work, out: Estimates) -> None:
         rows, problem = data.sizes[g], group_problem(data, g)
         if rows == 0:
             continue
-        fill(space.beta, 0.0, problem.p)
-        fill(space.weight, 1.0, problem.items)
-        residuals(problem, space.beta, space.residual)
-        for _ in range(3):  # The later steps recover what the normal equations lose to rounding.
-            reweighted_step(problem, space.beta, space)
-        squares = splat(0.0)
-        for i in range(problem.items):
-            squares += space.residual[i] * space.residual[i]
+        keep_all(rows, space)
+        squares = least_squares(problem, space.beta, space)
         store(space.beta, problem.p, result.line[g])
         store(space.beta, problem.p, result.judge[g])
-        result.scale[g] = (total(squares) / (rows - problem.p)) ** 0.5
+        result.scale[g] = math.sqrt(squares / (rows - problem.p))
         result.converged[g] = 1
         fill(from_item(result.weight, data.offsets[g]), 1.0, rows)

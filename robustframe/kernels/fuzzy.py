@@ -8,12 +8,12 @@ import math
 from typing import NamedTuple
 
 from robustframe.kernels.biweight import m_scale
-from robustframe.kernels.estimators import Estimates, store
+from robustframe.kernels.estimators import Estimates, least_squares, store, without_blatant_row
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import any_of, first, splat, total, where
-from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem
+from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, keep_all
 from robustframe.kernels.linear import residuals, reweighted_step, variances
-from robustframe.kernels.minimax import Basis, copy_basis, fit_all, fit_without, keep_all, supports
+from robustframe.kernels.minimax import Basis, copy_basis, fit_all, fit_without, supports
 from robustframe.kernels.sampling import sample_rows
 from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
 
@@ -37,20 +37,23 @@ class OnePass(NamedTuple):
 
 
 @routine
-def _distance(problem: Problem, slot: int, h: float, floor: float, a: Basis, b: Basis, work: Work) -> float:
+def _distance(
+    problem: Problem, slot: int, h: float, floor: float, a: Basis, b: Basis, work: Work
+) -> tuple[float, float]:
     """sqrt Σ (μ_A − μ_B)² over the other rows, B being the fit without the row in a slot of A's basis.
 
-    A's residuals are in work.pull. μ = 1 − |r|/2h, and 1 where h = 0. The row stays left out.
+    A's residuals are in work.pull. μ = 1 − |r|/2h, and 1 where h = 0. Also returns B's h.
+    The row stays left out.
     """
     copy_basis(a, b, problem.p)
     narrower = fit_without(problem, slot, h, floor, b, work)
     if narrower >= h * (1.0 - 1e-10):  # A is still optimal, so B is A.
-        return 0.0
+        return 0.0, h
     steepness, squares = 0.5 / narrower if narrower > floor else 0.0, splat(0.0)
     for i in range(problem.items):
         change = (abs(work.residual[i]) * steepness - abs(work.pull[i]) * (0.5 / h)) * work.weight[i]
         squares += change * change
-    return math.sqrt(total(squares))
+    return math.sqrt(total(squares)), narrower
 
 
 @routine
@@ -89,7 +92,7 @@ def fit_one_pass(design: Design, work: Work, basis: Basis, spare: Basis, out: On
         for slot in range(problem.p + 1):
             row = supports(a, problem.p, slot)
             if row >= 0:
-                distance = _distance(problem, slot, h, floor, a, b, space)
+                distance, _ = _distance(problem, slot, h, floor, a, b, space)
                 variance = _sum_of_squares(problem.y, space.weight, problem.items) / (rows - 2)
                 result.distance[data.offsets[g] + row] = distance
                 result.cooks[data.offsets[g] + row] = distance / variance if variance > floor**2 else 0.0
@@ -100,15 +103,17 @@ def fit_one_pass(design: Design, work: Work, basis: Basis, spare: Basis, out: On
 def _rate_supports(problem: Problem, h: float, floor: float, a: Basis, b: Basis, work: Work) -> View:
     """For each slot of A's basis, the case for peeling its row: −∞ where there is none.
 
-    It is the row's distance. Rows of distance 0, such as two equal outliers, rank below the others by
-    how far they are from the bulk.
+    It is the row's distance, times the factor by which the band narrows without it: memberships are
+    relative to the band, so a distance alone cannot tell a gross error from a slight one. Rows of distance 0,
+    such as two equal outliers, rank below the others by how far they are from the bulk.
     """
     copy(work.residual, work.pull, problem.items)
     bulk, strengths = _mean(work.pull, work.weight, problem.items), as_floats(work.field)
     for slot in range(problem.p + 1):
         row, strengths[slot] = supports(a, problem.p, slot), -math.inf
         if row >= 0:
-            distance = _distance(problem, slot, h, floor, a, b, work)
+            distance, narrower = _distance(problem, slot, h, floor, a, b, work)
+            distance *= h / max(narrower, floor)
             as_floats(work.weight)[row] = 1.0
             strengths[slot] = distance if distance > 0.0 else abs(as_floats(work.pull)[row] - bulk) / h - 2.0
     return strengths
@@ -179,14 +184,15 @@ def fit_peeled(
         if rows == 0:
             continue
         space.random[0] = seed
-        wanted = max(_PEEL_ROWS, _PEEL_ROWS_PER_COEFFICIENT * problem.p)
-        sample, count = sample_rows(problem, rows, wanted, space)
-        _peel(sample, count, floor, a, b, space)
-        fill(space.best, 0.0, problem.p)
-        residuals(sample, space.best, space.residual)
-        for _ in range(2):
-            reweighted_step(sample, space.best, space)
-        result.scale[g] = _readmit(problem, rows, targets[g], floor, space)
+        scale = without_blatant_row(problem, rows, floor, space)
+        result.trimmed[g] = scale > 0.0
+        if scale == 0.0:
+            wanted = max(_PEEL_ROWS, _PEEL_ROWS_PER_COEFFICIENT * problem.p)
+            sample, count = sample_rows(problem, rows, wanted, space)
+            _peel(sample, count, floor, a, b, space)
+            least_squares(sample, space.best, space)
+            scale = _readmit(problem, rows, targets[g], floor, space)
+        result.scale[g] = scale
         store(space.best, problem.p, result.judge[g])
 
         result.envelope[g] = max(fit_all(problem, floor, a, space), 0.0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.kernels.jit import routine
-from robustframe.kernels.lanes import WIDTH, Lanes, splat, total
+from robustframe.kernels.lanes import WIDTH, Lanes, ramp, splat, total, where
 from robustframe.kernels.views import View, allocate_lanes, as_floats, from_item, holds_lanes
 
 # Unrolled loops read and write up to this many items past the end of their data.
@@ -115,3 +115,10 @@ def copy(source: View, target: View, count: int) -> None:
 def fill(target: View, value: float, count: int) -> None:
     for i in range(count):
         target[i] = value
+
+
+@routine
+def keep_all(rows: int, work: Work) -> None:
+    """Set work.weight to 1 for each row, and to 0 for the padding."""
+    fill(work.weight, 1.0, items_for(rows))
+    work.weight[(rows - 1) // WIDTH] = where(ramp((rows - 1) // WIDTH * WIDTH) < rows, 1.0, 0.0)

@@ -9,6 +9,9 @@ from robustframe.kernels.views import View, from_item
 # of its length, and the normal equations still carry four digits of it.
 ALIASED = 1e-12
 
+# A row of more leverage than this is the only evidence about itself.
+ALONE = 1.0 - 1e-9
+
 # Items per block of the normal equations: a block of all columns then stays in the first-level cache.
 _BLOCK = 64
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from robustframe.kernels.jit import routine
 from robustframe.kernels.lanes import WIDTH, first_of, largest, maximum, ramp, smallest, splat, total, where
-from robustframe.kernels.layout import OVERRUN, Problem, Work, fill, items_for
+from robustframe.kernels.layout import OVERRUN, Problem, Work, items_for
 from robustframe.kernels.linear import residuals
 from robustframe.kernels.sampling import take_rows
 from robustframe.kernels.views import View, allocate_lanes, as_floats
@@ -205,9 +205,3 @@ def fit_without(problem: Problem, slot: int, h: float, floor: float, basis: Basi
             break
         slack *= 4.0
     return max(h, 0.0)
-
-
-@routine
-def keep_all(rows: int, work: Work) -> None:
-    fill(work.weight, 1.0, items_for(rows))
-    work.weight[(rows - 1) // WIDTH] = where(ramp((rows - 1) // WIDTH * WIDTH) < rows, 1.0, 0.0)

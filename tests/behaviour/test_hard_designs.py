@@ -55,3 +55,20 @@ def test_nearly_collinear_powers_of_the_year_are_fitted():
     y = 0.05 * (year - 2010) ** 3 + rng.normal(size=500)
     table = with_errors(rng, 0.05, 10, year=year, square=year**2, cube=year**3, y=y)
     assert_found(rf.audit(table, "y", ["year", "square", "cube"]))
+
+
+@pytest.mark.parametrize("method", ["mm", "fuzzy"])
+@pytest.mark.parametrize("rows", [4, 5, 7])
+def test_a_gross_error_is_found_in_the_smallest_groups(rows, method):
+    rng = np.random.default_rng(4)
+    x, planted = rng.uniform(10, 100, 300 * rows), np.arange(300 * rows) % (5 * rows) == 0
+    y = 10 * x * rng.normal(1, 0.05, len(x)) * np.where(planted, 1000, 1)
+    table = pd.DataFrame({"group": np.arange(len(x)) // rows, "x": x, "y": y, "planted": planted})
+    audited = rf.audit(table, "y", "x", by="group", method=method)
+    assert recall(audited) >= 0.9
+    assert flags(audited)[~planted].mean() < 0.01
+
+
+def test_a_row_that_steers_the_line_through_itself_does_not_look_sound():
+    table = pd.DataFrame({"x": [50, 51, 52, 53, 54, 55, 56e3], "y": [570, 590, 555, 580, 560, 585, 571]})
+    assert rf.audit(table, "y", "x")["robust_status"].tolist() == ["ok"] * 6 + ["unidentified"]

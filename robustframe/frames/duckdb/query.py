@@ -59,7 +59,8 @@ class Query:
                 SELECT input.* EXCLUDE ({ROW}), results.* EXCLUDE ({ROW})
                 FROM {_INPUT} AS input
                 POSITIONAL JOIN (SELECT {ROW}, {results} FROM scored ORDER BY {ROW}) AS results
-                WHERE CASE WHEN input.{ROW} = results.{ROW} THEN true ELSE error({literal(_OUT_OF_STEP)}) END)"""
+                WHERE CASE WHEN input.{ROW} = results.{ROW} THEN true
+                    ELSE error({literal(_OUT_OF_STEP)}) END)"""
 
     def coefficients(self) -> str:
         found = f"{self.functions}coefficients(token, rows)"
