@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -140,3 +141,10 @@ def test_ctrl_c_inside_duckdb_stops_all_checks(call, monkeypatch):
 
     monkeypatch.setattr(jobs, "held_if_small", interrupted)
     assert run(call, CHECK + CHECK + 'name = "second"')[:2] == (130, "")
+
+
+def test_a_date_beyond_the_calendar_of_python_stops_nothing(call):
+    duckdb.sql("SELECT 'infinity'::TIMESTAMP AS valid_to, * FROM 't.csv'").to_parquet("t.parquet")
+    code, output, _ = call("audit", "t.parquet", *AUDIT[2:], "--out", "f.xlsx", "--report", "r.html")
+    assert code == 0
+    assert "2 flagged" in output

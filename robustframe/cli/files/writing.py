@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from robustframe.errors import RobustFrameError, require
 from robustframe.frames.storage import atomic_output
+from robustframe.report.html.wording import python_values
 
 SPREADSHEET_SUFFIXES = (".csv", ".xlsx")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -83,7 +84,7 @@ def _write_xlsx(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:
                 sheet.set_column(at, at, max(len(name) + 2, len(_TIME_FORMATS[datetime.datetime])))
                 _write_cell(sheet, 0, at, name, formats)
             for batch in held:
-                for cells in zip(*(_python_values(_flat(column)) for column in batch.columns), strict=True):
+                for cells in zip(*(_cell_values(_flat(column)) for column in batch.columns), strict=True):
                     row += 1
                     for at, cell in enumerate(cells):
                         _write_cell(sheet, row, at, cell, formats)
@@ -106,10 +107,10 @@ def _within_excel_limits(batches: pa.RecordBatchReader) -> list[pa.RecordBatch]:
     return held
 
 
-def _python_values(column: pa.Array) -> list[Any]:
+def _cell_values(column: pa.Array) -> list[Any]:
     if column.type == pa.float32():
         column = column.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149
-    return list(column.to_pylist())
+    return python_values(column)
 
 
 def _write_cell(sheet: Any, row: int, at: int, cell: Any, formats: dict[type, Any]) -> None:

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from robustframe.engine.options import ALL_COLUMNS, Options
 from robustframe.frames.terms import model_columns, response_label
-from robustframe.report.html.wording import chance, label, number
+from robustframe.report.html.contents import REPORT_COLUMNS
+from robustframe.report.html.wording import chance, label, number, python_values
 
 # Enough to find the row again, and few enough to leave room for its numbers.
 _NAMING_COLUMNS, _PREDICTORS = 1, 3
@@ -51,13 +52,16 @@ def list_flags(
     naming = list(map(str, key)) or [n for n in names if n not in taken][:_NAMING_COLUMNS]
     labels = list(dict.fromkeys(naming + placing))
     predictors = [name for name in inputs if name not in (*labels, response)][:_PREDICTORS]
+    results = [options.prefix + name for name in REPORT_COLUMNS]
+    read = [name for name in names if name in (*labels, *predictors, response, *results)]
+    rows = zip(*(python_values(flagged[name][:limit]) for name in read), strict=True)
     lines = [
         Line(
             [label(row[name]) for name in labels],
             [_cell(row[name]) for name in predictors],
             *_numbers(row, response, options.prefix),
         )
-        for row in flagged.slice(0, limit).to_pylist()
+        for row in (dict(zip(read, cells, strict=True)) for cells in rows)
     ]
     return Listing(list(map(label, labels)), list(map(label, predictors)), label(response), lines)
 

@@ -4,6 +4,9 @@ import datetime
 import math
 import re
 from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
 
 from robustframe.engine.options import Options
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
@@ -28,6 +31,16 @@ _SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-5, 1e15
 def printable(text: object) -> str:
     """The text with an escape such as \\x1b in place of each character that would not show as itself."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def python_values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """A date that Python cannot hold, such as the `infinity` of a database, comes as text."""
+    try:
+        return list(column.to_pylist())
+    except OverflowError:
+        if len(column) == 1:
+            return list(column.cast(pa.string()).to_pylist())
+        return [python_values(column[at : at + 1])[0] for at in range(len(column))]
 
 
 def label(value: object) -> str:
