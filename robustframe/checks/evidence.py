@@ -15,7 +15,6 @@ from robustframe.checks.sizes import Size, audit_size
 from robustframe.engine.flags import table_threshold
 from robustframe.engine.models import Noise
 from robustframe.engine.options import SKEWS, Options
-from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.errors import RobustFrameError
 from robustframe.frames.arrow import ArrowHost
 from robustframe.frames.host import EagerHost, Findings, Host, flagged_positions
@@ -24,6 +23,7 @@ from robustframe.frames.results import check_prefix
 from robustframe.frames.source import Source
 from robustframe.frames.values import read_train, to_floats
 from robustframe.kernels.views import Bools, Ints
+from robustframe.report.html.wording import CHECKED_STATUSES
 
 
 class Known(NamedTuple):
@@ -94,7 +94,7 @@ def gather(frame: Any, options: Options, rules: Rules, known: Known) -> Iterator
 
 
 def _checked(status_counts: dict[str, int]) -> int:
-    return sum(status_counts.get(name, 0) for name in STATUS_NAMES[: LAST_CHECKED + 1])
+    return sum(status_counts.get(name, 0) for name in CHECKED_STATUSES)
 
 
 def _upheld(flagged: pa.Table, status_counts: dict[str, int], options: Options) -> int:

@@ -11,11 +11,12 @@ from robustframe.checks import verdict
 from robustframe.checks.evidence import Evidence, Known, mark_names
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Failure, Outcome, Reason
-from robustframe.checks.wording import count_of, worst_rows
+from robustframe.checks.wording import worst_rows
 from robustframe.engine.options import Options
 from robustframe.errors import RobustFrameError
 from robustframe.frames.host import Findings
 from robustframe.frames.hosts import eager_host_of
+from robustframe.report.html.wording import counted
 
 Frame = TypeVar("Frame")
 
@@ -156,7 +157,7 @@ class CheckResult(Generic[Frame]):
         return self.passed
 
     def __repr__(self) -> str:
-        counts = f"{self.checked:,} of {count_of(self.rows, 'row')} checked"
+        counts = f"{self.checked:,} of {counted(self.rows, 'row')} checked"
         lines = [f"Check {self.name!r}: {self.status}. {counts}, {len(self.findings.flagged):,} flagged."]
         lines += [*self.reasons, *self.notes]
         if worst := list(worst_rows(self._evidence.counted, self.options, self.rules.key)):

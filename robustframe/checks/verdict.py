@@ -1,5 +1,7 @@
 """From the evidence to pass, warn or fail, with the reasons and the options that would help."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -7,16 +9,19 @@ import numpy as np
 
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.rules import Rules
-from robustframe.checks.wording import count_of, describe_values
+from robustframe.checks.wording import describe_values
 from robustframe.engine.options import Options
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
+from robustframe.frames.terms import response_label
 from robustframe.frames.values import to_floats
+from robustframe.report.html.wording import counted, printable
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 Failure: TypeAlias = Literal["too_little_checked", "duplicate_keys", "size", "flagged"]
 
 # A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.
 _USUAL_RATIO = 1.5
+_USUAL_LOG_GAP = round(math.log(_USUAL_RATIO), 3)
 
 
 class Reason(NamedTuple):
@@ -26,7 +31,7 @@ class Reason(NamedTuple):
 
 
 def judge(evidence: Evidence, options: Options, rules: Rules) -> tuple[Reason, ...]:
-    tests = (_coverage, _duplicates, _size, _flags, _unmarked)
+    tests = (_coverage, _duplicates, _size, _flags, _unmarked, _ratio_of_logs)
     return tuple(filter(None, (test(evidence, options, rules) for test in tests)))
 
 
@@ -49,7 +54,7 @@ def notes(evidence: Evidence) -> Iterator[str]:
                 "as the earlier loads are few, small or uneven."
             )
     if evidence.accepted.any():
-        yield f"On record but not counted: {count_of(evidence.accepted.sum(), 'accepted flag')}."
+        yield f"On record but not counted: {counted(int(evidence.accepted.sum()), 'accepted flag')}."
 
 
 def _coverage(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
@@ -66,7 +71,7 @@ def _coverage(evidence: Evidence, options: Options, rules: Rules) -> Reason | No
     unchecked = {name: counts[name] for name in STATUS_NAMES[LAST_CHECKED + 1 :] if name in counts}
     causes = ", ".join(f"{name}: {count:,}" for name, count in unchecked.items())
     limit = f", and min_checked is {rules.min_checked:g}" if checked else ""
-    text = f"Only {checked:,} of {count_of(rows, 'row')} could be checked ({causes}){limit}."
+    text = f"Only {checked:,} of {counted(rows, 'row')} could be checked ({causes}){limit}."
     return Reason(text, "too_little_checked", tuple(_coverage_advice(evidence, options, unchecked)))
 
 
@@ -83,9 +88,7 @@ def _duplicates(evidence: Evidence, options: Options, rules: Rules) -> Reason | 
     rows, example, across_loads = evidence.duplicates
     if not rows:
         return None
-    text = (
-        f"The key is a duplicate in {count_of(rows, 'row')}, such as {describe_values(rules.key, example)}."
-    )
+    text = f"The key is a duplicate in {counted(rows, 'row')}, such as {describe_values(rules.key, example)}."
     advice = (
         f"The other rows are in earlier loads. If each load repeats its keys, add {rules.batch!r} to key."
     )
@@ -97,7 +100,7 @@ def _size(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
     if size is None or not size.odd:
         return None
     text = (
-        f"The size of the newest load is unusual: {count_of(size.rows, 'row')}, where the earlier loads "
+        f"The size of the newest load is unusual: {counted(size.rows, 'row')}, where the earlier loads "
         f"suggest {size.expected:,} ({size.lower:,} to {size.upper:,})."
     )
     cause = "delivered twice" if size.rows > size.upper else "cut short"
@@ -110,7 +113,7 @@ def _flags(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
         return None
     new = "" if evidence.new is None else f" ({(evidence.new & ~evidence.accepted).sum():,} new)"
     text = (
-        f"{count:,} of {count_of(evidence.checked, 'checked row')} {'is' if count == 1 else 'are'} "
+        f"{count:,} of {counted(evidence.checked, 'checked row')} {'is' if count == 1 else 'are'} "
         f"flagged{new}, and max_flagged allows {most:,}."
     )
     return (
@@ -128,22 +131,52 @@ def _flag_advice(evidence: Evidence, options: Options, rules: Rules) -> Iterator
     else:
         stored = "" if rules.store is None else " This run's file will serve."
         yield f"To stop counting rows that you have looked into, list their keys in accept.{stored}"
+    yield from _ratio_advice(evidence, options)
+
+
+def _ratio_advice(evidence: Evidence, options: Options) -> Iterator[str]:
+    """min_ratio compares the response of a formula, so it only suits one that is a plain column."""
+    flags = evidence.counted
     fitted, residual = (
-        to_floats(evidence.counted[options.prefix + name].combine_chunks()) for name in ("fitted", "residual")
+        to_floats(flags[options.prefix + name].combine_chunks()) for name in ("fitted", "residual")
     )
-    with np.errstate(all="ignore"):
-        near = np.count_nonzero(np.abs(np.log1p(residual / fitted)) <= np.log(_USUAL_RATIO))
-    if near:
-        yield (
-            f"min_ratio={_USUAL_RATIO} would drop {count_of(near, 'flag')} on values within that factor of "
-            "the expected one."
-        )
+    response = _transformed_response(evidence, options)
+    if response is None:
+        with np.errstate(all="ignore"):
+            near = np.abs(np.log1p(residual / fitted)) <= np.log(_USUAL_RATIO)
+        option, factor = f"min_ratio={_USUAL_RATIO}", "that factor"
+    elif re.fullmatch(r"log\([^()]*\)", response):
+        near = np.abs(residual) < _USUAL_LOG_GAP
+        option, factor = f"min_gap={_USUAL_LOG_GAP}", f"a factor of {_USUAL_RATIO}"
+    else:
+        return
+    if count := int(near.sum()):
+        yield f"{option} would drop {counted(count, 'flag')} on values within {factor} of the expected one."
+
+
+def _transformed_response(evidence: Evidence, options: Options) -> str | None:
+    """Such as log(total); None where the response is a column."""
+    names = evidence.findings.flagged.column_names
+    response = response_label(options, names)
+    return None if response in names else response
 
 
 def _unmarked(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
     if evidence.loads is None or not evidence.loads.unmarked:
         return None
-    rows = count_of(evidence.loads.unmarked, "row")
+    rows = counted(evidence.loads.unmarked, "row")
     return Reason(
         f"{rules.batch!r} is null in {rows}. Such rows are taken for earlier ones, and do not count."
+    )
+
+
+def _ratio_of_logs(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
+    """log(10,000) is within a factor of 1.5 of log(1,000), so such a check must not look sound."""
+    response = _transformed_response(evidence, options) if options.min_ratio > 1 else None
+    if response is None or not response.startswith("log"):
+        return None
+    return Reason(
+        f"min_ratio compares values of {printable(response)}, so it can excuse a value that is many times "
+        f"too large. Give min_gap in its place: on the scale of log, {math.log(options.min_ratio):.3g} is a "
+        f"factor of {options.min_ratio:g}."
     )

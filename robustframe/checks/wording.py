@@ -1,40 +1,39 @@
-"""Counts, values and flagged rows as a message shows them."""
+"""Values and flagged rows as a message shows them."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, SupportsInt
+from typing import Any
 
 import pyarrow as pa
 
 from robustframe.engine.options import Options
+from robustframe.frames.terms import response_label
+from robustframe.report.html.wording import printable, python_values
 
 # What fits in an alert.
 _ROWS_SHOWN = 5
 _LONGEST_VALUE = 60
 
 
-def count_of(count: SupportsInt, noun: str) -> str:
-    return f"{int(count):,} {noun}{'' if int(count) == 1 else 's'}"
-
-
 def describe_values(names: Sequence[Hashable], values: Sequence[object]) -> str:
-    return ", ".join(f"{_plain(name)}={_shown(value)}" for name, value in zip(names, values, strict=True))
+    return ", ".join(f"{printable(name)}={_shown(value)}" for name, value in zip(names, values, strict=True))
 
 
 def worst_rows(flagged: pa.Table, options: Options, key: Sequence[Hashable]) -> Iterator[str]:
     """A line for each of the first rows: which it is, the value found and the value expected."""
+    top, present = flagged[:_ROWS_SHOWN], flagged.column_names
+    response = response_label(options, present)
     wanted = dict.fromkeys(map(str, [*(key or _index_columns(flagged)), *options.by, *options.x]))
-    names = [name for name in wanted if name in flagged.column_names]
+    names = [name for name in wanted if name in present]
     labels = ["index" if name.startswith("__index_level_") else name for name in names]
-    for row in range(min(len(flagged), _ROWS_SHOWN)):
-        fitted, residual = (flagged[options.prefix + name][row].as_py() for name in ("fitted", "residual"))
-        # The response of a formula is no column.
-        y = (
-            flagged[str(options.y)][row].as_py()
-            if str(options.y) in flagged.column_names
-            else fitted + residual
-        )
-        where = describe_values(labels, [flagged[name][row].as_py() for name in names])
-        yield f"{where}{': ' if where else ''}found {_shown(y)}, expected {_rounded(fitted)}"
+    columns = [python_values(top[name]) for name in names]
+    for row in range(len(top)):
+        fitted, residual = (top[options.prefix + name][row].as_py() for name in ("fitted", "residual"))
+        if response in present:
+            found = _shown(top[response][row].as_py())
+        else:
+            found = f"{printable(response)} = {_rounded(fitted + residual)}"
+        where = describe_values(labels, [column[row] for column in columns])
+        yield f"{where}{': ' if where else ''}found {found}, expected {_rounded(fitted)}"
     if len(flagged) > _ROWS_SHOWN:
         yield f"and {len(flagged) - _ROWS_SHOWN:,} more"
 
@@ -59,8 +58,3 @@ def _shown(value: Any) -> str:
 
 def _rounded(value: float) -> str:
     return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
-
-
-def _plain(name: Hashable) -> str:
-    """Control characters must not reach a terminal."""
-    return str(name) if str(name).isprintable() else repr(name)

@@ -142,3 +142,16 @@ def test_a_wrong_call_is_no_failed_check(options, message):
 def test_a_clash_with_a_column_of_the_check_names_the_prefix(name):
     with pytest.raises(rf.RobustFrameError, match="prefix"):
         check(orders().assign(**{name: 1}), batch="day", key="id")
+
+
+def test_advice_on_a_logarithm_speaks_of_the_values_themselves():
+    model = {"y": "log(total) ~ log(quantity)", "x": None}
+    gross = orders(wrong=[239])
+    mild = orders().assign(total=lambda table: table.total.mask(table.id == 239, 1.3 * table.total))
+    assert "min_" not in str(check(gross, **model))
+    assert "found log(total) = " in str(check(gross, **model))
+    assert "min_gap=0.405 would drop 1 flag" in str(check(mild, **model))
+    assert [check(table, **model, min_gap=0.405).status for table in (mild, gross)] == ["pass", "fail"]
+    excused = check(gross, **model, min_ratio=2)
+    assert (excused.status, len(excused.flagged)) == ("warn", 0)
+    assert "0.693 is a factor of 2" in excused.reasons[0]
