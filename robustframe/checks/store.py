@@ -122,10 +122,15 @@ def _read_run(filesystem: fs.FileSystem, path: str) -> dict[str, Any] | None:
 
 
 def flagged_keys(store: str, run: dict[str, Any], key: Sequence[Hashable]) -> Keys | None:
-    """The keys of a stored run's flagged rows; None if its table did not have those columns."""
+    """The keys of a stored run's flagged rows; None if it lacks those columns, or is damaged."""
     import pyarrow.parquet as pq
 
     names = [str(name) for name in key]
-    with pq.ParquetFile(run["path"], filesystem=resolve(store)[0]) as file:
-        table: pa.Table = file.read(names)
+    try:
+        with pq.ParquetFile(run["path"], filesystem=resolve(store)[0]) as file:
+            table: pa.Table = file.read(names)
+    except (OSError, ValueError) as error:
+        # To raise would store no run, so every later check would meet the same file.
+        warnings.warn(f"Every flag counts as new, since {run['path']} cannot be read: {error}", stacklevel=1)
+        return None
     return key_columns(Source.of(table), names, "key") if set(names) <= set(table.column_names) else None

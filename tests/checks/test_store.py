@@ -188,3 +188,11 @@ def test_a_retry_that_is_killed_while_writing_leaves_the_run_as_it_was(tmp_path)
     assert pl.read_parquet(f"{tmp_path}/**/*.parquet")["id"].to_list() == [7]
     check(orders(wrong=[7]), store=tmp_path, key="id")
     assert rf.history(tmp_path)["flagged"].tolist() == [1, 1]
+
+
+def test_damaged_rows_in_the_run_before_do_not_stop_the_next(tmp_path):
+    table = orders(wrong=[5])
+    with Path(check(table, key="id", store=tmp_path).path).open("r+b") as file:
+        file.write(b"PAR1" + b"\xff" * 40)
+    with pytest.warns(UserWarning, match="Every flag counts as new"):
+        assert check(table, key="id", store=tmp_path).summary()["new"] == 1

@@ -7,6 +7,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.python_process import HANG_SECONDS, finish, start
@@ -89,3 +90,33 @@ def test_warm_leaves_nothing_to_compile():
     """
     output, _ = finish(start(code))
     assert "The compiled code is in" in output
+
+
+@pytest.mark.parametrize("run_ids", [("a", "b"), ("a", "a")])
+def test_two_runs_at_once_on_one_store(tmp_path, run_ids):
+    line().to_parquet(tmp_path / "t.parquet")
+    config = 'store = "audits"\n[[check]]\nsource = "t.parquet"\ny = "y"\nx = "x"\nkey = "x"\n'
+    (tmp_path / "checks.toml").write_text(config)
+    # Each waits with a finished draft until the other has one too.
+    program = """
+        import os, time
+        from pathlib import Path
+        import pyarrow.parquet as pq
+        from robustframe.cli.main import main
+
+        def write_and_wait(*arguments, write=pq.write_table):
+            write(*arguments)
+            Path(f"{os.getpid()}.ready").touch()
+            deadline = time.monotonic() + 60
+            while len(list(Path().glob("*.ready"))) < 2:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+
+        pq.write_table = write_and_wait
+        main()
+    """
+    for process in [start(program, "run", "checks.toml", "--run-id", id_, cwd=tmp_path) for id_ in run_ids]:
+        finish(process, 1)
+    assert len(list(tmp_path.glob("*.ready"))) == 2
+    stored = {path.name: len(pd.read_parquet(path)) for path in (tmp_path / "audits" / "y").iterdir()}
+    assert stored == {f"{id_}.parquet": 2 for id_ in run_ids}
