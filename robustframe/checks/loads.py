@@ -1,6 +1,7 @@
 """The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +15,17 @@ from robustframe.frames.host import EagerHost, Host
 from robustframe.frames.values import is_text
 from robustframe.kernels.views import Ints
 
-# Dates that do not begin with the year, such as 31/12/2025, 12-2025, 31 Dec 2025 and December 2025.
+# Dates that do not begin with the year, such as 31/12/2025, 12-2025, Q4 2025, 31 Dec 2025 and December 2025.
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)(t?[eo]m?ber)?)"
 )
-_YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|(\d\d?[-/. ]+)?{_MONTH}\b)"
+_PERIOD = r"(\d\d?|(q|h|[ck]?w|week) ?\d\d?)[-/., ]+(19|20)\d\d$"
+_YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|{_PERIOD}|(\d\d?[-/. ]+)?{_MONTH}\b)"
+
+_NUMBER = re.compile("[0-9]+")
 
 # Fewer times cannot be told from loads that were started by hand.
 _FEWEST_EVENTS = 20
-
-# The digits of the largest 64-bit integer.
-_DIGITS = 20
 
 
 class Loads(NamedTuple):
@@ -94,8 +95,13 @@ def _sortable(values: pa.Array, levels: pa.Array | None, name: Hashable) -> pa.A
             f"batch: column {name!r} holds dates as text, such as {misleading[0].as_py()!r}, whose greatest "
             "is not the newest. Convert it to dates."
         )
-    if len(pc.unique(pc.utf8_length(values))) == 1:  # Ids of one width, hexadecimal too, sort as they are.
-        return values
-    # load-10 comes after load-9.
-    padded = pc.replace_substring_regex(values, r"(\d+)", "0" * _DIGITS + r"\1")
-    return pc.replace_substring_regex(padded, rf"0*(\d{{{_DIGITS}}})", r"\1")
+    lengths, shapes = pc.utf8_length(values), pc.replace_substring_regex(values, r"\d+", "0")
+    if not len(values) or len(pc.unique(lengths)) == 1 < len(pc.unique(shapes)):
+        return values  # Ids of one width, such as hexadecimal ones, sort as they are.
+    return pa.array(padded(values.to_pylist()))
+
+
+def padded(labels: Sequence[str]) -> list[str]:
+    """With their numbers at one width, load-10 sorts after load-9, and 2025-10-1 after 2025-9-30."""
+    width = max((len(run) for label in labels for run in _NUMBER.findall(label)), default=0)
+    return [_NUMBER.sub(lambda run: run[0].zfill(width), label) for label in labels]

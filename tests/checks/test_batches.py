@@ -171,3 +171,17 @@ def test_text_dates_that_sort_wrongly_are_refused(form):
     table = orders()
     with pytest.raises(rf.RobustFrameError, match="Convert it to dates"):
         check(table.assign(day=table.day.dt.strftime(form)), batch="day")
+
+
+@pytest.mark.parametrize("labels", [("Q4 2024", "Q1 2025"), ("W52-2024", "W01-2025"), ("12.2024", "01.2025")])
+def test_periods_that_end_in_the_year_are_refused(labels):
+    table = orders(2)
+    with pytest.raises(rf.RobustFrameError, match="not the newest"):
+        check(table.assign(day=[labels[at // PER_DAY] for at in table.id]), batch="day")
+
+
+@pytest.mark.parametrize("labels", [("2025-9-30", "2025-10-1"), ("9" * 24, "1" + "0" * 24)])
+def test_numbers_within_labels_are_compared_as_numbers(labels):
+    table = orders(2)
+    result = check(table.assign(day=[labels[at // PER_DAY] for at in table.id]), batch="day")
+    assert result.summary()["load"] == labels[1]

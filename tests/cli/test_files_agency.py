@@ -22,7 +22,10 @@ def test_german_constituencies():
     germans, area = "Bevölkerung am 31.12.2019 - Deutsche (in 1000)", "Fläche am 31.12.2019 (km²)"
     columns = Columns(germans, x=[area], by=["land"])
     loaded, frame = read("de_btw21_strukturdaten.csv", columns, '"Wahlkreis-Nr." < 900')
-    assert (len(frame), loaded.header_line, loaded.encoding) == (299, 9, None)
+    assert (len(frame), loaded.notes[0]) == (
+        299,
+        "The header is on line 9.",
+    )  # No encoding is named before it.
     assert frame[[germans, area]].sum().tolist() == pytest.approx([72_768.6, 357_574.6], abs=1e-6)
 
 
@@ -40,8 +43,8 @@ def test_japanese_census():
     assert len(read(name, columns)[1]) == 980
     loaded, frame = read(name, columns, "都道府県コード NOT IN ('0', '0A', '0B')")
     assert frame["人口（男）"].sum() == 970_569_317
-    assert loaded.unreadable["人口（男）"] == (1, "-")
-    assert loaded.encoding.lower() == "cp932"
+    assert "\"人口（男）\" that are not numbers: 1, such as '-'" in " ".join(loaded.notes)
+    assert loaded.notes[0].lower().startswith("read as cp932;")
 
 
 def test_wisconsin_wards():

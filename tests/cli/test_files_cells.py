@@ -5,10 +5,13 @@ import random
 from datetime import date, datetime
 
 import duckdb
+import pyarrow as pa
 import pytest
 
+from robustframe.checks.loads import find_loads
 from robustframe.cli.files import Columns, ReadOptions, read_files
 from robustframe.errors import RobustFrameError
+from robustframe.frames.arrow import ArrowHost
 
 CONNECTION = duckdb.connect()
 
@@ -142,7 +145,9 @@ def test_the_order_of_day_and_month_is_never_guessed(read):
 )
 def test_batches_sort_from_old_to_new(read, cells):
     values = read(cells, "batch")
-    assert values == sorted(set(values))
+    loads = find_loads(ArrowHost(), pa.table({"v": values[::-1]}), "v")
+    assert loads.values.to_pylist() == [value for value in values if value is not False]  # False is no load.
+    assert values == cells or not isinstance(values[0], str)  # A label keeps its spelling.
 
 
 @pytest.mark.parametrize(

@@ -106,9 +106,9 @@ def test_what_could_be_misread_is_refused(tmp_path, content, cause):
 def test_the_summary_learns_how_the_file_was_read(tmp_path):
     text = "Sales\n\n" + saved([*ROWS, ("Total", "", "", 1, "n/a")], [name.title() for name in HEADER])
     loaded = read(tmp_path / "t.csv", text.encode("cp1252"), encoding="cp1252")
-    assert (loaded.encoding, loaded.header_line, loaded.names["total"]) == ("cp1252", 3, "Total")
-    assert loaded.unreadable == {"Total": (1, "n/a")}
-    for fact in ("cp1252", "line 3", "'n/a'", "look like totals"):
+    assert loaded.names["total"] == "Total"
+    unreadable = "\"Total\" that are not numbers: 1, such as 'n/a'"
+    for fact in ("Read as cp1252;", "header is on line 3.", unreadable, "look like totals"):
         assert fact in " ".join(loaded.notes)
     assert read(tmp_path / "t.csv", CLEAN).notes == []
 
@@ -157,7 +157,7 @@ def test_json_lines(tmp_path):
 def test_the_sheet_with_the_columns_is_read(tmp_path):
     path = workbook(tmp_path / "t.xlsx", Contents=[["Total"]], Blank=[], Data=[[], ["Title"], HEADER, *ROWS])
     loaded = read(path)
-    assert (loaded.relation.fetchall(), loaded.header_line) == (ROWS, 3)
+    assert (loaded.relation.fetchall(), loaded.notes[0]) == (ROWS, "The header is on line 3.")
 
 
 def test_two_fitting_sheets_need_a_choice(tmp_path):
@@ -212,3 +212,25 @@ def test_a_long_file_keeps_its_order(tmp_path):
 def test_a_wrong_option_is_named(option):
     with pytest.raises(RobustFrameError, match=option.replace("_", "-")):
         ReadOptions(**{option: "nonsense"})
+
+
+@pytest.mark.parametrize(("folder", "row"), [("day=5", (1, 2, 5)), ("x=5", (1, 2)), ("X=5", (1, 2))])
+def test_a_folder_adds_a_column_but_never_replaces_one(tmp_path, folder, row):
+    (tmp_path / folder).mkdir()
+    with duckdb.connect() as con:
+        con.sql("SELECT 1 AS y, 2 AS x").to_parquet(str(tmp_path / folder / "t.parquet"))
+        assert read_files(con, tmp_path, Columns("y", x=["x"])).relation.fetchall() == [row]
+
+
+def test_every_parquet_file_must_hold_the_named_columns(tmp_path):
+    with duckdb.connect() as con:
+        con.sql("SELECT 1 AS y, 1 AS day").to_parquet(str(tmp_path / "old.parquet"))
+        con.sql("SELECT 2 AS Y, 2 AS renamed").to_parquet(str(tmp_path / "new.parquet"))
+        assert len(read_files(con, tmp_path, Columns("y")).relation) == 2
+        with pytest.raises(RobustFrameError, match=r"new\.parquet has no column 'day'"):
+            read_files(con, tmp_path, Columns("y", batch="day"))
+
+
+def test_a_cell_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(RobustFrameError, match="too long"):
+        read(tmp_path / "t.csv", "x,y\n1," + "a" * 5_000_000, Columns("y"))

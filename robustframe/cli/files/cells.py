@@ -6,9 +6,9 @@ from typing import Literal
 from duckdb import DuckDBPyRelation
 
 from robustframe.cli.files.dates import MONTH_AND_YEAR, like_date, read_dates
-from robustframe.cli.files.labels import sortable
+from robustframe.cli.files.labels import refuse_unordered
 from robustframe.cli.files.numbers import Context, Numbers
-from robustframe.cli.files.request import ReadOptions, Unreadable
+from robustframe.cli.files.request import ReadOptions
 from robustframe.cli.files.sql import count, first, matches, measure
 from robustframe.errors import RobustFrameError
 
@@ -37,7 +37,6 @@ class Cells:
         self.relation = relation
         self.options = options
         self.numbers = Numbers(relation, options.decimal, context)
-        self.unreadable: dict[str, Unreadable] = {}
         self.notes: list[str] = []
 
     def kind(self, text: str) -> Kind:
@@ -98,7 +97,8 @@ class Cells:
                 f"Batch column {text} seems to end in the year. Write dates as 2024-01-31."
             )
         if kind == "text" or (kind == "number" and self._misorders_as_numbers(text)):
-            return sortable(self.relation, text)
+            refuse_unordered(self.relation, text)
+            return text
         return self._strict(text, kind)
 
     def _any_match(self, text: str, pattern: str) -> bool:
@@ -149,7 +149,6 @@ class Cells:
             if cells == filled and (word := first(self.relation, text, f"NOT {matches(text, _ABSENT)}")):
                 hint = " Is --decimal right?" if self.options.decimal else ""
                 raise RobustFrameError(f"Column {text} holds no {kind}s, only text such as {word!r}.{hint}")
-            self.unreadable[text] = Unreadable(cells, example)
             self.notes.append(
                 f"Cells of {text} that are not {kind}s: {cells:,}, such as {example!r}. "
                 "Their rows count as missing."

@@ -1,11 +1,12 @@
-"""Labels: making those of batches sort as they are meant to, and noticing those that are layout."""
+"""Labels: refusing those of batches that have no order, and noticing those that are layout."""
 
 import re
 from itertools import pairwise
 
 from duckdb import DuckDBPyRelation
 
-from robustframe.cli.files.sql import first, matches, measure, substitute
+from robustframe.checks.loads import padded
+from robustframe.cli.files.sql import first, matches, measure
 from robustframe.errors import RobustFrameError
 
 _DIGITS = re.compile("([0-9]+)")
@@ -16,21 +17,15 @@ _TOTAL = (
 )
 
 
-def sortable(relation: DuckDBPyRelation, text: str) -> str:
-    """SQL for labels whose greatest is the newest: load9 becomes load09 beside load10."""
+def refuse_unordered(relation: DuckDBPyRelation, text: str) -> None:
+    """Stop unless the labels show their order. A check then puts load9 before load10."""
     labels = [label for (label,) in relation.project(text).distinct().fetchall() if label is not None]
-    width = max((len(run) for label in labels for run in _DIGITS.findall(label)), default=0)
-    labels.sort(key=lambda label: _DIGITS.sub(lambda run: run[0].zfill(width), label))
-    for earlier, later in pairwise(labels):
+    for (_, earlier), (_, later) in pairwise(sorted(zip(padded(labels), labels, strict=True))):
         if not _in_evident_order(earlier, later):
             raise RobustFrameError(
                 f"Batch column {text} does not show which of {earlier!r} and {later!r} is newer. Use dates, "
                 "numbers, or labels such as 2024-Q1 or load7; leave out other rows with --where."
             )
-    if labels == sorted(labels):
-        return text
-    padded = substitute(text, r"(\d+)", "0" * width + r"\1", "g")
-    return substitute(padded, rf"0*(\d{{{width}}})", r"\1", "g")
 
 
 def _in_evident_order(earlier: str, later: str) -> bool:

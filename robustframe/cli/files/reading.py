@@ -1,5 +1,6 @@
 """From a path or a glob to one relation, in which each named column has the type that its role needs."""
 
+import csv
 import glob
 import gzip
 import os
@@ -13,6 +14,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from pyarrow import fs
 
+from robustframe.cli.files.header import fold
 from robustframe.cli.files.request import Columns, Loaded, ReadOptions
 from robustframe.cli.files.roles import read_saved, read_typed
 from robustframe.cli.files.sheet import Sheet, stack
@@ -43,7 +45,7 @@ def read_files(
         paths = find_files(os.fspath(source))
         parquet = [_is_parquet(path) for path in paths]
         if all(parquet):
-            return read_typed(con, _scan_parquet(con, paths), columns, options)
+            return read_typed(con, _scan_parquet(con, paths, columns.names), columns, options)
         if any(parquet):
             raise RobustFrameError(f"{source} matches {paths[parquet.index(False)]} among Parquet files.")
         return _read_sheets(con, paths, columns, options)
@@ -81,9 +83,27 @@ def _is_parquet(path: Path) -> bool:
         return file.read(len(_PARQUET)) == _PARQUET or path.suffix.lower() == ".parquet"
 
 
-def _scan_parquet(con: DuckDBPyConnection, paths: Sequence[Path]) -> DuckDBPyRelation:
+def _scan_parquet(con: DuckDBPyConnection, paths: Sequence[Path], wanted: Sequence[str]) -> DuckDBPyRelation:
     files = ", ".join(literal(glob.escape(str(path.absolute()))) for path in paths)
-    return con.sql(f"FROM read_parquet([{files}], union_by_name=true)")
+    _refuse_gaps(con, files, wanted)
+    scan = f"FROM read_parquet([{files}], union_by_name=true"
+    stored = con.sql(f"{scan}, hive_partitioning=false)")
+    # DuckDB makes a column of a folder such as day=5, even where that replaces the files' own values.
+    folders = {part for path in paths for part in path.absolute().parent.parts}
+    keys = {fold(folder.partition("=")[0]) for folder in folders if "=" in folder}
+    return con.sql(f"{scan})") if keys and keys.isdisjoint(map(fold, stored.columns)) else stored
+
+
+def _refuse_gaps(con: DuckDBPyConnection, files: str, wanted: Sequence[str]) -> None:
+    """A file would get nulls for a column that it lacks, and without its batch a new load would not count."""
+    schemas = con.sql(f"SELECT file_name, list(name) FROM parquet_schema([{files}]) GROUP BY 1 ORDER BY 1")
+    held = {file: set(map(fold, names)) for file, names in schemas.fetchall()}
+    for name in wanted:
+        lacking = [file for file, names in held.items() if fold(name) not in names]
+        if 0 < len(lacking) < len(held):
+            raise RobustFrameError(
+                f"{lacking[0]} has no column {name!r}, as other files have. Add it, or leave the file out."
+            )
 
 
 def _read_sheets(
@@ -98,12 +118,7 @@ def _read_sheets(
         for path, sheet in zip(paths, sheets, strict=True)
         for note in _notes(sheet)
     ]
-    return replace(
-        loaded,
-        encoding=next((sheet.encoding for sheet in sheets if sheet.encoding), None),
-        header_line=next((sheet.header_line for sheet in sheets if sheet.header_line), None),
-        notes=notes + loaded.notes,
-    )
+    return replace(loaded, notes=notes + loaded.notes)
 
 
 def _notes(sheet: Sheet) -> list[str]:
@@ -127,6 +142,8 @@ def _read_sheet(path: Path, wanted: Sequence[str], options: ReadOptions) -> Shee
         return replace((read_json_lines if is_json else read_delimited)(data, wanted), encoding=encoding)
     except (EOFError, zlib.error, pa.ArrowInvalid) as error:
         raise RobustFrameError(f"{path} is cut short or damaged: {error}") from None
+    except csv.Error as error:
+        raise RobustFrameError(f"{path} has a stray quote, or a cell that is too long: {error}.") from None
     except RobustFrameError as error:
         read_as = f" (read as {encoding}; --encoding sets another)" if encoding else ""
         raise type(error)(f"{path}{read_as}: {error}") from None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from duckdb import DuckDBPyRelation
 
@@ -58,13 +57,6 @@ class ReadOptions:
             ) from None
 
 
-class Unreadable(NamedTuple):
-    """The filled cells of a column that hold no number or date, so that their rows are `missing`."""
-
-    cells: int
-    example: str
-
-
 @dataclass(frozen=True)
 class Loaded:
     """A table, in the order of its files, and what the user must be told about how it was read."""
@@ -72,9 +64,5 @@ class Loaded:
     relation: DuckDBPyRelation
     # From each name as the user gave it to the name in `relation`, which is the file's own spelling.
     names: dict[str, str]
-    # These two describe the first file that is not in UTF-8, and the first file that has a header.
-    encoding: str | None = None
-    header_line: int | None = None
-    unreadable: dict[str, Unreadable] = field(default_factory=dict)
-    # Sentences for the summary: the facts above and all else. They quote cells, so they are not markup.
+    # Sentences for the summary. They quote cells, so they are not markup.
     notes: list[str] = field(default_factory=list)

@@ -91,14 +91,8 @@ def _apply_roles(
         for name in columns.by:
             refuse_outline(relation, identifier(names[name]))
         _note_totals(cells, texts, values, roles)
-    return Loaded(
-        relation.project(", ".join(f"{value} AS {column}" for column, value in values.items())),
-        names,
-        unreadable={
-            n: cells.unreadable[identifier(n)] for n in names.values() if identifier(n) in cells.unreadable
-        },
-        notes=cells.notes,
-    )
+    read = relation.project(", ".join(f"{value} AS {column}" for column, value in values.items()))
+    return Loaded(read, names, cells.notes)
 
 
 def _value(cells: Cells, column: str, kind: str, role: str, saved: bool) -> str:
