@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+from robustframe.engine.threads import usable_cores
 from robustframe.errors import RobustFrameError
 from robustframe.frames.duckdb.relation import batches
 from robustframe.frames.duckdb.sql import literal
@@ -28,7 +29,7 @@ def connect(memory_limit: str | None, threads: int | None) -> Iterator[DuckDBPyC
     ):
         con.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         if threads is not None:
-            con.execute(f"SET threads = {threads}")
+            con.execute(f"SET threads = {min(threads, usable_cores())}")
         if memory_limit is not None:
             try:
                 con.execute(f"SET memory_limit = {literal(memory_limit)}")

@@ -63,15 +63,16 @@ def read_delimited(data: bytes, wanted: Sequence[str]) -> Sheet:
     header, top = headers[separator], tops[separator]
     names = column_names(header.cells, wanted)
     line = top[header.row][0]
-    body = data[sum(len(text.encode()) for text in islice(_lines(data), line)) :]
+    start = sum(len(text.encode()) for text in islice(_lines(data), line))
 
-    table, notes = _parse_if_regular(body, separator, len(names)), list[str]()
+    table, notes = _parse_if_regular(data, start, separator, len(names)), list[str]()
     if table is None:
         widths = [len(row) for _, row in top[header.row + 1 :] if any(row[1:])] or [len(names)]
-        rows = _even_rows(_records(body, separator, line), header, statistics.mode(widths), wanted[0], notes)
+        records = _records(data[start:], separator, line)
+        rows = _even_rows(records, header, statistics.mode(widths), wanted[0], notes)
         evened = io.StringIO()
         csv.writer(evened).writerows(rows)
-        table = _parse(evened.getvalue().encode(), ",", len(names))
+        table = _parse(evened.getvalue().encode(), 0, ",", len(names))
     sheet = Sheet(table.rename_columns(names), line, point_is_usual=separator == ",", notes=notes)
     return tidy(sheet, header.cells, wanted)
 
@@ -86,24 +87,26 @@ def _top(data: bytes, separator: str) -> list[tuple[int, list[str]]]:
     return [(reader.line_num, row) for row in islice(reader, SEARCHED_ROWS)]
 
 
-def _parse(body: bytes, separator: str, width: int) -> pa.Table:
+def _parse(data: bytes, start: int, separator: str, width: int) -> pa.Table:
+    """The rows from the byte `start` on. A slice of bytes would be a copy of the file."""
     from pyarrow import csv as arrow_csv
 
     names = [str(at) for at in range(width)]
     return arrow_csv.read_csv(
-        pa.BufferReader(body or b"\n"),
+        pa.BufferReader(memoryview(data)[start:] or b"\n"),
         arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK),
-        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in body),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=data.find(b'"', start) >= 0),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
 
 
-def _parse_if_regular(body: bytes, separator: str, width: int) -> pa.Table | None:
+def _parse_if_regular(data: bytes, start: int, separator: str, width: int) -> pa.Table | None:
     """The quick way, for a file whose every line is one full row."""
     with suppress(pa.ArrowInvalid):
-        table = _parse(body, separator, width)
-        if b'"' not in body:
+        table = _parse(data, start, separator, width)
+        if data.find(b'"', start) < 0:
             return table
+        body = data[start:]
         # pyarrow lets a stray quote swallow the lines below it, and sees no quote behind a space.
         if table.num_rows == body.strip().count(b"\n") + 1 and f'{separator} "'.encode() not in body:
             return table
