@@ -18,7 +18,7 @@ from robustframe.engine.rows import Groups, Rows, check_group_size
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
 from robustframe.engine.threads import Progress, run_tasks
-from robustframe.kernels.layout import SAMPLE_ROWS
+from robustframe.kernels.layout import SEARCH_ROWS
 from robustframe.kernels.views import Ints
 
 Summary = TypeVar("Summary")
@@ -98,7 +98,7 @@ def map_batches(
     sizes, width = groups.sizes, rows.width
     check_group_size(int(sizes.max(initial=0)), width)
     # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
-    cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SAMPLE_ROWS) * (width - 2) ** 2 // 4) / 4)
+    cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SEARCH_ROWS) * (width - 2) ** 2 // 4) / 4)
     cuts = np.flatnonzero(cost[1:] // _BATCH_COST != cost[:-1] // _BATCH_COST) + 1
     spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
     reached = np.concatenate([[0.0], cost])

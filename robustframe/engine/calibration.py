@@ -31,7 +31,7 @@ class Null(NamedTuple):
 
 
 # A group of p + 2 rows that was fitted without its blatant one: least squares, with one degree of freedom.
-TRIMMED = Null(*np.ones((3, 2, 1)), np.zeros((2, 1)), np.ones(1), np.ones(1))
+TRIMMED = Null(np.ones((2, 1)), np.ones((2, 1)), np.ones((2, 1)), np.zeros((2, 1)), np.ones(1), np.ones(1))
 
 
 def exact(rows: Ints, ranks: Ints) -> Null:

@@ -1,12 +1,14 @@
 """Fitting a batch of groups: from its values to their Models."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from robustframe.engine import pooling, student
 from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
-from robustframe.engine.methods import METHODS, estimate
+from robustframe.engine.methods import METHODS, Family, estimate, family_of
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
 from robustframe.kernels.design import whiten
@@ -15,7 +17,7 @@ from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.layout import Design
 from robustframe.kernels.noise import find_units, tie_scales
 from robustframe.kernels.prediction import predict
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # A row's expected size is at least this share of its group's median |y|, so that a line near zero
 # does not promise rows without noise.
@@ -30,6 +32,11 @@ _SKEW_TAIL = 1 / 70
 
 # What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
 _ARITHMETIC = 1e-12
+
+
+class Whitened(NamedTuple):
+    factors: Floats  # as in Models
+    alone: Bools  # the rows that no other row can judge
 
 
 class FittedBatch:
@@ -91,17 +98,18 @@ class FittedBatch:
         rows, by letting half of those, not of all rows, count as outliers.
         """
         data, groups = self.data, self.batch.groups
-        weight = estimates.weight.copy()
-        factors = _whiten(data, design, weight)
+        factors, alone = _whiten(data, design, estimates.weight)
         known = np.count_nonzero(factors[:, :: data.width + 1], axis=1)
-        others = data.sizes - np.bincount(groups, weight > 0.5, data.count).astype(np.int64)
+        others = data.sizes - np.bincount(groups, (estimates.weight > 0.5) & ~alone, data.count).astype(
+            np.int64
+        )
         reopened = (design.sizes > 0) & (known < data.ranks) & (others >= data.ranks - known + SPARE_ROWS)
         if reopened.any():
             design = design._replace(sizes=np.where(reopened, data.sizes, 0))
             second = estimate(data, design, 0.5 * (others - data.ranks + known), self.options)
-            for name in ("line", "judge", "start", "scale", "envelope"):
-                getattr(estimates, name)[reopened] = getattr(second, name)[reopened]
-            estimates.weight[reopened[groups]] = second.weight[reopened[groups]]
+            for name, kept, new in zip(Estimates._fields, estimates, second, strict=True):
+                chosen = reopened[groups] if name == "weight" else reopened
+                kept[chosen] = new[chosen]
 
     def predict(self, line: Floats) -> Floats:
         """The fitted value of every row of the batch."""
@@ -129,6 +137,7 @@ class FittedBatch:
     def tie_scale(self) -> Floats:
         data, y, scales = self.data, self.batch.values.y, np.zeros(self.data.count)
         widths = self.scale / self.typical_root
+        # A whole unit where the unit is rounding error, and a quarter where it is a step that values take.
         zeros = np.maximum(_TIED * widths, np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]))
         scratch = np.empty(int(data.sizes.max(initial=0)))
         tie_scales(y, self.expected, self.roots, self.design, zeros, widths, scratch, scales)
@@ -144,11 +153,10 @@ class FittedBatch:
         return out
 
     @lazy
-    def factors(self) -> Floats:
-        """Also marks, among the estimates' weights, the rows that no other row can judge."""
-        factors = _whiten(self.data, self.design, self.estimates.weight)
-        factors[:, :: self.data.width + 1] /= self.typical_root[:, None]
-        return factors
+    def whitened(self) -> Whitened:
+        whitened = _whiten(self.data, self.design, self.estimates.weight)
+        whitened.factors[:, :: self.data.width + 1] /= self.typical_root[:, None]
+        return whitened
 
     @lazy
     def shapes(self) -> tuple[Null, Ints]:
@@ -165,29 +173,34 @@ class FittedBatch:
         return null, kinds
 
     @lazy
+    def least_noise(self) -> Floats:
+        return 0.5 * self.unit * self.typical_root
+
+    @lazy
     def own_noise(self) -> Floats:
         """Each group's own evidence about its noise, free of small-sample bias."""
         null, kinds = self.shapes
-        least = np.maximum(self.tie_scale, 0.5 * self.unit * self.typical_root)
-        return np.maximum(self.scale / null.bias[kinds], least)
+        return np.maximum(self.scale / null.bias[kinds], np.maximum(self.tie_scale, self.least_noise))
+
+    @lazy
+    def pooled(self) -> Bools:
+        if self.noise.prior is None:
+            return np.zeros(self.data.count, np.bool_)
+        null, kinds = self.shapes
+        return pooling.belongs(self.own_noise, null.dof, self.noise.prior, kinds)
 
     def models(self, judged: bool = True) -> Models:
         """Without `judged`, the models give fitted values and scales but no scores."""
-        data, prior = self.data, self.noise.prior
-        noise = np.maximum(self.scale, self.tie_scale)
-        factors = null = np.empty((data.count, 0))
-        pooled = np.zeros(data.count, np.bool_)
-        if prior is not None:
-            dof, kinds = self.shapes[0].dof, self.shapes[1]
-            pooled = pooling.belongs(self.own_noise, dof, prior, kinds)
+        data, noise = self.data, self.scale
+        if self.noise.prior is not None:
+            shape, kinds = self.shapes
             noise = np.where(
-                pooled, np.maximum(pooling.shrink(self.own_noise, dof[kinds], prior), self.tie_scale), noise
+                self.pooled, pooling.shrink(self.own_noise, shape.dof[kinds], self.noise.prior), noise
             )
-        if judged:
-            factors, null = self.factors, self._null(pooled)
+        factors, null = (self.whitened.factors, self._null()) if judged else np.empty((2, data.count, 0))
 
         line, envelope = self.judge, self.estimates.envelope * self.to_scale
-        if self.options.method == "fuzzy":
+        if family_of(self.options) is Family.MINIMAX:
             source = self.estimates if self.options.refit else self.one_pass
             line = data.to_line(source.line)
             envelope = envelope if self.options.refit else source.envelope * data.spreads[:, -1]
@@ -204,7 +217,7 @@ class FittedBatch:
             scale=self.scale,
             envelope=envelope,
             converged=self.estimates.converged > 0,
-            noise=noise,
+            noise=np.maximum(noise, self.tie_scale),
             unit=self.unit,
             rounding=data.rounding[:, -1],
             least_size=self.least_size,
@@ -212,7 +225,7 @@ class FittedBatch:
             null=null,
         )
 
-    def _null(self, pooled: np.ndarray) -> Floats:
+    def _null(self) -> Floats:
         null, kinds = self.shapes
         choices = [(null.stretch, null.tail)]
         if self.noise.prior is not None:
@@ -221,10 +234,10 @@ class FittedBatch:
         if self.noise.skew < 1.0:
             tail += _SKEW_TAIL
         table = np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T
-        return np.ascontiguousarray(table[kinds + pooled * len(null.dof)])
+        return np.ascontiguousarray(table[kinds + self.pooled * len(null.dof)])
 
 
-def _whiten(data: Standardised, design: Design, weights: Floats) -> Floats:
-    factors = np.zeros((data.count, data.width**2))
-    whiten(design, data.work, weights, factors)
-    return factors
+def _whiten(data: Standardised, design: Design, weights: Floats) -> Whitened:
+    whitened = Whitened(np.zeros((data.count, data.width**2)), np.zeros(len(weights), np.bool_))
+    whiten(design, data.work, weights, *whitened)
+    return whitened

@@ -9,7 +9,7 @@ import numpy as np
 
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
-from robustframe.engine.methods import biweight_moments, tuning_of
+from robustframe.engine.methods import Family, biweight_moments, family_of, tuning_of
 from robustframe.engine.models import Models
 from robustframe.engine.status import Status
 from robustframe.kernels.biweight import S_TUNING
@@ -42,7 +42,7 @@ class GroupFits:
     def of(cls, scored: ScoredBatch) -> "GroupFits":
         fit = scored.fit
         null, kinds = fit.shapes
-        at_floor = fit.own_noise <= 0.5 * fit.unit * fit.typical_root
+        at_floor = fit.own_noise <= fit.least_noise
         statistics = Statistics(
             _std_errors(fit), _r_squared(scored), fit.own_noise, null.dof[kinds], at_floor
         )
@@ -84,9 +84,11 @@ def coefficients(models: Models, intercept: bool) -> Floats:
 def _std_errors(fit: FittedBatch) -> Floats:
     data = fit.data
     errors = np.full((data.count, data.width), np.nan)
-    if fit.options.method == "fuzzy":
+    if family_of(fit.options) is Family.MINIMAX:
         return errors
-    variances, known = _least_squares_variances(fit) if fit.options.method == "ols" else _mm_variances(fit)
+    variances, known = (
+        _least_squares_variances(fit) if family_of(fit.options) is Family.SQUARES else _mm_variances(fit)
+    )
     np.put_along_axis(errors, data.columns, np.sqrt(np.where(known, variances, np.nan)).T, axis=1)
     errors[fit.scale == 0.0] = 0.0
     errors *= fit.estimates.scale[:, None] * data.spreads[:, -1:] / data.spreads[:, :-1]
@@ -190,7 +192,7 @@ def _r_squared(scored: ScoredBatch) -> Floats:
     """(T − E) / (T − E + k·E), where E = Σ w r² and T = Σ w (y − m)² about the w-weighted mean or 0."""
     fit, groups = scored.fit, scored.fit.batch.groups
     weights, factor = _r_squared_weights(fit)
-    fitted = fit.predict(scored.models.line) if fit.options.method == "fuzzy" else fit.expected
+    fitted = fit.predict(scored.models.line) if family_of(fit.options) is Family.MINIMAX else fit.expected
     # A row without weight may be too large to square.
     per_spread = np.where(weights > 0.0, (1.0 / fit.data.spreads[:, -1]).take(groups), 0.0)
     y = (fit.batch.values.y - fit.data.centres[:, -1].take(groups)) * per_spread
@@ -203,7 +205,7 @@ def _r_squared(scored: ScoredBatch) -> Floats:
 
 def _has_constant(fit: FittedBatch) -> Bools | bool:
     """For statsmodels, dummies that add up to 1 are an intercept too. For lmrob they are not."""
-    if fit.batch.intercept or fit.options.method != "ols":
+    if fit.batch.intercept or family_of(fit.options) is not Family.SQUARES:
         return fit.batch.intercept
     ones = np.ones(len(fit.batch.groups))
     constant = fit.roots if fit.roots.size else ones
@@ -215,10 +217,10 @@ def _has_constant(fit: FittedBatch) -> Bools | bool:
 def _r_squared_weights(fit: FittedBatch) -> tuple[Floats, float]:
     """w and k. Prior weights count in least squares alone, as in statsmodels and in R's lmrob."""
     options = fit.options
-    weights = np.abs(fit.estimates.weight)  # A row marked as alone lies on the line.
-    if options.method == "ols":
+    weights = fit.estimates.weight
+    if family_of(options) is Family.SQUARES:
         return (weights * fit.roots**2 if fit.roots.size else weights), 1.0
-    if options.method == "fuzzy":
+    if family_of(options) is Family.MINIMAX:
         return (weights if options.refit else np.ones_like(weights)), 1.0
     return weights, _consistency(tuning_of(options))
 

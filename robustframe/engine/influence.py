@@ -6,10 +6,9 @@ import numpy as np
 
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.lazy import lazy
-from robustframe.engine.methods import METHODS
+from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Noise
-from robustframe.engine.scores import LARGEST, Scores
-from robustframe.kernels.design import ALONE_WEIGHT
+from robustframe.engine.scores import Scores
 from robustframe.kernels.views import Bools, Floats
 
 
@@ -49,7 +48,7 @@ class FittedScores(Scores):
         weight, roots = self.fit.estimates.weight[self.part], self.fit.roots
         error = np.minimum(self.fit_error * roots[self.part] if roots.size else self.fit_error, 1e100)
         leverage: Floats = weight * error * error
-        leverage[(weight == ALONE_WEIGHT) | (leverage >= 1.0)] = np.nan
+        leverage[self.fit.whitened.alone[self.part] | (leverage >= 1.0)] = np.nan
         return leverage
 
     @lazy
@@ -58,9 +57,10 @@ class FittedScores(Scores):
 
     @lazy
     def judging_scale(self) -> Floats:
-        if not METHODS[self.options.method].deletes_scale:
+        if family_of(self.options) is not Family.SQUARES:
             return self.scale
-        dof = self.null[1]  # One fewer than the scale's.
+        borrowed = self.fit.pooled * self.noise.prior.dof if self.noise.prior else 0.0
+        dof = (self.models.rows - self.models.ranks - 1.0 + borrowed).take(self.groups)  # Without the row.
         remaining = (dof + 1.0 - (self.gap / self.scale) ** 2 / (1.0 - self.leverage)) / dof
         deleted = np.maximum(self.scale * np.sqrt(np.maximum(remaining, 1e-15)), 0.5 * self.unit)
         return deleted if self.held_out is None else np.where(self.held_out, self.scale, deleted)
@@ -80,7 +80,7 @@ class FittedScores(Scores):
 
     @lazy
     def membership(self) -> Floats:
-        if self.options.method == "fuzzy":
+        if family_of(self.options) is Family.MINIMAX:
             return super().membership
         one_pass, data = self.fit.one_pass, self.fit.data
         residual = self.y - self._predict(data.to_line(one_pass.line))
@@ -95,7 +95,7 @@ class FittedScores(Scores):
         scale = plain.models.scale.take(self.groups) * plain.relative_noise
         standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / (1.0 - plain.leverage)
         distance = standard**2 * plain.leverage / self.models.ranks.take(self.groups)
-        return self._of_fitted(np.fmin(distance, LARGEST))  # It is NaN where the leverage rounds to 1.
+        return self._of_fitted(np.fmin(distance, np.inf))  # It is NaN where the leverage is all but 1.
 
     @lazy
     def without_line(self) -> Bools:

@@ -110,7 +110,7 @@ def _learns_spread(options: Options) -> bool:
 
 def _observe(fit: FittedBatch) -> _Evidence:
     scores = ScoredBatch(fit).rows()
-    noisy = fit.own_noise > 0.5 * fit.unit * fit.typical_root
+    noisy = fit.own_noise > fit.least_noise
     used = (scores.status == 0) & noisy[scores.groups]
     used = np.flatnonzero(used if scores.held_out is None else used & ~scores.held_out)
     first = np.ones(len(used), np.bool_)

@@ -1,5 +1,6 @@
 """The methods: for each, the kernel that fits it and the null distribution of its scores."""
 
+import enum
 import functools
 import math
 from collections.abc import Callable
@@ -20,13 +21,20 @@ from robustframe.kernels.views import Floats, Ints
 _TUNING_95 = 4.685061
 
 
+class Family(enum.Enum):
+    """What a method minimises, which decides its standard errors and its R²."""
+
+    BIWEIGHT = enum.auto()
+    SQUARES = enum.auto()  # Each row is also taken out of the scale that scores it.
+    MINIMAX = enum.auto()  # The line has envelopes and no standard errors, and is not the one that judges.
+
+
 class Method(NamedTuple):
+    family: Family
     # Fills the estimates of a design, given the Σρ that defines each group's M-scale.
     fit: Callable[[Standardised, Design, Floats, Options, Estimates], None]
     # For groups of so many rows and coefficients.
     null: Callable[[Options, Ints, Ints], calibration.Null]
-    # Whether a row's residual is taken out of the scale that scores it. A robust scale hardly feels it.
-    deletes_scale: bool = False
 
 
 def biweight_moments(tuning: float) -> tuple[float, float, float]:
@@ -70,11 +78,19 @@ def _fit_ols(data: Standardised, design: Design, targets: Floats, options: Optio
 
 
 METHODS = {
-    "mm": Method(_fit_biweight, lambda options, n, p: calibration.simulated_mm(options.efficiency, n, p)),
-    "s": Method(_fit_biweight, lambda options, n, p: calibration.simulated("s", n, p)),
-    "fuzzy": Method(_fit_fuzzy, lambda options, n, p: calibration.simulated("fuzzy", n, p)),
-    "ols": Method(_fit_ols, lambda options, n, p: calibration.exact(n, p), deletes_scale=True),
+    "mm": Method(
+        Family.BIWEIGHT,
+        _fit_biweight,
+        lambda options, n, p: calibration.simulated_mm(options.efficiency, n, p),
+    ),
+    "s": Method(Family.BIWEIGHT, _fit_biweight, lambda options, n, p: calibration.simulated("s", n, p)),
+    "fuzzy": Method(Family.MINIMAX, _fit_fuzzy, lambda options, n, p: calibration.simulated("fuzzy", n, p)),
+    "ols": Method(Family.SQUARES, _fit_ols, lambda options, n, p: calibration.exact(n, p)),
 }
+
+
+def family_of(options: Options) -> Family:
+    return METHODS[options.method].family
 
 
 def estimate(data: Standardised, design: Design, targets: Floats, options: Options) -> Estimates:

@@ -24,7 +24,7 @@ _OTHER_UNITS = 1000.0
 
 # `deflate` acts where groups are this alike and this share of rows lies beyond that many scales, and it
 # stops short by a margin, since trimming lowers the estimate.
-_ALIKE_DOF, _COMMON, _TRIM, _DEFLATION_MARGIN = 8.0, 0.05, 2.75, 1.1
+_ALIKE_DOF, _COMMON, _TRIM, _DEFLATION_MARGIN = 8.0, 0.07, 2.75, 1.1
 _FEWEST_RESIDUALS = 300
 
 
@@ -42,6 +42,7 @@ def learn_prior(scales: Floats, dof: Floats) -> Prior | None:
     few are set apart.
     """
     order = np.lexsort((dof, scales))  # Sums in a fixed order.
+    order = order[np.isfinite(scales[order])]
     scales, dof = scales[order], dof[order]
     if len(scales) < _FEWEST_GROUPS:
         return None
@@ -92,13 +93,13 @@ def deflate(prior: Prior, residuals: Floats) -> Prior:
     if prior.dof < _ALIKE_DOF or len(residuals) < _FEWEST_RESIDUALS:
         return prior
     squares = np.sort(np.square(np.minimum(np.abs(residuals) / prior.scale, 1e3)))
-    sums, variance, kept = squares.cumsum(), 1.0, 0
+    if squares.searchsorted(_TRIM**2) > (1.0 - _COMMON) * len(squares):
+        return prior
+    sums, variance = squares.cumsum(), 1.0
     for _ in range(10):
         kept = max(int(squares.searchsorted(_TRIM**2 * variance)), 1)
         variance = sums[kept - 1] / kept
-    ratio = _DEFLATION_MARGIN * np.sqrt(variance)
-    swollen = kept < (1.0 - _COMMON) * len(squares) and ratio < 1.0
-    return prior._replace(scale=prior.scale * max(float(ratio), 0.5)) if swollen else prior
+    return prior._replace(scale=prior.scale * float(np.clip(_DEFLATION_MARGIN * np.sqrt(variance), 0.5, 1.0)))
 
 
 def belongs(scales: Floats, dof: Floats, prior: Prior, kinds: Ints) -> Bools:

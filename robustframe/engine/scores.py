@@ -8,6 +8,7 @@ from scipy import special
 from robustframe.engine import student
 from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
+from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
 from robustframe.engine.skew import bend_back, straighten
@@ -22,7 +23,7 @@ PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzz
 # expect of it is more uncertain than its whole size.
 _STEERS = 0.9999
 
-LARGEST = np.finfo(np.float64).max
+_LARGEST = np.finfo(np.float64).max
 
 
 class Scores:
@@ -59,7 +60,12 @@ class Scores:
 
     @lazy
     def size(self) -> Floats:
-        return np.maximum(np.abs(self.expected), self.models.least_size.take(self.groups))
+        size = np.abs(self.expected)
+        if self.noise.skew < 1.0:
+            # Among positive amounts, a wild x must not excuse itself with a wild scale.
+            positive = self.models.centres[:, -1].take(self.groups) >= 0.0
+            size[positive & (self.expected < 0.0)] = 0.0
+        return np.maximum(size, self.models.least_size.take(self.groups), out=size)
 
     @lazy
     def unit(self) -> Floats:
@@ -107,12 +113,12 @@ class Scores:
         free, error = 1.0 - self.leverage, self.fit_error / self.relative_noise
         factor = np.sqrt(free * (free + error * error))
         far = error > 1e100  # Its square may overflow.
-        factor[far] = error[far]
-        return np.minimum(self.judging_scale * factor, LARGEST)
+        factor[far] = error[far] * np.sqrt(free[far])
+        return np.minimum(self.judging_scale * factor, _LARGEST)
 
     @lazy
     def score(self) -> Floats:
-        return np.clip(self.gap / self.deviation, -LARGEST, LARGEST)
+        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
 
     @lazy
     def forgiven(self) -> Floats:
@@ -126,11 +132,12 @@ class Scores:
         """Apply a function of `skew`, but not where the line is clearly negative."""
         if self.noise.skew == 1.0:
             return residual
-        base = np.maximum(
-            self.size, self.scale
-        )  # About a line near zero, even a huge value would shrink to little.
+        # About a line that is nearer to zero than it is certain, even a huge value would shrink to little.
+        base = np.maximum(self.size, self.deviation)
         return np.where(
-            self.expected > -self.size, reshape(residual, base, self.unit, self.noise.skew), residual
+            self.expected > -3.0 * self.deviation,
+            reshape(residual, base, self.unit, self.noise.skew),
+            residual,
         )
 
     @lazy
@@ -147,16 +154,18 @@ class Scores:
     def outlier(self) -> Bools:
         """Whether the row may be flagged. Unless there is a cutoff, `flags` has the last word."""
         options = self.options
+        # The paper's line through all rows is no measure of any of them.
+        fitted, residual = (self.fitted, self.residual) if options.refit else (self.expected, self.gap)
         if options.cutoff is None:
             possible = self.p_value <= options.alpha
         else:
-            possible = np.abs(self.residual) > options.cutoff * self.scale
+            possible = np.abs(residual) > options.cutoff * self.scale
         if options.side != "both":
-            possible &= self.residual > 0 if options.side == "high" else self.residual < 0
+            possible &= residual > 0 if options.side == "high" else residual < 0
         if options.min_gap > 0:
-            possible &= np.abs(self.residual) >= options.min_gap
+            possible &= np.abs(residual) >= options.min_gap
         if options.min_ratio > 1:
-            ratio = self.y / self.fitted
+            ratio = self.y / fitted
             possible &= ~((ratio >= 1 / options.min_ratio) & (ratio <= options.min_ratio))
         return possible
 
@@ -188,7 +197,7 @@ class Scores:
 
     @lazy
     def membership(self) -> Floats:
-        if self.options.method != "fuzzy":
+        if family_of(self.options) is not Family.MINIMAX:
             return self._absent
         relative = self.relative_noise if self.options.refit else 1.0
         return self._triangle(self.residual, self.models.envelope.take(self.groups) * relative)
@@ -233,7 +242,7 @@ class Scores:
     def status(self) -> np.ndarray:
         if not self.models.factors.shape[1]:
             return self.unusable
-        unjudged = np.isnan(self.deviation)
+        unjudged = np.isnan(self.score) | ~np.isfinite(self.scale)
         steering = self.leverage > _STEERS
         if steering.any():
             unjudged |= steering & (self.deviation > self.size * (1.0 - self.leverage))

@@ -8,7 +8,7 @@ from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import WIDTH, first, largest, maximum, minimum, ramp, splat, where
 from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, items_for
 from robustframe.kernels.linear import ALONE, equal_pull, factor_gram, normal_equations, variances
-from robustframe.kernels.views import Floats, Ints, View, as_floats, as_lanes, from_item, viewed
+from robustframe.kernels.views import Bools, Floats, Ints, View, as_floats, as_lanes, from_item, viewed
 
 # Estimates do not depend on the centre and spread, so the median of this many rows is good enough.
 _LOCATING_ROWS = 64
@@ -17,12 +17,12 @@ _LOCATING_ROWS = 64
 DOUBLE_ROUNDING = 2.0**-50
 _SINGLE_ROUNDING = 2.0**-22
 
-# A row with a predictor or a y beyond this many spreads is shrunk as a whole. It stays on or off the
-# line as it was, and no sum of squares overflows or loses the other rows.
+# A row with a predictor or a y beyond this many spreads is shrunk as a whole, so that no sum of squares
+# overflows or loses the other rows. That lowers its weight, which is harmless only for an absurd value.
 _FARTHEST_X, _FARTHEST_Y = 1e7, 1e50
 
-# Marks a row that is the only evidence about itself.
-ALONE_WEIGHT = -1.0
+# A predictor's spread is widened so that no value within this many median distances is that far.
+_ABSURD = 1e10
 
 
 @routine
@@ -53,13 +53,27 @@ def _spread(column: View, rows: int, centre: float, scratch: View) -> float:
 
 
 @routine
-def _rounding(column: View, rows: int) -> float:
-    """The relative rounding error of a column: none for integers, that of float32 if its values are such."""
+def _widened(column: View, rows: int, centre: float, spread: float) -> float:
+    farthest = splat(0.0)
+    for i in range(items_for(rows)):
+        distance = abs(as_lanes(column)[i] - centre)
+        farthest = maximum(
+            where((distance < _ABSURD * spread) & (ramp(i * WIDTH) < rows), distance, 0.0), farthest
+        )
+    return max(spread, float(2.0 * largest(farthest) / _FARTHEST_X))
+
+
+@routine
+def _rounding(column: View, rows: int, steps: float) -> float:
+    """The relative rounding error of a column: that of float32 if all its values are such.
+
+    Multiples of 1/steps are exact: a Julian date that ends in .5 was never rounded to float32.
+    """
     single, whole, size = True, True, 0.0
     for i in range(rows):
         if abs(column[i]) < 1e30:  # An absurd value says nothing of the others.
             single &= np.float32(column[i]) == column[i]
-            whole &= column[i] == np.floor(column[i])
+            whole &= steps * column[i] == np.floor(steps * column[i])
             size = max(size, abs(column[i]))
         if not single and not whole:
             break
@@ -80,7 +94,10 @@ def locate(
     spreads: Floats,
     rounding: Floats,
 ) -> None:
-    """A robust centre and spread, and the relative rounding error, of each column past the skipped."""
+    """A robust centre and spread, and the relative rounding error, of the columns past the skipped.
+
+    All but the last column are predictors.
+    """
     scratch = as_floats(viewed(work).residual)
     for g in range(sizes.size):
         rows = sizes[g]
@@ -93,7 +110,10 @@ def locate(
                     count += 1
                 centres[g, j] = _lower_median(scratch, count)
             spreads[g, j] = _spread(column, rows, centres[g, j], scratch)
-            rounding[g, j] = _rounding(column, rows)
+            is_predictor = j + 1 < values.shape[0]
+            if is_predictor:
+                spreads[g, j] = _widened(column, rows, centres[g, j], spreads[g, j])
+            rounding[g, j] = _rounding(column, rows, 16.0 if is_predictor else 1.0)
 
 
 @kernel
@@ -154,10 +174,10 @@ def _load(source: View, rows: int, target: View) -> None:
 
 
 @kernel
-def whiten(design: Design, work: Work, weights: Floats, factors: Floats) -> None:
+def whiten(design: Design, work: Work, weights: Floats, factors: Floats, alone: Bools) -> None:
     """Factor each group's XᵀWX as LDLᵀ: L below the diagonal of factors[g], and D^(−1/2) on it.
 
-    A row that alone fixes some direction gets ALONE_WEIGHT and is left out. That direction then has 0
+    A row that alone fixes some direction is marked and left out. That direction then has 0
     on the diagonal, like an aliased one, and no row that needs it can be judged.
     """
     data, space, width = viewed(design), viewed(work), design.width
@@ -178,7 +198,7 @@ def whiten(design: Design, work: Work, weights: Floats, factors: Floats) -> None
                 break
             for i in range(rows):
                 if as_floats(space.pull)[i] > ALONE:
-                    weight[i], weights[data.offsets[g] + i] = 0.0, ALONE_WEIGHT
+                    weight[i], alone[data.offsets[g] + i] = 0.0, True
         for j in range(width):
             for k in range(j):
                 factors[g, j * width + k] = first(space.matrix[j][k])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from robustframe.kernels.biweight import m_scale
 from robustframe.kernels.estimators import Estimates, least_squares, store, without_blatant_row
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.lanes import any_of, first, splat, total, where
+from robustframe.kernels.lanes import WIDTH, any_of, first, splat, total, where
 from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, keep_all
 from robustframe.kernels.linear import residuals, reweighted_step, variances
 from robustframe.kernels.minimax import Basis, copy_basis, fit_all, fit_without, supports
@@ -147,6 +147,7 @@ def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: W
 def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Work) -> float:
     """From the least-squares fit of the peeled rows in work.best, settle on the rows that agree with it.
 
+    work.matrix must still hold that fit's factors.
     Leaves those in work.weight and their least-squares fit in work.best; returns the M-scale of all rows.
     """
     residuals(problem, work.best, work.residual)
@@ -165,7 +166,7 @@ def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Wor
         if not changed:
             break
         reweighted_step(problem, work.best, work)
-    fill(from_item(as_floats(work.weight), rows), 0.0, -rows % 8)  # Padding agrees with every fit.
+    fill(from_item(as_floats(work.weight), rows), 0.0, -rows % WIDTH)  # Padding agrees with every fit.
     return float(first(scale))
 
 

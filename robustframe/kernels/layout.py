@@ -12,11 +12,11 @@ from robustframe.kernels.views import View, allocate_lanes, as_floats, from_item
 OVERRUN = 4
 
 # A search looks at this many rows of a large group, or at this many per coefficient if that is more.
-SAMPLE_ROWS = 512
-SAMPLE_ROWS_PER_COEFFICIENT = 32
+SEARCH_ROWS = 512
+SEARCH_ROWS_PER_COEFFICIENT = 32
 
 # With many predictors a sample misleads, so a group up to this many times that size is searched whole.
-SAMPLE_SLACK = 4
+SEARCH_SLACK = 4
 
 
 class Design(NamedTuple):
@@ -50,30 +50,38 @@ class Problem(NamedTuple):
 
 
 class Work(NamedTuple):
-    """Scratch space, all of lanes but the last two."""
+    """Scratch space, of lanes up to `deck`. Nothing in it outlasts a group.
 
-    residual: View  # three vectors with an item for each item of a problem
-    weight: View
-    pull: View
-    beta: View  # five vectors with an item for each coefficient
+    The usual content of each is given here. Any routine may overwrite the first three and `trial`,
+    `step` and `matrix`, and says so where it leaves something in them for its caller.
+    """
+
+    # With an item for each item of a problem:
+    residual: View
+    weight: View  # of the normal equations; in a minimax fit, 1 for the rows that take part
+    pull: View  # their right-hand side, weight·residual; else one number a row that must outlast `residual`
+    # With an item for each coefficient:
+    beta: View  # the fit in hand
     trial: View
     step: View
-    field: View
-    best: View
+    field: View  # the search's eight candidates; in peeling, a number for each slot
+    best: View  # the group's result
     matrix: View  # p by p
-    sample: View  # two tables of at most `capacity` rows, laid out as Design.values
-    deck: View  # with one more column
+    # Of at most `capacity` rows, laid out as Design.values:
+    sample: View  # the rows of a large group that are searched or peeled
+    deck: View  # a shuffled copy, or the minimax pool; one more column holds a weight for each row
     capacity: int
-    order: View  # row numbers
+    order: View  # the row numbers of whichever table was filled last
     random: View  # the state of the random generator
 
 
 def allocate_work(width: int, longest: int) -> Work:
     """Scratch space for groups of up to `longest` rows and `width` predictors."""
-    capacity = min(SAMPLE_SLACK * max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * width), longest) + WIDTH
+    capacity = min(SEARCH_SLACK * max(SEARCH_ROWS, SEARCH_ROWS_PER_COEFFICIENT * width), longest) + WIDTH
     residual, weight, pull = allocate_lanes(3, max(longest // WIDTH + 1, capacity) + OVERRUN)
     beta, trial, step, field, best = allocate_lanes(5, width + OVERRUN)
     matrix = allocate_lanes(width + OVERRUN, width + OVERRUN)
+    # A table also holds the deck's repeated rows and a last, partial item.
     tables = allocate_lanes(2 * (width + 1) + 1, capacity // WIDTH + 2 + OVERRUN)
     sample, deck = tables[: width + 1], tables[width + 1 :]
     order, random = np.zeros(capacity + WIDTH, np.int64), np.zeros(1, np.uint64)

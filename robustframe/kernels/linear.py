@@ -130,7 +130,7 @@ def solve(matrix: View, p: int, vector: View) -> View:
 
 @routine
 def factor_gram(problem: Problem, work: Work) -> None:
-    """Factor Xᵀ diag(work.weight) X into work.matrix."""
+    """Factor Xᵀ diag(work.weight) X into work.matrix. work.step becomes Xᵀ work.pull, wanted or not."""
     normal_equations(problem, work)
     factor(work.matrix, problem.p)
 

@@ -43,7 +43,7 @@ class Basis(NamedTuple):
 
 
 def allocate_basis(width: int) -> Basis:
-    table = allocate_lanes(width + 5, width // WIDTH + 1 + OVERRUN)
+    table = allocate_lanes(4 + width + 1, width // WIDTH + 1 + OVERRUN)  # Four vectors, then the inverse.
     return Basis(table[4:], *table[:4])
 
 
@@ -122,6 +122,12 @@ def _pivot(problem: Problem, row: int, name: int, sign: float, basis: Basis) -> 
 
 
 @routine
+def _within(size: float, h: float, floor: float) -> bool:
+    """Whether a residual is inside the band, but for rounding."""
+    return size <= max(h, 0.0) * (1.0 + 1e-12) + 0.1 * floor
+
+
+@routine
 def _exchange(problem: Problem, keep: View, pooled: bool, floor: float, basis: Basis, work: Work) -> float:
     """Pivot until every row is within the band. Returns h, with β and the residuals in `work`."""
     h, previous = 0.0, -1
@@ -131,7 +137,7 @@ def _exchange(problem: Problem, keep: View, pooled: bool, floor: float, basis: B
         sizes, rows = _farthest(work.residual, keep, 0, problem.items)
         size = largest(sizes)
         row = int(smallest(where(sizes >= size, rows, math.inf))) if size >= 0.0 else previous
-        if size <= max(h, 0.0) * (1.0 + 1e-12) + 0.1 * floor or (row == previous and h > 0.0) or row < 0:
+        if _within(size, h, floor) or (row == previous and h > 0.0) or row < 0:
             break
         sign = math.copysign(1.0, as_floats(work.residual)[row])
         _pivot(problem, row, work.order[row] if pooled else row, sign, basis)
@@ -165,7 +171,7 @@ def optimise(problem: Problem, floor: float, basis: Basis, work: Work) -> float:
             h = _vertex(basis, problem.p, work.beta)
             residuals(problem, work.beta, work.residual)
             part, worst = _pool_worst(problem, work)
-            if worst <= max(h, 0.0) * (1.0 + 1e-12) + 0.1 * floor or worst == solved:
+            if _within(worst, h, floor) or worst == solved:
                 break
             keep, solved = work.deck[problem.p + 1], worst
         h = _exchange(part, keep, pooled, floor, basis, work)

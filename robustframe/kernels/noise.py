@@ -16,23 +16,34 @@ _GROSS_FACTOR = 5.0
 _FEWEST_COPIES = 5
 
 
+@routine
+def _median_size(values: View, rows: int, skipped: int) -> float:
+    """The median |value| of sorted values, but for the `skipped` smallest. Those under it are neighbours."""
+    reach = (rows - 1 + skipped) // 2
+    median = max(abs(values[0]), abs(values[reach]))
+    for i in range(rows - reach if values[0] < 0.0 else 0):
+        median = min(median, max(abs(values[i]), abs(values[i + reach])))
+    return float(median)
+
+
 @kernel
 def find_units(
     y: Floats, offsets: Ints, sizes: Ints, rounding: Floats, units: Floats, typical: Floats
 ) -> None:
     """The median |y| of each group, and the power of ten, at most 1, in which its y is recorded (else 0).
 
-    Each group's y comes sorted.
+    Where most values are 0, the median is that of the others. Each group's y comes sorted.
     """
     for g in range(sizes.size):
         rows, values = sizes[g], from_item(viewed(y), offsets[g])
         if rows == 0:
             continue
-        half = (rows - 1) // 2
-        median = max(abs(values[0]), abs(values[half]))
-        for i in range(rows - half if values[0] < 0.0 else 0):  # The least |y| are some run of neighbours.
-            median = min(median, max(abs(values[i]), abs(values[i + half])))
-        typical[g] = median
+        median = typical[g] = _median_size(values, rows, 0)
+        if median == 0.0:
+            zeros = 0
+            for i in range(rows):
+                zeros += values[i] == 0.0
+            typical[g] = _median_size(values, rows, min(zeros, rows - 1))
 
         per_unit, finest = 1.0, max(100.0 * rounding[g] * median, 1e-12)
         for i in range(rows):

@@ -12,8 +12,9 @@ _HUGE = 1e305
 # Up to this many neighbouring rows of one group are predicted together, a column at a time.
 _RUN = 512
 
-# A row departs from a relation that held among the fitted rows where it misses it by this many spreads.
-_DEPARTS = 1e-4
+# A row departs from a relation that held among the fitted rows where it misses it by this many spreads,
+# beyond the share of its length by which aliased columns may differ.
+_DEPARTS, _NEARLY_ALIASED = 1e-4, 1e-5
 
 
 @routine
@@ -62,12 +63,13 @@ def fit_errors(
             z[j] = _finite((values[source, start + i] - centres[g, source]) / spreads[g, source])
             size = max(size, abs(z[j]))
         squares, shrink = 0.0, 1.0 / size  # Squares of the shrunken row cannot overflow.
+        allowed = _DEPARTS * shrink + _NEARLY_ALIASED
         for j in range(width):
             value = z[j] * shrink
             for k in range(j):
                 value -= factors[g, j * width + k] * z[k]
             z[j], inverse_root = value, factors[g, j * width + j]
             squares += (
-                (value * inverse_root) ** 2 if inverse_root > 0.0 or abs(value) <= _DEPARTS else math.nan
+                (value * inverse_root) ** 2 if inverse_root > 0.0 or abs(value) <= allowed else math.nan
             )
         out[i] = _finite(size * math.sqrt(squares))

@@ -19,9 +19,9 @@ from robustframe.kernels.lanes import (
     where,
 )
 from robustframe.kernels.layout import (
-    SAMPLE_ROWS,
-    SAMPLE_ROWS_PER_COEFFICIENT,
-    SAMPLE_SLACK,
+    SEARCH_ROWS,
+    SEARCH_ROWS_PER_COEFFICIENT,
+    SEARCH_SLACK,
     Problem,
     Work,
     copy,
@@ -47,6 +47,7 @@ _FINALISTS = 3
 def _effort(rows: int, p: int) -> tuple[int, int, int]:
     """The number of tournaments, of draws of eight starts in each, and of jolts after them.
 
+    The numbers are the least at which `python -m tests.benchmarks.search` shows no loss to lmrob.
     A start is clean with chance (1 − share of outliers)^p, so starts grow with p, until no number would
     do and the median fit has to. A small group has more local minima, but a tiny one few distinct starts.
     """
@@ -191,8 +192,8 @@ def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: W
     Each round descends from eight starts on a sample, and polishes the most promising on all rows.
     """
     p = problem.p
-    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_COEFFICIENT * p)
-    whole = rows <= (wanted if p < 5 else SAMPLE_SLACK * wanted)
+    wanted = max(SEARCH_ROWS, SEARCH_ROWS_PER_COEFFICIENT * p)
+    whole = rows <= (wanted if p < 5 else SEARCH_SLACK * wanted)
     sample, count = sample_rows(problem, rows, rows if whole else wanted, work)
     deck = _shuffle(sample, count, work)
     rough = Goal(S_TUNING, target * (count - p) / (rows - p), floor, 8, 0.03)

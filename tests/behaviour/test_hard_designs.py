@@ -72,3 +72,51 @@ def test_a_gross_error_is_found_in_the_smallest_groups(rows, method):
 def test_a_row_that_steers_the_line_through_itself_does_not_look_sound():
     table = pd.DataFrame({"x": [50, 51, 52, 53, 54, 55, 56e3], "y": [570, 590, 555, 580, 560, 585, 571]})
     assert rf.audit(table, "y", "x")["robust_status"].tolist() == ["ok"] * 6 + ["unidentified"]
+
+
+def test_predictors_that_span_eight_orders_of_magnitude_keep_their_scale():
+    rng = np.random.default_rng(5)
+    x = rng.uniform(1, 2, 100) * np.where(np.arange(100) < 40, 1e8, 1)
+    assert_found(rf.audit(with_errors(rng, 0.05, 12, x=x, y=3 * x + rng.normal(size=100)), "y", "x"))
+
+
+def test_julian_dates_that_end_in_a_half_are_not_taken_for_float32():
+    rng, days = np.random.default_rng(6), np.arange(60)
+    table = with_errors(rng, 0.1, 12, x=days + 2459000.5, y=10 * days + rng.normal(0, 0.5, 60))
+    assert_found(rf.audit(table, "y", "x"))
+
+
+def test_a_wildly_negative_predictor_is_flagged_under_proportional_noise():
+    rng = np.random.default_rng(7)
+    x = rng.uniform(1, 10, 1000)
+    table = pd.DataFrame({"x": np.r_[-1e300, x[1:]], "y": x * rng.lognormal(0, 0.5, 1000)})
+    assert flags(rf.audit(table, "y", "x"))[0]
+
+
+@pytest.mark.parametrize("method", ["mm", "fuzzy", "s", "ols"])
+def test_a_row_is_either_unchecked_or_has_a_p_value_whatever_the_magnitudes(method):
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, y = rng.uniform(1, 10, (2, 150)) * 10.0 ** rng.choice([0, 0, 0, -300, 290], (2, 1))
+        x[rng.integers(0, 150, 2)], y[rng.integers(0, 150, 2)] = rng.choice([1e300, -1e300, 0, 1e12], (2, 2))
+        table = pd.DataFrame({"group": rng.integers(0, 8, 150), "x": x, "y": y})
+        audited = rf.audit(table, "y", "x", by="group", method=method)
+        checked = audited["robust_status"] == "ok"
+        assert checked.equals(audited["robust_p_value"].between(0, 1))
+        assert checked.equals(audited["robust_outlier"].notna())
+
+
+def test_skew_leaves_the_scores_of_least_squares_alone():
+    rng = np.random.default_rng(8)
+    table = with_errors(rng, 0.001, 9, y=rng.normal(100, 1, 5000))
+    plain, logged = (rf.audit(table, "y", method="ols", skew=skew) for skew in ("none", "log"))
+    assert plain["robust_score"].equals(logged["robust_score"])
+
+
+def test_the_papers_line_through_all_rows_does_not_decide_which_side_a_row_is_on():
+    table = pd.DataFrame(
+        {"x": np.arange(40.0), "y": np.arange(40) + np.random.default_rng(9).normal(size=40)}
+    )
+    table.loc[[10, 20], "y"] += [1000, 50]
+    audited = rf.audit(table, "y", "x", method="fuzzy", refit=False, side="high", cutoff=5)
+    assert np.flatnonzero(flags(audited)).tolist() == [10, 20]

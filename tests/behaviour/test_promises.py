@@ -22,7 +22,7 @@ def enough_groups(rows):
 
 @both_methods
 @pytest.mark.parametrize(
-    ("rows", "k"), [(6, 1), (6, 3), (10, 2), (15, 10), (20, 4), (50, 10), (80, 1), (500, 2)]
+    ("rows", "k"), [(6, 1), (6, 3), (10, 2), (14, 10), (15, 10), (20, 4), (50, 10), (80, 1), (500, 2)]
 )
 def test_few_sound_gaussian_groups_hold_a_flag(method, rows, k):
     assert alarm_rate(flag(sound(enough_groups(rows), rows, k), method=method)) <= 0.02
