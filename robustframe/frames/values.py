@@ -1,6 +1,7 @@
 """Arrow columns as the engine's numbers."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +52,19 @@ def take(column: pa.Array, positions: Ints) -> pa.Array:
     return decoded((column if pa.types.is_dictionary(column.type) else decoded(column)).take(positions))
 
 
+def python_values(column: pa.Array) -> list[Any]:
+    """As a user knows them: Arrow alone would give a pandas Period as a count, and an Interval as a dict."""
+    return list(column.to_pandas() if _extension(column).startswith("pandas.") else column.to_pylist())
+
+
+def _extension(column: pa.Array) -> str:
+    return getattr(column.type, "extension_name", "")
+
+
+def reads_as_number(text: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(text, r"^\s*[-+]?\d*\.?\d+\s*$")
+
+
 def to_floats(column: pa.Array) -> Floats:
     """Null becomes NaN."""
     if pa.types.is_decimal(column.type):
@@ -85,7 +99,7 @@ def read_train(column: pa.Array, name: Hashable) -> Bools:
     """A row whose mark is null is not fitted."""
     column = decoded(column)
     if not pa.types.is_boolean(column.type) and column.null_count < len(column):
-        raise _wrong_type(column, name, "train", "true and false")
+        raise _wrong_type(column, name, "train", "true and false", " Convert it to Booleans first.")
     marks: Bools = column.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
     return marks
 
@@ -99,6 +113,10 @@ def read_predictor(column: pa.Array, name: Hashable) -> Predictor:
     if is_time(kind):
         ticks = column.view(pa.int64() if kind.bit_width == 64 else pa.int32()).cast(pa.int64())
         return _split(ticks, _TICKS_PER_DAY[kind.unit], unit=_TICKS_PER_DAY[kind.unit])
+    if _extension(column) == "pandas.period":
+        raise RobustFrameError(
+            f"x: column {name!r} holds periods. Make dates of them with .dt.to_timestamp()."
+        )
     if not (is_number(kind) or pa.types.is_boolean(kind) or column.null_count == len(column)):
         raise _wrong_type(column, name, "x", "numbers, dates, text or categories")
     values = to_floats(column) if column.null_count < len(column) else np.full(len(column), np.nan)
@@ -121,13 +139,14 @@ def _split(integers: pa.Array, step: int, unit: int) -> Predictor:
     return Predictor(values, rest / unit)
 
 
-def _wrong_type(column: pa.Array, name: Hashable, role: str, wanted: str) -> RobustFrameError:
+def _wrong_type(column: pa.Array, name: Hashable, role: str, wanted: str, hint: str = "") -> RobustFrameError:
     values = column.drop_null()
     if is_text(column.type):  # Show the cell that kept the column from being numbers, if there is one.
         values = values.cast(pa.large_string())
-        odd = values.filter(pc.invert(pc.match_substring_regex(values, r"^\s*[-+]?\d*\.?\d+\s*$")))
+        odd = values.filter(pc.invert(reads_as_number(values)))
         values = odd if len(odd) else values
     kind = "text" if is_text(column.type) else column.type
     return RobustFrameError(
         f"{role}: column {name!r} must hold {wanted}, but it holds {kind}, such as {values[0].as_py()!r:.60}."
+        + hint
     )

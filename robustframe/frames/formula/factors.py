@@ -177,6 +177,10 @@ def read_factor(node: ast.expr) -> Factor:
             if isinstance(right, ast.Constant) and isinstance(right.value, str):
                 return TextComparison(label, (read_factor(left),), comparison, right.value)
             return Call(label, (read_factor(left), read_factor(right)), getattr(np, comparison))
+        case ast.Compare(ops=[_, _, *_]):
+            raise RobustFrameError(
+                f"in {label}, put each comparison in parentheses, as in (a > 1) & (b < 2)."
+            )
         case ast.Call():
             return _read_call(node, label)
         case ast.BinOp(op=ast.BitXor()):

@@ -65,7 +65,9 @@ def _parse(text: str) -> Formula:
     parsed: Any = formulaic.Formula(text)
     left, right = ([term.factors for term in side] for side in (parsed.lhs, parsed.rhs))
     if [len(term) for term in left] != [1]:
-        raise RobustFrameError("there must be one column to the left of ~. For a sum, write I(a + b).")
+        raise RobustFrameError(
+            "there must be one column to the left of ~. For arithmetic, write I(a + b) or I(a / b)."
+        )
     terms = tuple(tuple(map(_read, term)) for term in right if list(term) != ["1"])
     if len(terms) > MAX_COEFFICIENTS or max(map(len, terms), default=0) > _MAX_ORDER:
         raise _too_large()
