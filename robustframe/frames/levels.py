@@ -9,16 +9,19 @@ import pyarrow as pa
 from robustframe.engine.rows import MAX_COEFFICIENTS, UNSEEN_LEVEL
 from robustframe.errors import RobustFrameError
 from robustframe.frames.keys import Grouping, match, sort_order
-from robustframe.frames.values import is_text
+from robustframe.frames.values import is_text, python_values, reads_as_number
 from robustframe.kernels.views import Floats
+
+# Text with more levels than the months, nearly all of them numbers, is likely an amount that was misread.
+_FEW_LEVELS, _NEARLY_ALL = 12, 0.9
 
 
 def is_category(kind: pa.DataType) -> bool:
     return bool(is_text(kind) or pa.types.is_dictionary(kind))
 
 
-def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str) -> pa.Array:
-    """The distinct values of a column that comes in parts, sorted."""
+def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str, declared: bool) -> pa.Array:
+    """The distinct values of a column that comes in parts, sorted. Plain text is not `declared`."""
     levels = pa.nulls(0)
     for part in parts:
         found = _distinct(part)
@@ -31,6 +34,16 @@ def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str) -> pa.Arr
             )
     if not len(levels):  # A model of this category alone still needs a column, though no row will fill it.
         return pa.nulls(1)
+    if (
+        not declared
+        and len(levels) > _FEW_LEVELS
+        and reads_as_number(levels).true_count >= _NEARLY_ALL * len(levels)
+    ):
+        raise RobustFrameError(
+            f"{role}: column {name!r} holds numbers as text, and each of its {len(levels)} values would "
+            "get a coefficient. Convert it to numbers. If they are codes, make it categorical, "
+            f"or write C({name}) in a formula."
+        )
     return levels.take(sort_order([levels]))
 
 
@@ -49,7 +62,8 @@ def level_codes(column: pa.Array, levels: pa.Array, name: Hashable) -> Floats:
 
 def dummy_names(name: Hashable, levels: pa.Array, dummies: range) -> list[str]:
     """As formulaic has them: kind[T.b] is measured from a baseline, and kind[b] from zero."""
-    return [f"{name}[{'T.' * dummies.start}{levels[code]}]" for code in dummies]
+    values = python_values(levels)
+    return [f"{name}[{'T.' * dummies.start}{values[code]}]" for code in dummies]
 
 
 def levels_to_text(levels: pa.Array) -> str:

@@ -16,6 +16,7 @@ from robustframe.engine.options import Options
 from robustframe.engine.rows import Groups
 from robustframe.engine.status import Status
 from robustframe.frames.keys import Grouping, match
+from robustframe.frames.kinds import kind_of, require_kind
 from robustframe.frames.progress import progress_bar
 from robustframe.frames.results import Column, check_prefix, result_columns
 from robustframe.frames.sampling import Draw, fallback_draw, noise_draw
@@ -169,7 +170,12 @@ def score_against(table: Prepared, fitted: KeyedModels, learned: Learned, result
 
 
 def _find(fitted: KeyedModels, keys: Sequence[pa.Array], names: Sequence[Hashable], length: int) -> Ints:
-    return match(fitted.keys, keys, names, length) if len(fitted.models) else np.full(length, -1)
+    if not len(fitted.models):
+        return np.full(length, -1)
+    for name, known, key in zip(names, fitted.keys, keys, strict=True):
+        if known.null_count < len(known):
+            require_kind(key, name, kind_of(known))
+    return match(fitted.keys, keys, names, length)
 
 
 def _fall_back(table: Prepared, learned: Learned, results: Results) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from robustframe.engine.options import Options
 from robustframe.engine.rows import MAX_COEFFICIENTS, Predictor, Rows
 from robustframe.errors import RobustFrameError
+from robustframe.frames.kinds import kind_of, require_kind
 from robustframe.frames.levels import (
     dummy_names,
     is_category,
@@ -18,7 +19,7 @@ from robustframe.frames.levels import (
     levels_to_text,
 )
 from robustframe.frames.source import Source
-from robustframe.frames.values import read_numbers, read_predictor, read_train, read_weights
+from robustframe.frames.values import is_text, read_numbers, read_predictor, read_train, read_weights
 from robustframe.kernels.views import Floats
 
 if TYPE_CHECKING:
@@ -64,26 +65,32 @@ class ColumnTerms:
     x: tuple[Hashable, ...]
     intercept: bool
     levels: tuple[pa.Array | None, ...]  # for each x that is a category, its values in order
+    kinds: tuple[str | None, ...]  # what each x held
 
     @classmethod
     def learn(cls, source: Source, options: Options, scan: Scan) -> "ColumnTerms":
         if options.y in options.x:
             raise RobustFrameError(f"x: {options.y!r} is also y, and would explain every value of itself.")
+        columns = [source.column(name, "x") for name in options.x]
         levels = tuple(
-            learn_levels((batch.column(name, "x") for batch in scan([name])), name, "x")
-            if is_category(source.column(name, "x").type)
+            learn_levels(
+                (batch.column(name, "x") for batch in scan([name])), name, "x", not is_text(column.type)
+            )
+            if is_category(column.type)
             else None
-            for name in options.x
+            for name, column in zip(options.x, columns, strict=True)
         )
-        return cls(options.y, options.x, options.intercept, levels)
+        return cls(options.y, options.x, options.intercept, levels, tuple(map(kind_of, columns)))
 
     @classmethod
     def restore(cls, state: Mapping[str, Any], options: Options) -> "ColumnTerms":
         levels = tuple(None if text is None else levels_from_text(text) for text in state["levels"])
-        return cls(options.y, options.x, options.intercept, levels)
+        kinds = tuple(kind for _, kind in zip(options.x, state["kinds"], strict=True))
+        return cls(options.y, options.x, options.intercept, levels, kinds)
 
     def state(self) -> dict[str, Any]:
-        return {"kind": "columns", "levels": [None if v is None else levels_to_text(v) for v in self.levels]}
+        levels = [None if values is None else levels_to_text(values) for values in self.levels]
+        return {"kind": "columns", "levels": levels, "kinds": list(self.kinds)}
 
     @property
     def label(self) -> str:
@@ -120,11 +127,12 @@ class ColumnTerms:
         return read_numbers(source.column(self.y, "y"), self.y, "y")
 
     def predictors(self, source: Source) -> tuple[Predictor, ...]:
+        columns = map(require_kind, (source.column(name, "x") for name in self.x), self.x, self.kinds)
         return tuple(
-            read_predictor(source.column(name, "x"), name)
+            read_predictor(column, name)
             if levels is None
-            else Predictor(level_codes(source.column(name, "x"), levels, name), dummies=dummies)
-            for name, levels, dummies in zip(self.x, self.levels, self._dummies, strict=True)
+            else Predictor(level_codes(column, levels, name), dummies=dummies)
+            for name, column, levels, dummies in zip(self.x, columns, self.levels, self._dummies, strict=True)
         )
 
 

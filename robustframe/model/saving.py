@@ -135,6 +135,7 @@ def _restore(description: dict[str, Any], streams: pa.BufferReader) -> State:
     library = description["library"]
     if library not in (host.name for host in EAGER_HOSTS.values()):
         raise ValueError(f"there is no library {library!r}")
+    pa.array(pd.interval_range(0, 1))  # Only on first use does pandas teach Arrow its Interval and Period.
     options = Options.parse(**{name: _from_json(value) for name, value in description["options"].items()})
     terms = restore_terms(description["terms"], options)
     width = len(terms.names)

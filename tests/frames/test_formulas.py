@@ -246,3 +246,34 @@ def test_only_listed_functions_are_allowed(factor):
 def test_a_wrong_formula_is_told_why(formula, message):
     with pytest.raises(rf.RobustFrameError, match=message):
         rf.audit(sample(5000), formula)
+
+
+ROWS = pd.DataFrame({"a": np.arange(100) % 20, "y": np.random.default_rng(0).normal(size=100)})
+
+
+def test_many_numbers_as_text_are_refused_unless_declared_a_category():
+    text = ROWS.astype({"a": str})
+    for model in [("y", "a"), ("y ~ a",)]:
+        with pytest.raises(rf.RobustFrameError, match=r"numbers as text.*C\(a\)"):
+            rf.audit(text, *model)
+        assert len(rf.fit(text.astype({"a": "category"}), *model).coefficients) == 20
+    assert len(rf.fit(text, "y ~ C(a)").coefficients) == 20
+
+
+def test_intervals_are_named_as_pandas_shows_them():
+    fit = rf.fit(ROWS.assign(c=pd.cut(ROWS["a"], [-1, 5, 20])), "y", "c")
+    assert fit.coefficients["term"].tolist() == ["Intercept", "c[T.(5, 20]]"]
+
+
+@pytest.mark.parametrize(
+    ("model", "advice"),
+    [
+        ({"y": "y / a ~ 1"}, r"I\(a / b\)"),
+        ({"y": "y ~ I(a > 2 & a < 9)"}, "parentheses"),
+        ({"y": "y ~ month"}, "to_timestamp"),
+        ({"y": "y", "train": "a"}, "Convert it to Booleans"),
+    ],
+)
+def test_a_common_slip_gets_the_advice_that_mends_it(model, advice):
+    with pytest.raises(rf.RobustFrameError, match=advice):
+        rf.audit(ROWS.assign(month=pd.period_range("2000-01", periods=100, freq="M")), **model)

@@ -157,3 +157,25 @@ def test_a_clash_or_a_missing_column_is_named(verb):
     assert "new_fitted" in score(audited, prefix="new_")
     with pytest.raises(rf.RobustFrameError, match="no column 'x'"):
         score(line().drop(columns="x"))
+
+
+@pytest.mark.parametrize("model", [("y", "x"), ("y ~ x",), ("y ~ center(x)",)])
+@pytest.mark.parametrize(
+    ("fitted", "new"), [("dates", "numbers"), ("numbers", "dates"), ("dates", "text"), ("durations", "dates")]
+)
+def test_a_predictor_must_hold_what_was_fitted(model, fitted, new, tmp_path):
+    table = line()
+    days = pd.date_range("2015", periods=len(table))
+    kinds = {"dates": days, "numbers": table["x"], "text": "2015", "durations": days - days[0]}
+    rf.fit(table.assign(x=kinds[fitted]), *model).save(tmp_path / "saved.fit")
+    fit = rf.load(tmp_path / "saved.fit")
+    for use in (fit.predict, fit.audit):
+        with pytest.raises(rf.RobustFrameError, match=f"'x' was fitted as {fitted}, but now holds {new}"):
+            use(table.assign(x=kinds[new]))
+    assert set(fit.audit(table.assign(x=np.nan))["robust_status"]) == {"missing"}
+
+
+def test_a_key_must_hold_what_was_fitted():
+    fit = rf.fit(line().assign(shop=1), "y", "x", by="shop")
+    with pytest.raises(rf.RobustFrameError, match="'shop' was fitted as numbers, but now holds text"):
+        fit.predict(line().assign(shop="1"))

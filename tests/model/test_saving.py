@@ -5,6 +5,8 @@ import datetime
 import hashlib
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -201,3 +203,12 @@ def test_no_message_shows_the_password_of_a_uri(tmp_path, monkeypatch):
         rf.load(uri + "other")
     with pytest.raises(rf.RobustFrameError, match="Cannot write s3://bucket/: it is a folder"):
         model.save(uri)
+
+
+def test_a_new_process_knows_intervals_and_periods(tmp_path):
+    table = line().assign(month=pd.Period("2000-07"), band=lambda rows: pd.qcut(rows["x"], 2))
+    fit = rf.fit(table, "y", "band", by="month")
+    fit.save(tmp_path / "saved.fit")
+    code = "import sys, robustframe as rf; print(rf.load(sys.argv[1]).coefficients[['month', 'term']])"
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "saved.fit"], text=True)
+    assert printed == f"{fit.coefficients[['month', 'term']]}\n"

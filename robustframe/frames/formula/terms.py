@@ -16,6 +16,7 @@ from robustframe.errors import RobustFrameError
 from robustframe.frames.formula.factors import Category, Column, Factor, Learner, States
 from robustframe.frames.formula.parsing import Formula, code_terms, parse_formula
 from robustframe.frames.formula.transforms import learn_state
+from robustframe.frames.kinds import kind_of, require_kind
 from robustframe.frames.levels import (
     dummy_names,
     is_category,
@@ -26,7 +27,7 @@ from robustframe.frames.levels import (
 )
 from robustframe.frames.source import Source, require_column
 from robustframe.frames.terms import INTERCEPT, Scan, check_width
-from robustframe.frames.values import read_numbers, read_predictor
+from robustframe.frames.values import is_text, read_numbers, read_predictor
 from robustframe.kernels.views import Floats
 
 
@@ -44,6 +45,7 @@ class FormulaTerms:
     intercept: bool
     levels: Mapping[str, pa.Array]  # of each factor that is a category, by its label
     states: States
+    kinds: Mapping[str, str | None]  # what each column to the right of ~ held
 
     @classmethod
     def learn(cls, source: Source, options: Options, scan: Scan) -> "FormulaTerms":
@@ -56,26 +58,37 @@ class FormulaTerms:
                 if isinstance(part, Learner) and part.label not in states:
                     values = [part.parts[0].vector(batch, states) for batch in scan(part.columns)]
                     states[part.label] = learn_state(part.transform, np.concatenate([np.empty(0), *values]))
+        columns = {name: source.column(name, "y") for name in formula.x_columns}
         levels = {
             factor.label: learn_levels(
-                (factor.values(b, states) for b in scan(factor.columns)), factor.label, "y"
+                (factor.values(b, states) for b in scan(factor.columns)),
+                factor.label,
+                "y",
+                declared=isinstance(factor, Category) or not is_text(columns[factor.label].type),
             )
             for factor in formula.factors
             if isinstance(factor, Category)
-            or (isinstance(factor, Column) and is_category(factor.values(source, states).type))
+            or (isinstance(factor, Column) and is_category(columns[factor.label].type))
         }
-        return cls(formula, formula.intercept and options.intercept, levels, states)
+        kinds = {name: kind_of(column) for name, column in columns.items()}
+        return cls(formula, formula.intercept and options.intercept, levels, states, kinds)
 
     @classmethod
     def restore(cls, state: Mapping[str, Any], options: Options) -> "FormulaTerms":
         formula = formula_of(options)
         levels = {label: levels_from_text(text) for label, text in state["levels"].items()}
         states = {label: list(map(float, numbers)) for label, numbers in state["transforms"].items()}
-        return cls(formula, formula.intercept and options.intercept, levels, states)
+        kinds = {name: state["kinds"][name] for name in formula.x_columns}
+        return cls(formula, formula.intercept and options.intercept, levels, states, kinds)
 
     def state(self) -> dict[str, Any]:
         levels = {label: levels_to_text(levels) for label, levels in self.levels.items()}
-        return {"kind": "formula", "levels": levels, "transforms": dict(self.states)}
+        return {
+            "kind": "formula",
+            "levels": levels,
+            "transforms": dict(self.states),
+            "kinds": dict(self.kinds),
+        }
 
     @property
     def label(self) -> str:
@@ -121,6 +134,8 @@ class FormulaTerms:
         return factor.vector(source, self.states)
 
     def predictors(self, source: Source) -> tuple[Predictor, ...]:
+        for name, kind in self.kinds.items():
+            require_kind(source.column(name, "y"), name, kind)
         codes = {
             factor.label: level_codes(
                 factor.values(source, self.states), self.levels[factor.label], factor.label
