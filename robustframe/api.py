@@ -5,10 +5,13 @@ from collections.abc import Hashable
 from typing import TypeVar, Unpack, cast
 
 from robustframe.engine.options import PREFIX, Keywords, Names, Options
+from robustframe.errors import RobustFrameError
 from robustframe.frames.hosts import host_of
 from robustframe.frames.parquet import write_findings
 
 Frame = TypeVar("Frame")
+
+_OTHER_FORMATS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".xls", ".html", ".csv.gz")
 
 
 def audit(frame: Frame, y: Hashable, x: Names | None = None, **options: Unpack[Keywords]) -> Frame:
@@ -36,5 +39,10 @@ def write_flagged(frame: Frame, path: str | os.PathLike[str], *, prefix: str = P
 
     `path` is local, or a URI that pyarrow's file systems take. The file appears whole or not at all.
     """
+    if str(path).lower().endswith(_OTHER_FORMATS):
+        raise RobustFrameError(
+            "path: write_flagged writes Parquet, so end the name in .parquet. "
+            "For another format, give flagged(frame) to your library's own writer."
+        )
     write_findings(host_of(frame).findings(frame, prefix), path, {"prefix": prefix})
     return frame

@@ -1,5 +1,6 @@
 """pandas DataFrames."""
 
+import json
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -65,7 +66,8 @@ class PandasHost(EagerHost):
         rows.index = pd.MultiIndex.from_arrays(
             taken, names=[n if n is None else str(n) for n in frame.index.names]
         )
-        return pa.Table.from_pandas(rows, preserve_index=True)
+        table = pa.Table.from_pandas(rows, preserve_index=True)
+        return _readable(table, [*frame.dtypes, *(level.dtype for level in levels)])
 
     def from_arrow(self, table: pa.Table) -> pd.DataFrame:
         # An integer or Boolean column with nulls would otherwise turn into floats or objects.
@@ -108,6 +110,15 @@ def _typed(values: "pd.Series[Any] | pd.Index[Any]", positions: Ints) -> Any:
     if pa.types.is_string(column.type):
         return pd.array(column.to_numpy(zero_copy_only=False), dtype="string")
     return pd.arrays.ArrowExtensionArray(column)
+
+
+def _readable(table: pa.Table, dtypes: Sequence[Any]) -> pa.Table:
+    """Have pandas read as objects what `_typed` converted, and nested dtypes, whose names it cannot parse."""
+    described = table.schema.pandas_metadata
+    for entry, kind, dtype in zip(described["columns"], table.schema.types, dtypes, strict=True):
+        if entry["numpy_type"].endswith("[pyarrow]") and (_is_foreign(dtype) or pa.types.is_nested(kind)):
+            entry["numpy_type"] = "Int64" if kind == pa.int64() else "object"  # Floats would round long ids.
+    return table.replace_schema_metadata({"pandas": json.dumps(described)})
 
 
 def _from_column(column: Column) -> Any:

@@ -74,3 +74,20 @@ def test_a_wrong_path_or_prefix_is_named():
         rf.load(None)
     with pytest.raises(rf.RobustFrameError, match="prefix must be"):
         rf.flagged(AUDITED, prefix=None)
+
+
+@pytest.mark.parametrize(
+    "value", [[1, 2], {"a": 1}, 1.5, True, 2**60 + 1, pd.Timestamp("2024").date()], ids=str
+)
+def test_pandas_reads_back_a_column_of_objects(value, tmp_path):
+    extra = pd.Series([value] * len(AUDITED), AUDITED.index, dtype=object)
+    rf.write_flagged(AUDITED.assign(extra=extra, robust_outlier=True), tmp_path / "flagged.parquet")
+    read = pd.read_parquet(tmp_path / "flagged.parquet")["extra"]
+    assert not isinstance(read.dtype, pd.ArrowDtype)
+    assert np.array_equal(read.iloc[0], value)
+
+
+def test_parquet_is_not_written_under_the_name_of_another_format(tmp_path):
+    with pytest.raises(rf.RobustFrameError, match="writes Parquet"):
+        rf.write_flagged(AUDITED, tmp_path / "flagged.CSV")
+    assert not list(tmp_path.iterdir())
