@@ -15,7 +15,7 @@ from robustframe.engine.inference import GroupFits
 from robustframe.engine.models import Models
 from robustframe.engine.status import Status
 from robustframe.kernels.prediction import fit_errors
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 FEWEST_GROUPS = 4
 
@@ -24,6 +24,9 @@ FEWEST_GROUPS = 4
 _USUAL = 0.75
 _USUAL_SCORE = float(special.ndtri(0.5 + 0.5 * _USUAL))
 _DOF_PER_GROUP = 0.57
+
+# Values that merely run down to zero have a long tail in logarithms, but seldom a gap of this factor.
+_GAP = 10.0
 
 
 class Departures(NamedTuple):
@@ -118,17 +121,35 @@ def _compare_scales(fits: GroupFits) -> _Comparison:
 def _compare_amounts(
     values: Floats, errors: Floats, dof: Floats, leeway: Floats | float = 0.0
 ) -> _Comparison:
-    """Amounts of one sign, such as prices, may differ by factors: a large one must stand out in logs too."""
+    """Amounts of one sign, such as prices, may differ by factors: a large one must stand out in logs too.
+
+    One that is far too small is near zero, and so within the others' spread. It may stand out in logs alone.
+    """
     plain = _compare(values, errors, dof, leeway)
     ratios = values / plain.typical
     same_sign = (ratios > 0.0) & ~np.isnan(plain.p_value)
-    if same_sign.sum() < _USUAL * np.count_nonzero(~np.isnan(plain.p_value)):
+    if np.isnan(plain.typical) or same_sign.sum() < _USUAL * np.count_nonzero(~np.isnan(plain.p_value)):
         return plain
     size = np.abs(values)
-    logs = _compare(np.where(same_sign, np.log(ratios), np.nan), errors / size, dof, leeway / size)
-    milder = (ratios > 1.0) & (logs.p_value > plain.p_value)
-    statistic = np.where(milder, logs.statistic * np.sign(plain.typical), plain.statistic)
-    return plain._replace(statistic=statistic, p_value=np.where(milder, logs.p_value, plain.p_value))
+    at_most = np.where(np.isnan(plain.p_value), np.nan, size + 2.0 * np.hypot(errors, leeway))
+    tiny = _below_gap(at_most)
+    # A tiny value enters at the most that it could be, which has allowed for its own error and leeway.
+    logs = _compare(
+        np.log(np.select([tiny, same_sign], [at_most, size], np.nan)),
+        np.where(tiny, np.nanmedian(errors / size), errors / size),
+        dof,
+        np.where(tiny, 0.0, leeway / size),
+    )
+    in_logs = np.where(tiny, logs.p_value < plain.p_value, (ratios > 1.0) & (logs.p_value > plain.p_value))
+    statistic = np.where(in_logs, logs.statistic * np.sign(plain.typical), plain.statistic)
+    return plain._replace(statistic=statistic, p_value=np.where(in_logs, logs.p_value, plain.p_value))
+
+
+def _below_gap(sizes: Floats) -> Bools:
+    """The few sizes, if any, that a factor of `_GAP` parts from all the rest."""
+    ordered = np.sort(sizes[~np.isnan(sizes)])
+    lowest = ordered[: int((1.0 - _USUAL) * len(ordered)) + 1]
+    return np.asarray(sizes <= lowest[:-1].max(where=_GAP * lowest[:-1] <= lowest[1:], initial=-np.inf))
 
 
 def _compare(values: Floats, errors: Floats, dof: Floats, leeway: Floats | float = 0.0) -> _Comparison:

@@ -90,3 +90,22 @@ def test_groups_without_a_line_or_a_slope_do_not_disturb():
 def test_three_groups_are_too_few_to_compare():
     assert unusual(times(one_line(0, groups=3), 0, 1000)).empty
     assert unusual(times(one_line(0, groups=4), 0, 1000))["group"].tolist() == [0]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("small", [[0], [0, 1, 2]])
+def test_dollars_for_cents_are_found_among_prices_that_vary(small, sign):
+    table = POPULATIONS["lognormal prices"](0)
+    table["y"] *= sign * np.random.default_rng(5).lognormal(0, 0.3, 200)[table["group"]]
+    table.loc[table["group"].isin(small), "y"] /= 100
+    found = unusual(table)
+    assert sorted(found["group"]) == small
+    assert (np.sign(found["statistic"]) == np.sign(found["estimate"] - found["typical"])).all()
+
+
+def test_slopes_that_run_down_to_zero_are_not_named():
+    def table(seed):
+        rows, slopes = one_line(seed, groups=50), np.random.default_rng([seed, 1]).uniform(0, 20, 50)
+        return rows.assign(y=rows["y"] + (slopes[rows["group"]] - 2) * rows["x1"])
+
+    assert sum(unusual(table(seed)).empty for seed in range(20)) >= 19
