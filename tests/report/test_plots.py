@@ -210,3 +210,18 @@ def test_matplotlib_is_imported_on_use_and_pyplot_never():
         print("matplotlib.pyplot" in sys.modules)
     """
     assert finish(start(code))[0].split() == ["False", "False"]
+
+
+def test_a_title_is_whole_and_clear_of_the_counts():
+    names = [f"Nacogdoches County {letter}" for letter in "ABC"]
+    table = pd.concat([SAMPLE.assign(city=name, y=SAMPLE["y"].mask(SAMPLE.index < 12)) for name in names])
+    figure = rf.plot(table, "y", "x1", by="city")
+    assert sorted(titles(figure)) == names
+    for axes in figure.axes:
+        shown = (axes.get_title("left"), axes.get_title("right"))
+        title, counts = (text.get_window_extent() for text in axes.findobj(Text) if text.get_text() in shown)
+        assert not title.overlaps(counts)
+
+
+def test_a_period_is_titled_as_pandas_shows_it():
+    assert titles(rf.plot(SAMPLE.assign(m=pd.Period("2000-07")), "y", "x1", by="m")) == ["m 2000-07"]

@@ -11,6 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 from robustframe.kernels.views import Floats
 from robustframe.report.plots import style
@@ -24,6 +25,8 @@ from robustframe.report.plots.text import plain, show
 # By the number of columns: a panel's width and height in inches, and the labels that it has room for.
 _PANELS = {1: (7.2, 4.4, 12), 2: (4.9, 3.1, 6), 3: (3.5, 2.6, 4)}
 _LEGEND_INCHES, _PAD_INCHES = 0.6, 0.09
+# What the vertical axis takes of a panel's width, and the height of a line of text.
+_MARGIN_INCHES, _LINE_INCHES = 0.9, 0.18
 _LETTERS_PER_INCH = 11
 # The days since 1970 that Python's dates can hold.
 _FIRST_DAY, _LAST_DAY = -719_162.0, 2_932_896.0
@@ -113,8 +116,13 @@ def _entitle(axes: Axes, title: str, outlier: Floats, width: float) -> None:
     elif unchecked:
         tally += f", {unchecked:,} not checked"
     heading = axes.set_title("", loc="left", fontsize=11, color=style.INK)
-    heading.set(**plain(title, max(int(_LETTERS_PER_INCH * (width - 0.5)) - len(tally), 10)))
+    room = int(_LETTERS_PER_INCH * (width - _MARGIN_INCHES))
+    heading.set(**plain(title, room))
     axes.set_title(tally, loc="right", fontsize=9, color=style.MUTED)
+    if len(title) + len(tally) > room:  # The title moves to a line of its own.
+        heading.set_transform(
+            heading.get_transform() + ScaledTranslation(0, _LINE_INCHES, axes.figure.dpi_scale_trans)
+        )
 
 
 def _explain(figure: Figure, scene: Scene) -> None:

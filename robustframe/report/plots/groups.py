@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from robustframe.errors import RobustFrameError, suggest
 from robustframe.frames.keys import Grouping, match
-from robustframe.frames.values import is_time
+from robustframe.frames.values import is_time, python_values
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.report.plots.text import show
 
@@ -41,7 +41,7 @@ def named(grouping: Grouping, by: Sequence[Hashable], group: Any) -> Ints:
 
 def title(grouping: Grouping, by: Sequence[Hashable], group: int) -> str:
     """Text speaks for itself; a number needs the name of its column."""
-    values = (key[group].as_py() for key in grouping.keys)
+    values = (python_values(key.slice(group, 1))[0] for key in grouping.keys)
     return ", ".join(
         value if isinstance(value, str) and value.strip() else f"{name} {show(value)}"
         for name, value in zip(by, values, strict=True)
@@ -62,7 +62,7 @@ def _find(grouping: Grouping, by: Sequence[Hashable], key: tuple[Any, ...]) -> i
     found = int(match(grouping.keys, wanted, by, 1)[0]) if grouping.count else -1
     if found >= 0:
         return found
-    known = zip(*(column.to_pylist() for column in grouping.keys), strict=True)
+    known = zip(*map(python_values, grouping.keys), strict=True)
     asked, *choices = (parts[0] if len(by) == 1 else parts for parts in (key, *known))
     raise RobustFrameError(f"group: there is no group {asked!r}. {suggest(asked, choices)}")
 

@@ -16,7 +16,7 @@ from robustframe.frames.host import require_results
 from robustframe.frames.keys import Codes, Grouping
 from robustframe.frames.source import Source
 from robustframe.frames.terms import Terms, learn_terms
-from robustframe.frames.values import take, to_floats
+from robustframe.frames.values import python_values, take, to_floats
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import groups
 from robustframe.report.plots.text import show
@@ -49,7 +49,7 @@ class Scene:
 
 def namer(source: Source, label: Hashable) -> Namer:
     column = source.column(label, "label")
-    return lambda position: show(column[position].as_py())
+    return lambda position: show(python_values(column.slice(position, 1))[0])
 
 
 def index_namer(index: Any) -> Namer:
