@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from robustframe.checks.identity import Duplicates, Keys, among, find_duplicates, key_columns
+from robustframe.checks.identity import (
+    Duplicates,
+    Keys,
+    Strays,
+    among,
+    find_duplicates,
+    find_strays,
+    key_columns,
+)
 from robustframe.checks.loads import Loads, find_loads
 from robustframe.checks.rules import Rules
 from robustframe.checks.sizes import Size, audit_size
@@ -42,6 +50,7 @@ class Evidence:
     new: Bools | None  # likewise; None without key and store
     noise: Noise
     duplicates: Duplicates
+    strays: Strays
     loads: Loads | None
     size: Size | None
     positions: Ints | None  # of the flagged rows, in a frame that has an order
@@ -78,6 +87,7 @@ def gather(frame: Any, options: Options, rules: Rules, known: Known) -> Iterator
         frame = host.split(frame, rules.batch, loads.values[-1:], newest, earlier, options.train)
         options = dataclasses.replace(options, train=earlier)
     duplicates = find_duplicates(host, frame, rules.key, newest) if rules.key else Duplicates()
+    strays = _strays(host, frame, rules, known)
     size = None if loads is None else audit_size(loads.sizes, loads.times, options.min_ratio)
 
     with host.examine(frame, options, apart=newest) as examined:
@@ -90,7 +100,14 @@ def gather(frame: Any, options: Options, rules: Rules, known: Known) -> Iterator
             flagged = flagged.append_column(prefix + name, pa.array(marks, pa.bool_()))
         findings, noise = Findings(flagged, status_counts), examined.learned.noise
         positions = _positions(host, audited, prefix, newest, len(flagged))
-        yield Evidence(findings, accepted, new, noise, duplicates, loads, size, positions), audited
+        yield Evidence(findings, accepted, new, noise, duplicates, strays, loads, size, positions), audited
+
+
+def _strays(host: Host, frame: Any, rules: Rules, known: Known) -> Strays:
+    try:
+        return Strays() if known.accepted is None else find_strays(host, frame, rules.key, known.accepted)
+    except RobustFrameError as error:
+        raise RobustFrameError(f"accept: {error}") from None
 
 
 def _checked(status_counts: dict[str, int]) -> int:
@@ -122,10 +139,7 @@ def _recognise(flagged: pa.Table, rules: Rules, known: Known) -> tuple[Bools, Bo
     keys = key_columns(Source.of(flagged), names, "key")
     accepted, new = np.zeros(len(flagged), np.bool_), np.ones(len(flagged), np.bool_)
     if known.accepted is not None:
-        try:
-            accepted = among(keys, known.accepted, names)
-        except RobustFrameError as error:
-            raise RobustFrameError(f"accept: {error}") from None
+        accepted = among(keys, known.accepted, names)
     if known.flagged_before is not None:
         # Where the key has changed its type since, every flag is new. To raise would fail every later run.
         with suppress(RobustFrameError):

@@ -21,6 +21,9 @@ from robustframe.kernels.views import Bools, Ints
 
 Keys = Sequence[pa.Array]
 
+# Text that starts so is a formula to a spreadsheet.
+FORMULA_START = r"(\s*[-=+@]|[\t\r])"
+
 
 class Duplicates(NamedTuple):
     """The rows that count and whose key another row has too."""
@@ -28,6 +31,28 @@ class Duplicates(NamedTuple):
     rows: int = 0
     example: tuple[object, ...] = ()
     across_loads: bool = False  # no two of them share a key: the other rows are all earlier ones
+
+
+class Strays(NamedTuple):
+    """The accepted keys that no row of the table has."""
+
+    number: int = 0
+    example: tuple[object, ...] = ()
+
+
+def find_strays(host: Host, frame: Any, key: Sequence[Hashable], listed: Keys) -> Strays:
+    found = np.zeros(len(listed[0]), np.bool_)
+    for part in host.map(frame, key, partial(_present, listed, key)):
+        found |= part
+    strays = np.flatnonzero(~found)
+    return Strays(len(strays), tuple(column[strays[0]].as_py() for column in listed) if len(strays) else ())
+
+
+def _present(listed: Keys, key: Sequence[Hashable], source: Source) -> Bools:
+    keys = key_columns(source, key, "key")
+    if not source.length or not len(listed[0]):
+        return np.zeros(len(listed[0]), np.bool_)
+    return match(keys, _alike(listed, keys, key), key, len(listed[0])) >= 0
 
 
 def find_duplicates(host: Host, frame: Any, key: Sequence[Hashable], newest: str | None) -> Duplicates:
@@ -84,13 +109,21 @@ def _read_file(location: str, names: Sequence[str]) -> pa.Table:
             quoted_strings_can_be_null=False,
         )
         with filesystem.open_input_stream(path) as stream:
-            return csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), as_text)
+            table = csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), as_text)
     except FileNotFoundError:
         raise RobustFrameError(f"accept: there is no file {path}.") from None
     except (OSError, pa.ArrowException) as error:
         raise RobustFrameError(
-            f"accept: {path} is not a Parquet file, or a CSV file in UTF-8: {error}"
+            f"accept: {path} is not a Parquet file, or a CSV file with commas in UTF-8: {error}"
         ) from None
+    if table.num_columns == 1 and table.column_names != names and {";", "\t"} & set(table.column_names[0]):
+        raise RobustFrameError(f"accept: the columns of {path} must be separated by commas.")
+    # The command writes -A9 as '-A9, so that no spreadsheet runs it.
+    cells = [
+        pc.replace_substring_regex(column, f"^'{FORMULA_START}", r"\1") if is_text(column.type) else column
+        for column in table.columns
+    ]
+    return pa.table(cells, table.column_names)
 
 
 def among(keys: Keys, listed: Keys, names: Sequence[Hashable]) -> Bools:
@@ -98,10 +131,13 @@ def among(keys: Keys, listed: Keys, names: Sequence[Hashable]) -> Bools:
     length = len(keys[0])
     if not length or not len(listed[0]):
         return np.zeros(length, np.bool_)
-    alike = [
+    return match(_alike(listed, keys, names), keys, names, length) >= 0
+
+
+def _alike(listed: Keys, keys: Keys, names: Sequence[Hashable]) -> Keys:
+    return [
         _converted(column, like.type, name) for column, like, name in zip(listed, keys, names, strict=True)
     ]
-    return match(alike, keys, names, length) >= 0
 
 
 def _converted(column: pa.Array, kind: pa.DataType, name: Hashable) -> pa.Array:

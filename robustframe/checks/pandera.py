@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from robustframe.checks.result import CheckResult
+from robustframe.checks.result import CheckFailed, CheckResult
 from robustframe.checks.rules import CheckKeywords, parse
 from robustframe.checks.running import check
 from robustframe.engine.options import Names
@@ -48,6 +48,11 @@ def _valid_rows(result: CheckResult[Any]) -> Bools:
     valid, evidence = np.ones(len(result.frame), np.bool_), result._evidence
     if result.failures == ("flagged",):
         valid[evidence.positions] = evidence.accepted
-    else:
-        result.raise_for_status()
+    elif not result.passed:
+        # pandera drops the line breaks of a message.
+        lines = (line.strip() for line in str(result).splitlines())
+        raise CheckFailed(" ".join(line if line.endswith((".", ":")) else f"{line}." for line in lines))
+    for reason in result._reasons:
+        if reason.failure is None:
+            warnings.warn(f"Check {result.name!r}: {reason.text}", stacklevel=1)
     return valid

@@ -104,7 +104,7 @@ class CheckResult(Generic[Frame]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(verdict.notes(self._evidence))
+        return tuple(verdict.notes(self._evidence, self.rules))
 
     def raise_for_status(self) -> Frame:
         """Raise CheckFailed if the status is "fail". Else return the input frame, so a chain goes on."""
@@ -158,7 +158,10 @@ class CheckResult(Generic[Frame]):
 
     def __repr__(self) -> str:
         counts = f"{self.checked:,} of {counted(self.rows, 'row')} checked"
-        lines = [f"Check {self.name!r}: {self.status}. {counts}, {len(self.findings.flagged):,} flagged."]
+        accepted = int(self._evidence.accepted.sum())
+        counts += f", {len(self.findings.flagged) - accepted:,} flagged"
+        counts += f", {accepted:,} accepted" if accepted else ""
+        lines = [f"Check {self.name!r}: {self.status}. {counts}."]
         lines += [*self.reasons, *self.notes]
         if worst := list(worst_rows(self._evidence.counted, self.options, self.rules.key)):
             lines += ["Rows to check, strongest evidence first:", *(f"  {row}" for row in worst)]

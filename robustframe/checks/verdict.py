@@ -22,6 +22,8 @@ Failure: TypeAlias = Literal["too_little_checked", "duplicate_keys", "size", "fl
 # A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.
 _USUAL_RATIO = 1.5
 _USUAL_LOG_GAP = round(math.log(_USUAL_RATIO), 3)
+# From this share of a usual load on, the rows without a batch may be tonight's load itself.
+_LOST_LOAD = 0.5
 
 
 class Reason(NamedTuple):
@@ -41,7 +43,7 @@ def outcome(reasons: tuple[Reason, ...]) -> Outcome:
     return "warn" if reasons else "pass"
 
 
-def notes(evidence: Evidence) -> Iterator[str]:
+def notes(evidence: Evidence, rules: Rules) -> Iterator[str]:
     """What a reader should know, though it does not change the verdict."""
     loads, size = evidence.loads, evidence.size
     if loads is not None and loads.label is not None:
@@ -55,6 +57,9 @@ def notes(evidence: Evidence) -> Iterator[str]:
             )
     if evidence.accepted.any():
         yield f"On record but not counted: {counted(int(evidence.accepted.sum()), 'accepted flag')}."
+    if evidence.strays.number:
+        example = describe_values(rules.key, evidence.strays.example)
+        yield f"Keys in accept that match no row: {evidence.strays.number:,}, such as {example}."
 
 
 def _coverage(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
@@ -162,12 +167,14 @@ def _transformed_response(evidence: Evidence, options: Options) -> str | None:
 
 
 def _unmarked(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
-    if evidence.loads is None or not evidence.loads.unmarked:
+    loads = evidence.loads
+    if loads is None or not loads.unmarked:
         return None
-    rows = counted(evidence.loads.unmarked, "row")
-    return Reason(
-        f"{rules.batch!r} is null in {rows}. Such rows are taken for earlier ones, and do not count."
-    )
+    text = f"{rules.batch!r} is null in {counted(loads.unmarked, 'row')}, which no load holds"
+    if len(loads.sizes) and loads.unmarked >= _LOST_LOAD * np.median(loads.sizes):
+        advice = f"Give those rows their {rules.batch!r}, or leave them out."
+        return Reason(f"{text}: a whole load may have gone unjudged.", "too_little_checked", (advice,))
+    return Reason(f"{text}. Such rows are taken for earlier ones, and do not count.")
 
 
 def _ratio_of_logs(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:

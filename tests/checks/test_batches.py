@@ -185,3 +185,10 @@ def test_numbers_within_labels_are_compared_as_numbers(labels):
     table = orders(2)
     result = check(table.assign(day=[labels[at // PER_DAY] for at in table.id]), batch="day")
     assert result.summary()["load"] == labels[1]
+
+
+def test_a_load_whose_batch_is_null_fails(hosted):
+    table = orders(wrong=range(228, 240))
+    result = check(hosted(table.assign(day=table.day.mask(table.id >= 228))), batch="day")
+    assert result.failures == ("too_little_checked",)
+    assert "'day' is null in 12 rows" in str(result)

@@ -159,3 +159,17 @@ def test_flags_are_new_since_the_run_before(hosted, tmp_path):
 def test_a_key_that_the_run_before_did_not_have_makes_every_flag_new(tmp_path, before):
     check(before(orders(wrong=[7])), store=tmp_path)
     assert marked(check(orders(wrong=[7]), key="id", store=tmp_path), "new") == [7]
+
+
+def test_accepted_keys_that_match_no_row_are_counted(hosted, tmp_path):
+    table = orders(wrong=[7]).assign(id=lambda table: "-A" + table.id.astype(str))
+    (tmp_path / "a.csv").write_text("id\n'-A7\n-A8\n-A8\n-A9 \n")
+    result = check(hosted(table), key="id", accept=tmp_path / "a.csv")
+    assert "240 rows checked, 0 flagged, 1 accepted." in str(result)
+    assert "match no row: 1, such as id='-A9 '" in str(result)
+
+
+def test_accepted_keys_between_semicolons_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("id;why\n7;known\n")
+    with pytest.raises(rf.RobustFrameError, match="separated by commas"):
+        check(orders(), key="id", accept=tmp_path / "a.csv")

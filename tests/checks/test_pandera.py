@@ -25,7 +25,8 @@ def validate(request):
 
 def test_sound_rows_and_flags_within_the_limit_pass(validate):
     assert len(validate(orders())) == 240
-    assert len(validate(orders(wrong=[7]), max_flagged=1)) == 240
+    with pytest.warns(UserWarning, match="1 of 240 checked rows is flagged"):
+        assert len(validate(orders(wrong=[7]), max_flagged=1)) == 240
 
 
 def test_a_flagged_row_fails_though_another_column_is_null(validate):
@@ -42,7 +43,7 @@ def test_the_failure_cases_are_the_flagged_rows_that_count(validate):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (0, {}, "no rows"),
+        (0, {}, "flagged. There are no rows"),
         (240, {"by": "id"}, "too_few_rows"),
         (234, {"batch": "day"}, "size"),
         (240, {"by": "shop"}, "no column"),

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robustframe.checks.identity import FORMULA_START
 from robustframe.errors import RobustFrameError, require
 from robustframe.frames.storage import atomic_output
 from robustframe.report.html.wording import python_values
@@ -19,7 +20,6 @@ SPREADSHEET_SUFFIXES = (".csv", ".xlsx")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 # Excel keeps fifteen digits, and its calendar is wrong before March 1900.
 _EXCEL_EXACT, _EXCEL_FIRST_YEAR = 10**15, 1901
-_FORMULA_START = r"^(\s*[-=+@]|[\t\r])"
 _TIME_FORMATS: dict[type, str] = {
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
     datetime.date: "yyyy-mm-dd",
@@ -50,7 +50,9 @@ def _flat(column: pa.Array) -> pa.Array:
 def _defused(column: pa.Array) -> pa.Array:
     """CSV has no types, and quotes do not stop a spreadsheet from running a formula. An apostrophe does."""
     return (
-        pc.replace_substring_regex(column, _FORMULA_START, r"'\1") if column.type == pa.string() else column
+        pc.replace_substring_regex(column, f"^{FORMULA_START}", r"'\1")
+        if column.type == pa.string()
+        else column
     )
 
 
