@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from robustframe.checks.digest import columns_used
 from robustframe.checks.evidence import Evidence, gather
 from robustframe.checks.store import read_runs
 from robustframe.engine.options import Options
+from robustframe.frames.arrow import ArrowHost
 from robustframe.frames.host import EagerHost
 from robustframe.frames.hosts import host_of
 from robustframe.report import html
@@ -27,17 +29,18 @@ def write_report(
 ) -> None:
     rules = result.rules
     with _with_ranges(result) as (evidence, audited):
+        order = np.argsort(evidence.accepted, kind="stable")
         report = html.Report(
             name=result.name,
             options=_with_text_labels(result.options),
             time=result.time,
             status_counts=evidence.findings.status_counts,
-            flagged=evidence.findings.flagged,
+            flagged=ArrowHost().take(evidence.findings.flagged, order),
             survey=_survey(result, audited, evidence.counted),
             verdict=html.Verdict(result.status, result.reasons) if with_verdict else None,
             key=[str(name) for name in rules.key],
             batch=None if rules.batch is None else str(rules.batch),
-            marks=_marks(evidence) if rules.key else (),
+            marks=_marks(evidence)[order].tolist() if rules.key else (),
             runs=_runs(result),
             facts=_facts(result, with_verdict),
             notes=[*notes, *result.notes, *(result.advice if with_verdict else ())],
@@ -68,7 +71,7 @@ def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html
     elif hasattr(audited, "sparkSession"):  # A survey would draw every row to the driver.
         return html.Survey()
     return html.survey(
-        audited, _with_text_labels(options), None if batch is None else str(batch), counted, order
+        audited, _with_text_labels(options), counted, None if batch is None else str(batch), order
     )
 
 
@@ -81,9 +84,9 @@ def _with_text_labels(options: Options) -> Options:
     return dataclasses.replace(options, **labels)
 
 
-def _marks(evidence: Evidence) -> Sequence[str]:
+def _marks(evidence: Evidence) -> NDArray[np.str_]:
     new = np.zeros_like(evidence.accepted) if evidence.new is None else evidence.new
-    return list(np.select([evidence.accepted, new], ["accepted", "new"], "").tolist())
+    return np.select([evidence.accepted, new], ["accepted", "new"], "")
 
 
 def _runs(result: "CheckResult[Any]") -> list[html.Run]:

@@ -71,8 +71,9 @@ def test_a_stream_is_surveyed_as_a_table_is():
     table.loc[[5, 6], "y"] = np.nan, 1e6
     options = {"by": "group", "columns": REPORT_COLUMNS}
     audited = rf.audit(pa.Table.from_pandas(table), "y", "x1", **options)
+    parsed, judged = Options.parse("y", "x1", **options), audited.filter(audited["robust_outlier"])
     with duckdb.connect() as con:
-        found = [survey(t, Options.parse("y", "x1", **options)) for t in (audited, con.from_arrow(audited))]
+        found = [survey(t, parsed, judged) for t in (audited, con.from_arrow(audited))]
     for each in found:
         assert each.least_checked == [Tally("0", 50_000, 49_999, 1)]
         assert 1e6 in each.plotted["y"].to_pylist()
@@ -85,3 +86,15 @@ def test_a_stream_is_surveyed_as_a_table_is():
 )
 def test_numbers(value, resolution, text):
     assert wording.number(value, resolution) == text
+
+
+def test_accepted_rows_come_last_and_do_not_stand_out(tmp_path):
+    strongest = rf.check(line(), "y", "x").flagged[:1]
+    page = page_of(rf.check(line(), "y", "x", key="x", accept=strongest), tmp_path)
+    assert "1 of 60 checked rows stands out" in page
+    assert re.findall('<tr class="(.*?)"', section(page, "flagged")) == ["", "accepted"]
+
+
+def test_rows_are_named_by_a_column_that_tells_them_apart(tmp_path):
+    table = line()[["x", "y"]].assign(state="north", ward=lambda table: "w" + table.index.astype(str))
+    assert "<td>w31" in page_of(rf.check(table, "y", "x"), tmp_path)

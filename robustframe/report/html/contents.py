@@ -56,7 +56,7 @@ class Report:
     options: Options
     time: datetime.datetime
     status_counts: Mapping[str, int]
-    flagged: pa.Table  # strongest first, with the model's columns and REPORT_COLUMNS
+    flagged: pa.Table  # strongest first and accepted last, with the model's columns and REPORT_COLUMNS
     survey: Survey = field(default_factory=Survey)
     verdict: Verdict | None = None  # an audit that is no check has none
     key: Sequence[str] = ()

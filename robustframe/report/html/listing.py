@@ -12,7 +12,9 @@ from robustframe.report.html.contents import REPORT_COLUMNS
 from robustframe.report.html.wording import chance, label, number, python_values
 
 # Enough to find the row again, and few enough to leave room for its numbers.
-_NAMING_COLUMNS, _PREDICTORS = 1, 3
+_PREDICTORS = 3
+# Enough to see that a column repeats its values.
+_PROBED_ROWS = 500
 
 
 class Gauge(NamedTuple):
@@ -44,12 +46,12 @@ class Listing(NamedTuple):
 def list_flags(
     flagged: pa.Table, options: Options, limit: int, key: Sequence[Hashable] = (), batch: Hashable = None
 ) -> Listing:
-    """The first `limit` rows. Without a `key`, the table's first column outside the model names a row."""
+    """The first `limit` rows. Without a `key`, a column outside the model names a row."""
     names = flagged.column_names
     inputs, response = list(map(str, model_columns(options, names))), response_label(options, names)
     placing = [str(name) for name in (*options.by, batch) if name is not None]
     taken = {*inputs, *placing, *(options.prefix + name for name in ALL_COLUMNS)}
-    naming = list(map(str, key)) or [n for n in names if n not in taken][:_NAMING_COLUMNS]
+    naming = list(map(str, key)) or _naming(flagged[:_PROBED_ROWS], [n for n in names if n not in taken])
     labels = list(dict.fromkeys(naming + placing))
     predictors = [name for name in inputs if name not in (*labels, response)][:_PREDICTORS]
     results = [options.prefix + name for name in REPORT_COLUMNS]
@@ -64,6 +66,15 @@ def list_flags(
         for row in (dict(zip(read, cells, strict=True)) for cells in rows)
     ]
     return Listing(list(map(label, labels)), list(map(label, predictors)), label(response), lines)
+
+
+def _naming(flagged: pa.Table, names: list[str]) -> list[str]:
+    """The first column that tells the flagged rows apart and is no measurement; or else the first."""
+    for name in names:
+        column = flagged[name]
+        if not pa.types.is_floating(column.type) and len(set(map(str, python_values(column)))) == len(column):
+            return [name]
+    return names[:1]
 
 
 def _cell(value: object) -> str:

@@ -2,16 +2,18 @@
 
 import base64
 import dataclasses
+import html
 import importlib.metadata
 import io
 import os
+from contextlib import suppress
 from typing import Any
 
 from robustframe.engine.options import Options
 from robustframe.engine.status import STATUS_NAMES
-from robustframe.errors import require
+from robustframe.errors import RobustFrameError, require
 from robustframe.frames.source import Source
-from robustframe.frames.storage import atomic_output
+from robustframe.frames.storage import atomic_output, resolve
 from robustframe.report.html import wording
 from robustframe.report.html.contents import Report
 from robustframe.report.html.listing import list_flags
@@ -31,6 +33,8 @@ _CHARTED_RUNS, _LISTED_RUNS = 120, 10
 _PICTURE_DPI = 130
 # These change how an audit runs or what it attaches, but no flag.
 _INCIDENTAL = ("columns", "prefix", "threads", "progress")
+# In the footer of every page.
+_SIGNATURE = "Made by robustframe"
 
 
 def require_extra() -> None:
@@ -46,6 +50,22 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
         stream.write(page)
 
 
+def withdraw_report(destination: str, reason: str) -> None:
+    """Put the reason in the place of an earlier report, which would look current. Other files stay."""
+    page = (
+        '<!doctype html><html lang="en"><meta charset="utf-8"><title>No report</title>'
+        f"<h1>The last run ended in an error</h1><p>{html.escape(wording.printable(reason))}</p>"
+        f"<footer>{_SIGNATURE}.</footer></html>"
+    )
+    with suppress(OSError, RobustFrameError):  # The error to tell is the run's own.
+        filesystem, path = resolve(destination)
+        with filesystem.open_input_stream(path) as earlier:
+            is_report = _SIGNATURE.encode() in earlier.read()
+        if is_report:
+            with atomic_output(destination) as stream:
+                stream.write(page.encode())
+
+
 def render(report: Report) -> str:
     require_extra()
     counts, survey = report.status_counts, report.survey
@@ -54,7 +74,7 @@ def render(report: Report) -> str:
         survey=survey,
         rows=sum(counts.values()),
         checked=sum(counts.get(status, 0) for status in wording.CHECKED_STATUSES),
-        flagged=len(report.flagged),
+        flagged=len(report.flagged) - report.marks.count("accepted"),
         statuses={status: counts[status] for status in STATUS_NAMES if counts.get(status)},
         listing=list_flags(report.flagged, report.options, LISTED_ROWS, report.key, report.batch),
         picture=_picture(report),

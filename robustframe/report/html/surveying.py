@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.engine.options import Options
-from robustframe.frames.host import flagged_positions
 from robustframe.frames.keys import Grouping, match
 from robustframe.frames.source import Source
 from robustframe.frames.terms import model_columns
@@ -48,21 +47,19 @@ class _Counts(NamedTuple):
 def survey(
     audited: Any,
     options: Options,
+    judged: pa.Table,
     batch: Hashable | None = None,
-    judged: pa.Table | None = None,
     order: pa.Array | None = None,
 ) -> Survey:
     """`audited` is an Arrow table or a DuckDB relation with REPORT_COLUMNS.
 
-    The groups to plot are those of the first rows of `judged`, or else of the table's strongest flags.
+    The groups to plot are those of the first rows of `judged`, the flags that count.
     `order` holds the values of `batch`, oldest first, where sorting would not give that.
     """
     pieces = _pieces_of(audited)
     groups = _count(pieces, options.by, options.prefix)
     if groups is None:
         return Survey()
-    if judged is None:
-        judged = _strongest(pa.concat_tables(_strongest(p, options) for p in pieces()), options)
     batches = None if batch is None else _count(pieces, [batch], options.prefix)
     plotted, is_sample = _plotted(pieces, judged, groups, options) if len(judged) else (None, False)
     return Survey(
@@ -127,11 +124,6 @@ def _newest(batches: _Counts, order: pa.Array | None) -> list[Tally]:
     # A row without a batch has no place, and so comes first.
     places = match([order.drop_null()], [values], ["batch"], len(values))
     return batches.tallies(np.argsort(places)[-CHARTED_BATCHES:])
-
-
-def _strongest(table: pa.Table, options: Options) -> pa.Table:
-    """The strongest flag in each of the worst groups."""
-    return _first_of_groups(table.take(flagged_positions(Source.of(table), options.prefix)), options)
 
 
 def _first_of_groups(flagged: pa.Table, options: Options) -> pa.Table:
