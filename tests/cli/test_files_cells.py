@@ -177,7 +177,14 @@ def test_labels_stay_as_typed(read):
 def test_other_columns_are_numbers_only_where_nothing_is_lost(read):
     assert read(["9007199254740993", "-2"], None) == [2**53 + 1, -2]
     assert read(["1.5", "-2"], None) == [1.5, -2]
-    for cells in (["007", "8"], ["1.234", "5"], ["1", "n/a"], ["9007199254740993", "0.5"]):
+    for cells in (
+        ["007", "8"],
+        ["1.234", "5"],
+        ["1.1", "1.10"],
+        ["1", "1.0"],
+        ["1", "n/a"],
+        ["9007199254740993", "0.5"],
+    ):
         assert read(cells, None) == cells
 
 

@@ -234,3 +234,40 @@ def test_every_parquet_file_must_hold_the_named_columns(tmp_path):
 def test_a_cell_past_the_limit_is_refused(tmp_path):
     with pytest.raises(RobustFrameError, match="too long"):
         read(tmp_path / "t.csv", "x,y\n1," + "a" * 5_000_000, Columns("y"))
+
+
+def test_typed_text_stays_text(tmp_path):
+    (tmp_path / "t.jsonl").write_text('{"y": 1, "code": "12", "part": "1.5", "n": 3}')
+    workbook(tmp_path / "t.xlsx", only=[["y", "code", "part", "n"], [1, "12", "1.5", 3]])
+    for name in ("t.jsonl", "t.xlsx"):
+        assert read(tmp_path / name, columns=Columns("y")).relation.fetchall() == [(1, "12", "1.5", 3)]
+
+
+def test_a_file_without_rows_is_named(tmp_path):
+    for name, rows in (("1", [1.5]), ("2", [])):
+        pq.write_table(pa.table({"y": pa.array(rows, pa.float64())}), tmp_path / f"{name}.parquet")
+        (tmp_path / f"{name}.csv").write_text(saved([rows], ["y"]))
+    for suffix in ("csv", "parquet"):
+        notes = read(tmp_path / f"*.{suffix}", columns=Columns("y")).notes
+        assert notes == [f"Files without rows: 1, such as {tmp_path / f'2.{suffix}'}."]
+
+
+def test_a_file_with_another_decimal_mark_is_named(tmp_path):
+    (tmp_path / "1.csv").write_text("n,y\n" + "1,1.5\n" * 20)
+    (tmp_path / "2.csv").write_text("n;y\n1;9,35\n")
+    cells, place = read(tmp_path / "*.csv", columns=Columns("y")).notes
+    assert "'9,35', whose decimal mark" in cells
+    assert place.endswith("2.csv.")
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "advice"),
+    [
+        ("ward,Ann B. Smithson-Lee Jones\n", "jones", "Did you mean 'Ann B."),
+        (CLEAN, "city,day", "repeat the option"),
+        (b"PK\x03\x04", "y", "unpack it"),
+    ],
+)
+def test_a_near_miss_gets_advice(tmp_path, content, name, advice):
+    with pytest.raises(RobustFrameError, match=advice):
+        read(tmp_path / "t.csv", content, Columns(name))

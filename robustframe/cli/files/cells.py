@@ -1,5 +1,6 @@
 """What a column of text holds, and how to read it in each role."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -20,8 +21,9 @@ _FALSE = r"(?i)false|f|no|n|falsch|nein|faux|non|0([.,]0+)?"
 _ABSENT = (
     r"(?i)n[./]?[ad]\.?|nan|nat|null|none|missing|unknown|[-+]?inf(inity)?|\\N|#[A-Z/0]+[!?]?|[-–—.…?*:/]+"
 )
-# A spelling that a number gives back: no leading zeros, and no more digits than are kept.
-_LOSSLESS = r"-?(0|[1-9]\d{0,17})|-?(0|[1-9]\d{0,14})\.\d+([eE][-+]?\d+)?"
+# A spelling that a number gives back: no leading zeros, no more digits than are kept, and not 1.10.
+_LOSSLESS = r"0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,14})\.(0|\d{0,19}[1-9])(e[-+]\d\d)?"
+_DECIMAL = r"-?\d+([.,]\d{3})?[.,]\d+"
 # 31122023, which as a number is later than 01012024.
 _YEAR_LAST_DIGITS = r"[0-3]?\d[0-3]\d(19|20)\d\d"
 # DuckDB's time to plan a query grows with the square of its aggregates.
@@ -38,6 +40,7 @@ class Cells:
         self.options = options
         self.numbers = Numbers(relation, options.decimal, context)
         self.notes: list[str] = []
+        self.unread: dict[str, str] = {}  # for each column with cells that cannot be read, the first
 
     def kind(self, text: str) -> Kind:
         """What most of the column's values are, so that a few stray cells change nothing."""
@@ -126,7 +129,8 @@ class Cells:
         whole = f"bool_and({point} = 0)"
         not_thousands = f"bool_or({point} > 0 AND (length({text}) - {point} <> 3 OR {text} LIKE '0.%'))"
         exact = f"bool_and({point} > 0 OR length({text}) <= 15)"
-        decimal = "false" if self.options.decimal == "," else f"{not_thousands} AND {exact}"
+        distinct = f"(bool_and({point} > 0) OR NOT bool_or(ends_with({text}, '.0')))"  # 1 beside 1.0
+        decimal = "false" if self.options.decimal == "," else f"{not_thousands} AND {exact} AND {distinct}"
         kind = f"CASE WHEN {whole} THEN 'BIGINT' WHEN {decimal} THEN 'DOUBLE' END"
         return f"CASE WHEN bool_and({matches(text, _LOSSLESS)}) THEN {kind} END"
 
@@ -149,8 +153,11 @@ class Cells:
             if cells == filled and (word := first(self.relation, text, f"NOT {matches(text, _ABSENT)}")):
                 hint = " Is --decimal right?" if self.options.decimal else ""
                 raise RobustFrameError(f"Column {text} holds no {kind}s, only text such as {word!r}.{hint}")
+            self.unread[text] = example
+            marked = kind == "number" and re.fullmatch(_DECIMAL, example)
+            cause = ", whose decimal mark is not the column's" if marked else ""
             self.notes.append(
-                f"Cells of {text} that are not {kind}s: {cells:,}, such as {example!r}. "
+                f"Cells of {text} that are not {kind}s: {cells:,}, such as {example!r}{cause}. "
                 "Their rows count as missing."
             )
         return value

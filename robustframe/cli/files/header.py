@@ -56,13 +56,20 @@ def locate(name: str, cells: Sequence[str]) -> int:
     names = _filled(cells)
     matches = [at for at, cell in enumerate(names) if fold(cell) == fold(name)]
     if not matches:
-        raise RobustFrameError(f"There is no column {name!r}. {suggest(name, filter(None, cells))}")
+        raise RobustFrameError(f"There is no column {name!r}. {_advice(name, cells)}")
     exact = [at for at in matches if names[at] == name]
     if len(exact or matches) > 1:
         raise RobustFrameError(
             f"Columns {matches[0] + 1} and {matches[1] + 1} are both named {name!r}. Rename one of them."
         )
     return (exact or matches)[0]
+
+
+def _advice(name: str, cells: Sequence[str]) -> str:
+    if "," in name and {*map(fold, name.split(","))} <= {*map(fold, cells)}:
+        return "Name each column on its own: repeat the option, or in a config write a list."
+    holders = [cell for cell in cells if fold(name) in fold(cell).split()]
+    return f"Did you mean {holders[0]!r}?" if holders else suggest(name, filter(None, cells))
 
 
 def column_names(cells: Sequence[str], wanted: Sequence[str]) -> list[str]:

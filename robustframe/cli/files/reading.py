@@ -11,10 +11,11 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from pyarrow import fs
 
-from robustframe.cli.files.header import fold
+from robustframe.cli.files.header import fold, locate
 from robustframe.cli.files.request import Columns, Loaded, ReadOptions
 from robustframe.cli.files.roles import read_saved, read_typed
 from robustframe.cli.files.sheet import Sheet, stack
@@ -45,7 +46,7 @@ def read_files(
         paths = find_files(os.fspath(source))
         parquet = [_is_parquet(path) for path in paths]
         if all(parquet):
-            return read_typed(con, _scan_parquet(con, paths, columns.names), columns, options)
+            return _read_parquet(con, paths, columns, options)
         if any(parquet):
             raise RobustFrameError(f"{source} matches {paths[parquet.index(False)]} among Parquet files.")
         return _read_sheets(con, paths, columns, options)
@@ -83,9 +84,22 @@ def _is_parquet(path: Path) -> bool:
         return file.read(len(_PARQUET)) == _PARQUET or path.suffix.lower() == ".parquet"
 
 
-def _scan_parquet(con: DuckDBPyConnection, paths: Sequence[Path], wanted: Sequence[str]) -> DuckDBPyRelation:
+def _read_parquet(
+    con: DuckDBPyConnection, paths: Sequence[Path], columns: Columns, options: ReadOptions
+) -> Loaded:
     files = ", ".join(literal(glob.escape(str(path.absolute()))) for path in paths)
-    _refuse_gaps(con, files, wanted)
+    _refuse_gaps(con, files, columns.names)
+    loaded = read_typed(con, _scan_parquet(con, paths, files), columns, options)
+    empty = con.sql(f"SELECT file_name FROM parquet_file_metadata([{files}]) WHERE num_rows = 0").fetchall()
+    return replace(loaded, notes=_note_empty([Path(file) for (file,) in empty]) + loaded.notes)
+
+
+def _note_empty(paths: Sequence[Path]) -> list[str]:
+    """The last by name is the likeliest to be tonight's export."""
+    return [f"Files without rows: {len(paths):,}, such as {max(paths)}."] if paths else []
+
+
+def _scan_parquet(con: DuckDBPyConnection, paths: Sequence[Path], files: str) -> DuckDBPyRelation:
     scan = f"FROM read_parquet([{files}], union_by_name=true"
     stored = con.sql(f"{scan}, hive_partitioning=false)")
     # DuckDB makes a column of a folder such as day=5, even where that replaces the files' own values.
@@ -112,13 +126,29 @@ def _read_sheets(
     sheets = [_read_sheet(path, columns.names, options) for path in paths]
     table = stack([sheet.table for sheet in sheets]) if len(sheets) > 1 else sheets[0].table
     usual = all(sheet.point_is_usual for sheet in sheets)
-    loaded = read_saved(con, table, columns, options, usual)
+    texts = [name for sheet in sheets for name in sheet.texts]
+    loaded = read_saved(con, Sheet(table, point_is_usual=usual, texts=texts), columns, options)
     notes = [
         f"{path.name}: {note}" if len(paths) > 1 else note
         for path, sheet in zip(paths, sheets, strict=True)
         for note in _notes(sheet)
     ]
-    return replace(loaded, notes=notes + loaded.notes)
+    tables = {path: sheet.table for path, sheet in zip(paths, sheets, strict=True)}
+    notes += _note_empty([path for path in paths if not len(tables[path])])
+    places = _places(loaded.unread, tables) if len(paths) > 1 else []
+    return replace(loaded, notes=notes + loaded.notes + places)
+
+
+def _places(unread: dict[str, str], tables: dict[Path, pa.Table]) -> list[str]:
+    """For each column's first cell that could not be read, the file that holds it."""
+    places = []
+    for name, cell in unread.items():
+        for path, table in tables.items():
+            column = table[locate(name, table.column_names)]
+            if column.type == pa.string() and pc.index(column, cell).as_py() >= 0:
+                places.append(f"The cell {cell!r} is in {path}.")
+                break
+    return places
 
 
 def _notes(sheet: Sheet) -> list[str]:

@@ -66,3 +66,9 @@ class Loaded:
     names: dict[str, str]
     # Sentences for the summary. They quote cells, so they are not markup.
     notes: list[str] = field(default_factory=list)
+    # `relation` with a further column for each that has cells which could not be read, holding their text.
+    with_unread: DuckDBPyRelation | None = None
+    # The first such cell of each of those columns.
+    unread: dict[str, str] = field(default_factory=dict)
+    # The columns of the model whose type follows from their cells, and so may differ in the next file.
+    inferred: Sequence[str] = ()

@@ -1,16 +1,18 @@
 """Keeping the rows that were asked for, and giving each named column the type that its role needs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.cli.files.cells import MANY_CATEGORIES, Cells
-from robustframe.cli.files.header import locate
+from robustframe.cli.files.header import column_names, fold, locate
 from robustframe.cli.files.labels import refuse_outline, total_label
 from robustframe.cli.files.numbers import Context
 from robustframe.cli.files.plain import plain_decimals, plain_integers
 from robustframe.cli.files.request import Columns, Loaded, ReadOptions
+from robustframe.cli.files.sheet import Sheet
 from robustframe.cli.files.sql import identifier, measure
 from robustframe.cli.files.where import keep_rows
 
@@ -35,14 +37,16 @@ def read_typed(
     return _apply_roles(con, relation, columns, options, Context(), saved=False)
 
 
-def read_saved(
-    con: DuckDBPyConnection, table: pa.Table, columns: Columns, options: ReadOptions, point_is_usual: bool
-) -> Loaded:
+def read_saved(con: DuckDBPyConnection, sheet: Sheet, columns: Columns, options: ReadOptions) -> Loaded:
     """A table as people save them, whose text may be anything."""
+    table, texts = sheet.table, set(map(fold, sheet.texts))
     roles, point_is_shown = _roles(columns, table.column_names), False
+    kept = {identifier(name) for name in table.column_names if fold(name) in texts} - roles.keys()
     for at, (name, text) in enumerate(zip(table.column_names, table.columns, strict=True)):
         role = roles.get(identifier(name))
         # A condition compares cells as they were typed, and only the rows that it keeps have a say.
+        if identifier(name) in kept:
+            continue
         if options.where or text.type != pa.string() or role not in (None, *_MEASURED):
             continue
         values = plain_integers(text)
@@ -51,8 +55,11 @@ def read_saved(
             point_is_shown |= values is not None
         if values is not None:
             table = table.set_column(at, name, values)
-    context = Context(point_is_usual=point_is_usual, point_is_shown=point_is_shown)
-    return _apply_roles(con, con.from_arrow(table), columns, options, context, saved=True)
+    context = Context(point_is_usual=sheet.point_is_usual, point_is_shown=point_is_shown)
+    loaded = _apply_roles(con, con.from_arrow(table), columns, options, context, saved=True, kept=kept)
+    labels = {loaded.names[name] for name in (*columns.by, *columns.key)}
+    measured = [name for name in table.column_names if roles.get(identifier(name)) in _MEASURED]
+    return replace(loaded, inferred=[name for name in measured if name not in labels])
 
 
 def _roles(columns: Columns, present: Sequence[str]) -> dict[str, str]:
@@ -72,6 +79,7 @@ def _apply_roles(
     context: Context,
     *,
     saved: bool,
+    kept: Container[str] = (),
 ) -> Loaded:
     names = {name: relation.columns[locate(name, relation.columns)] for name in columns.names}
     roles = _roles(columns, relation.columns)
@@ -87,12 +95,29 @@ def _apply_roles(
     values = {column: column for column in types}
     values |= {column: _value(cells, column, types[column], role, saved) for column, role in roles.items()}
     if saved:
-        values |= cells.others([column for column in texts if column not in roles])
+        values |= cells.others([column for column in texts if column not in roles and column not in kept])
         for name in columns.by:
             refuse_outline(relation, identifier(names[name]))
         _note_totals(cells, texts, values, roles)
-    read = relation.project(", ".join(f"{value} AS {column}" for column, value in values.items()))
-    return Loaded(read, names, cells.notes)
+    read = [f"{value} AS {column}" for column, value in values.items()]
+    unread = {
+        name: cells.unread[identifier(name)] for name in relation.columns if identifier(name) in cells.unread
+    }
+    wide = (
+        relation.project(", ".join(read + _as_typed(relation.columns, list(unread), values)))
+        if unread
+        else None
+    )
+    return Loaded(relation.project(", ".join(read)), names, cells.notes, wide, unread)
+
+
+def _as_typed(present: list[str], unread: list[str], values: dict[str, str]) -> list[str]:
+    """For each of these columns, one that holds the text of the cells that could not be read."""
+    added = column_names([*present, *(f"{name} (as typed)" for name in unread)], ())[len(present) :]
+    return [
+        f"CASE WHEN {values[text]} IS NULL THEN {text} END AS {identifier(name)}"
+        for text, name in zip(map(identifier, unread), added, strict=True)
+    ]
 
 
 def _value(cells: Cells, column: str, kind: str, role: str, saved: bool) -> str:

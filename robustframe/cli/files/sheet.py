@@ -25,6 +25,7 @@ class Sheet:
     point_is_usual: bool = False
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
+    texts: Sequence[str] = ()  # the columns that the format itself says are text
 
 
 def tidy(sheet: Sheet, header: Sequence[str], wanted: Sequence[str]) -> Sheet:

@@ -167,4 +167,6 @@ def read_json_lines(data: bytes, wanted: Sequence[str]) -> Sheet:
             cause = str(error).splitlines()[0].replace(f' in file "{path}"', "")
             raise RobustFrameError(f"JSON Lines must hold one object on each line. {cause}") from None
     cells = [name.strip() for name in table.column_names]
-    return tidy(Sheet(table.rename_columns(column_names(cells, wanted)), point_is_usual=True), cells, wanted)
+    table = table.rename_columns(column_names(cells, wanted))
+    texts = [field.name for field in table.schema if field.type == pa.string()]
+    return tidy(Sheet(table, point_is_usual=True, texts=texts), cells, wanted)

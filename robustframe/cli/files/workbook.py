@@ -21,11 +21,16 @@ def read_workbook(data: bytes, wanted: Sequence[str], options: ReadOptions) -> S
         names = column_names(header.cells, wanted)
         views = texts, _load(book, name, "float"), _load(book, name, "boolean")
     except fastexcel.FastExcelError as error:
-        raise RobustFrameError(f"This is not a workbook that can be read: {error}") from None
+        raise RobustFrameError(
+            f"This is not a workbook that can be read ({str(error).splitlines()[0]}). "
+            "If it is a zip archive, unpack it first."
+        ) from None
     columns = zip(*(view.slice(header.row + 1).columns for view in views), strict=True)
     table = pa.table([_cells(text, number, truth, options.decimal) for text, number, truth in columns], names)
     notes = [f"Read the sheet {name!r}."] if len(book.sheet_names) > 1 and options.sheet is None else []
-    return tidy(Sheet(table, header.row + 1, notes=notes), header.cells, wanted)
+    truths = zip(names, views[2].slice(header.row + 1).columns, strict=True)
+    text_only = [name for name, truth in truths if truth.null_count == len(truth)]
+    return tidy(Sheet(table, header.row + 1, notes=notes, texts=text_only), header.cells, wanted)
 
 
 def _load(book: Any, sheet: str, kind: str) -> pa.RecordBatch:
