@@ -1,5 +1,6 @@
 """The config file of `robustframe run`."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -9,7 +10,6 @@ from typing import Any, NamedTuple
 from robustframe.checks.rules import CheckKeywords
 from robustframe.cli.jobs import READER_KEYS, Job
 from robustframe.errors import RobustFrameError, suggest
-from robustframe.frames.terms import check_formula, is_formula
 
 _FILE_KEYS = ("store", "memory_limit", "check")
 _OWN_KEYS = ("source", "sql", "report")
@@ -86,13 +86,17 @@ def _refuse_repeats(key: str, values: Iterable[str]) -> None:
             raise RobustFrameError(f"{count} checks have the {key} {value!r}. Give each its own {key}.")
 
 
+def with_keys(message: str) -> str:
+    """The reader's advice names options as `audit` spells them, and a config has keys for those."""
+    flags = "|".join(key.replace("_", "-") for key in READER_KEYS)
+    return re.sub(rf"(?<![\w'-])--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+
+
 def parse_check(table: Mapping[str, Any], run_id: str) -> Job:
     _check_keys(table, _CHECK_KEYS)
     if "y" not in table:
         raise RobustFrameError("y is missing: give the column to check, or a formula.")
     if ("source" in table) == ("sql" in table):
         raise RobustFrameError("Give either source, a file or a glob, or sql, a query.")
-    if is_formula(table["y"]):
-        check_formula(table["y"])
     keywords = {key: value for key, value in table.items() if key not in _OWN_KEYS}
     return Job.parse(table.get("source") or table["sql"], keywords | {"run_id": run_id}, "sql" in table)

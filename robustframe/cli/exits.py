@@ -32,7 +32,7 @@ class Trouble(NamedTuple):
     message: str
 
 
-def announce(error: Exception, subject: str = "robustframe") -> Trouble:
+def announce(error: Exception, subject: str = "robustframe", reword: Callable[[str], str] = str) -> Trouble:
     """Tell the user of an error, and classify it."""
     cause: BaseException | None = error
     while isinstance(cause, Exception):
@@ -40,7 +40,7 @@ def announce(error: Exception, subject: str = "robustframe") -> Trouble:
     if cause is not None:  # DuckDB wraps a Ctrl-C in an error of its own.
         raise cause
     if isinstance(error, RobustFrameError):
-        trouble = Trouble(Exit.WRONG_INPUT, str(error))
+        trouble = Trouble(Exit.WRONG_INPUT, reword(str(error)))
     else:
         alert(*"".join(traceback.format_exception(error)).splitlines())
         trouble = Trouble(Exit.CRASHED, f"stopped by an unexpected {type(error).__name__}: {error}")

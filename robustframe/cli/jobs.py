@@ -1,7 +1,7 @@
 """One table to check: from a file or a query, through DuckDB, to a result."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,6 +31,7 @@ class Job:
     options: Options
     rules: Rules
     reading: ReadOptions
+    keeps_unread: bool = False  # the text of cells that could not be read, in columns of its own
 
     @classmethod
     def parse(cls, source: str, keywords: Mapping[str, Any], is_query: bool = False) -> "Job":
@@ -51,8 +52,7 @@ def perform(job: Job, memory_limit: str | None, quiet: bool) -> Iterator[tuple[C
     with connect(memory_limit, job.options.threads) as con:
         with working(f"Reading {job.rules.name}", quiet):
             try:
-                read = read_query if job.is_query else read_files
-                loaded = _for_formula(read(con, job.source, _columns(job), job.reading), job.options)
+                loaded = _load(con, job)
                 table = held_if_small(con, loaded.relation)
             except _BAD_INPUT as error:
                 subject = "the query" if job.is_query else job.source
@@ -64,9 +64,39 @@ def perform(job: Job, memory_limit: str | None, quiet: bool) -> Iterator[tuple[C
             yield result, loaded.notes
 
 
-def _columns(job: Job) -> Columns:
+def _load(con: duckdb.DuckDBPyConnection, job: Job) -> Loaded:
+    """A y with a ~ is a formula, unless the table turns out to have a column of that name."""
+    y = job.options.y
+    if not is_formula(y):
+        return _read(con, job, [y])
+    try:
+        loaded = _for_formula(_read(con, job, []), job.options)
+    except RobustFrameError as as_formula:
+        try:
+            return _read(con, job, [y])
+        except (RobustFrameError, *_BAD_INPUT) as as_column:
+            is_column = isinstance(as_column, RobustFrameError) and f"no column {y!r}" not in str(as_column)
+            raise (as_column if is_column else as_formula) from None
+    return loaded if is_formula(y, loaded.relation.columns) else _read(con, job, [y])
+
+
+def _read(con: duckdb.DuckDBPyConnection, job: Job, known: Sequence[Hashable]) -> Loaded:
+    loaded = (read_query if job.is_query else read_files)(con, job.source, _columns(job, known), job.reading)
+    relation = loaded.with_unread if job.keeps_unread and loaded.with_unread is not None else loaded.relation
+    if job.rules.store is not None:
+        # A night on which every value is whole must not give its run another type.
+        columns = (
+            f"CAST({sql} AS DOUBLE) AS {sql}" if name in loaded.inferred and str(kind) == "BIGINT" else sql
+            for name, kind in zip(relation.columns, relation.types, strict=True)
+            for sql in [identifier(name)]
+        )
+        relation = relation.project(", ".join(columns))
+    return dataclasses.replace(loaded, relation=relation)
+
+
+def _columns(job: Job, known: Sequence[Hashable]) -> Columns:
     options, rules = job.options, job.rules
-    y, *x = map(str, model_columns(options))
+    y, *x = map(str, model_columns(options, known))
     single = {"weights": options.weights, "train": options.train, "batch": rules.batch}
     return Columns(
         y,
@@ -79,8 +109,6 @@ def _columns(job: Job) -> Columns:
 
 def _for_formula(loaded: Loaded, options: Options) -> Loaded:
     """Options take the file's spelling of a name. A formula cannot, so its columns take the formula's."""
-    if not is_formula(options.y):
-        return loaded
     renamed = {loaded.names[name]: name for name in map(str, model_columns(options))}
     columns = (
         f"{identifier(name)} AS {identifier(renamed.get(name, name))}" for name in loaded.relation.columns

@@ -10,7 +10,7 @@ import typer
 
 from robustframe.cli.commands import audit, demo, history, run, warm
 from robustframe.cli.exits import Exit, command
-from robustframe.cli.terminal import outlast_readers
+from robustframe.cli.terminal import outlast_readers, print_json
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 _COMMANDS: list[Callable[..., Exit]] = [demo.demo, audit.audit, run.run, history.history, warm.warm]
@@ -39,6 +39,9 @@ def execute(arguments: Sequence[str]) -> int:
         # With the arguments given, typer does not expand a glob on Windows.
         typer.main.get_command(app).main(list(arguments), prog_name="robustframe")
     except SystemExit as ending:
+        # typer has told of a wrong call already. The class of its error depends on its version.
+        if "--json" in arguments and (describe := getattr(ending.__context__, "format_message", None)):
+            print_json({"status": "error", "error": describe()})
         return int(ending.code or Exit.OK)
     return Exit.OK
 

@@ -15,7 +15,7 @@ from robustframe.engine.options import METHODS, SKEWS, SPREADS, Options
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Json = Annotated[bool, typer.Option("--json", help="Print one line of JSON in place of the summary.")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only failures and errors.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings, failures and errors.")]
 MemoryLimit = Annotated[
     str | None,
     typer.Option(

@@ -9,7 +9,9 @@ import pyarrow as pa
 from pyarrow import fs
 
 from robustframe.checks import CheckResult
+from robustframe.checks.store import run_path
 from robustframe.cli.files import SPREADSHEET_SUFFIXES, write_spreadsheet
+from robustframe.cli.jobs import Job
 from robustframe.errors import RobustFrameError, require
 from robustframe.frames.duckdb.relation import batches
 from robustframe.frames.parquet import write_findings
@@ -29,6 +31,19 @@ def check_destination(option: str, destination: str, suffixes: Sequence[str], in
         raise RobustFrameError(f"{option} {destination}: the name must end in {' or '.join(suffixes)}.")
     if _suffix(destination) == ".xlsx":
         require("xlsxwriter", "excel")
+
+
+def check_store(job: Job) -> None:
+    """Refuse on the first night a source that would read the stored runs on the second."""
+    if job.is_query or job.rules.store is None or "://" in job.rules.store:
+        return
+    run = Path(run_path(job.rules.store, job.rules.name, str(job.rules.run_id))).expanduser().resolve()
+    source = Path(job.source).expanduser().resolve()
+    top, is_deep, _ = str(source / "**/*" if source.is_dir() else source).partition("**")
+    if run.is_relative_to(top) and (source.is_dir() or run.match(source.name)) if is_deep else run.match(top):
+        raise RobustFrameError(
+            f"The source {job.source} would take in the runs of the store {job.rules.store}. Move the store."
+        )
 
 
 def write_rows(result: CheckResult[Any], destination: str, columns: Sequence[str], all_rows: bool) -> None:

@@ -148,3 +148,65 @@ def test_a_date_beyond_the_calendar_of_python_stops_nothing(call):
     code, output, _ = call("audit", "t.parquet", *AUDIT[2:], "--out", "f.xlsx", "--report", "r.html")
     assert code == 0
     assert "2 flagged" in output
+
+
+def test_a_warning_outlasts_quiet(call):
+    code, output, errors = run(call, CHECK + "max_flagged = 2", "--quiet")
+    assert (code, output) == (0, "")
+    assert "'y': warn" in errors
+
+
+def test_a_night_of_whole_numbers_is_stored_as_any_other(call):
+    for night, table in enumerate([line().round().astype(int), line()]):
+        table[["x", "y"]].to_csv("t.csv", index=False)
+        run(call, 'store = "s"\n' + CHECK, "--run-id", str(night))
+    assert pq.read_schema("s/y/0.parquet").types == pq.read_schema("s/y/1.parquet").types
+    assert sorted(pd.read_parquet("s/y")["y"][-2:]) == pytest.approx(sorted(line()["y"][[7, 31]]))
+
+
+def test_all_rows_keeps_the_text_of_cells_that_cannot_be_read(call):
+    Path("t.csv").write_text(Path("t.csv").read_text() + "60,45O.10,False\n")
+    call(*AUDIT, "--all-rows", "--out", "all.csv")
+    assert pd.read_csv("all.csv")["y (as typed)"].dropna().to_dict() == {60: "45O.10"}
+
+
+def test_an_error_withdraws_the_earlier_report_and_no_other_file(call):
+    run(call, CHECK + 'report = "r.html"')
+    Path("t.csv").unlink()
+    Path("mine.html").write_text("mine")
+    assert run(call, CHECK + 'report = "r.html"\nname = "<b>"\n' + CHECK + 'report = "mine.html"')[0] == 2
+    assert "ended in an error</h1><p>Check &#x27;&lt;b&gt;" in Path("r.html").read_text()
+    assert Path("mine.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("arguments", "cause"), [((*AUDIT, "--alpha", "5%"), "--alpha"), (AUDIT[:2], "--y")])
+def test_a_wrong_call_gives_json(call, arguments, cause):
+    code, output, _ = call(*arguments, "--json")
+    assert code == 2
+    assert cause in json.loads(output)["error"]
+
+
+@pytest.mark.parametrize(
+    ("source", "code"),
+    [(".", 2), ("**/*.parquet", 2), ("*/*/*.parquet", 2), ("*.parquet", 1), ("**/*.csv", 1)],
+)
+def test_a_store_within_the_source_is_refused(call, source, code):
+    line().to_parquet("t.parquet")
+    found, _, errors = run(call, 'store = "s"\n' + CHECK.replace("t.csv", source))
+    assert (found, "Move the store" in errors) == (code, code == 2)
+
+
+def test_a_config_is_advised_of_keys(call):
+    assert "`date_order` takes" in run(call, CHECK + 'date_order = "ymd"')[2]
+
+
+@pytest.mark.parametrize(("rows", "code"), [("x >= 0", 0), ("x < 0", 1)])
+def test_a_check_can_ask_only_whether_rows_came(call, rows, code):
+    assert run(call, CHECK + f'min_gap = 1e300\nwhere = "{rows}"')[0] == code
+
+
+@pytest.mark.parametrize("name", ["size (~kg)", "age 15~64", "planted ~ x"])
+def test_a_column_with_a_tilde_is_no_formula(call, name):
+    line().rename(columns={"y": name}).to_csv("t.csv", index=False)
+    assert "2 flagged" in call("audit", "t.csv", "--y", name, "--x", "x", "--report", "r.html")[1]
+    assert run(call, CHECK.replace('"y"', f'"{name}"'))[0] == 1

@@ -1,6 +1,7 @@
 """robustframe audit"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ def audit(
     Exits with 0 once it was audited, and with 1 only if too little of it could be checked.
     """
     chosen = {"y": y, "name": PurePath(file).name or file, "scope": Options.scope, **given(keywords)}
-    job = Job.parse(file, chosen)
+    job = replace(Job.parse(file, chosen), keeps_unread=all_rows)
     columns = Options.parse(y, columns=chosen.get("columns", Options.columns)).columns
     _check_outputs(file, out, report, all_rows)
     if report is not None:

@@ -10,14 +10,14 @@ import typer
 
 from robustframe.checks import CheckResult
 from robustframe.checks.store import new_run_id
-from robustframe.cli.config import parse_check, read_config
+from robustframe.cli.config import parse_check, read_config, with_keys
 from robustframe.cli.exits import Exit, announce
 from robustframe.cli.files import find_files
 from robustframe.cli.jobs import perform
 from robustframe.cli.options import Json, Quiet
-from robustframe.cli.outputs import REPORT_SUFFIXES, check_destination
+from robustframe.cli.outputs import REPORT_SUFFIXES, check_destination, check_store
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
-from robustframe.report.html import REPORT_COLUMNS
+from robustframe.report.html import REPORT_COLUMNS, withdraw_report
 from robustframe.report.html.wording import number
 
 _BY_GRAVITY = ("pass", "warn", "fail", "error")
@@ -64,14 +64,17 @@ def _run_check(
 ) -> tuple[Exit, dict[str, Any]]:
     """A verdict that was reached is told and stored even if its report then cannot be written."""
     summary: dict[str, Any] = {"name": name}
+    report = table.get("report")
     try:
-        job, report = parse_check(table, run_id), table.get("report")
+        job = parse_check(table, run_id)
+        check_store(job)
         if report is not None:
             check_destination(
                 "report", report, REPORT_SUFFIXES, [] if job.is_query else find_files(job.source)
             )
             job = job.with_columns(REPORT_COLUMNS)
-        with perform(job, memory_limit, quiet) as (result, notes):
+        with perform(job, memory_limit, quiet) as (result, remarks):
+            notes = list(map(with_keys, remarks))
             summary = result.summary() | {"notes": [*notes, *result.notes]}
             _tell(result, notes, terse)
             if report is not None:
@@ -81,7 +84,9 @@ def _run_check(
                 if not terse:
                     say(f"Wrote the report to {summary['report']}")
     except Exception as error:
-        code, message = announce(error, f"Check {name!r}")
+        code, message = announce(error, f"Check {name!r}", with_keys)
+        if isinstance(report, str) and report.lower().endswith(REPORT_SUFFIXES):
+            withdraw_report(report, f"Check {name!r}, run {run_id}: {message}")
         return code, summary | {"status": "error", "error": message}
     return Exit.OK if result.passed else Exit.FAILED, summary
 
@@ -91,5 +96,5 @@ def _tell(result: CheckResult[Any], notes: list[str], terse: bool) -> None:
     if not terse:
         say(headline, style=STATUS_STYLES[result.status])
         say(*(f"  {line}" for line in [*notes, *details]))
-    elif not result.passed:
+    elif result.status != "pass":
         alert(headline, *(f"  {line}" for line in [*notes, *details]))
