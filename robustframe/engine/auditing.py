@@ -1,7 +1,7 @@
 """The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -115,25 +115,44 @@ def score_groups(
     results: Results,
     summarise: Callable[[ScoredBatch], Summary] | None = None,
     progress: Progress | None = None,
+    fits: Sequence[FittedBatch] = (),
 ) -> list[Summary]:
-    """Fit each group and record its rows' scores. Returns the summary of each batch, in the groups' order."""
+    """Fit each group and record its rows' scores. Returns the summary of each batch, in the groups' order.
+
+    `fits` are the batches, if they are fitted already.
+    """
+    options = results.options
     judged = results.judged or summarise is not None or rows.train is not None
 
-    def work(batch: Batch) -> Summary | None:
-        scored = ScoredBatch(FittedBatch(Standardised(batch), results.options, noise), judged)
-        if len(batch.groups) > _HUGE_BATCH:
+    def score(fit: FittedBatch) -> Summary | None:
+        scored, count = ScoredBatch(fit, judged), len(fit.batch.groups)
+        if count > _HUGE_BATCH:
             # Scoring no rows runs every kernel that the columns need, so their memory can make way.
             results.record(scored.rows(slice(0, 0)))
-            scored.fit.release()
-        for part in _chunks(len(batch.groups)):
+            fit.release()
+        for part in _chunks(count):
             results.record(scored.rows(part))
         return None if summarise is None else summarise(scored)
 
-    return [
-        summary
-        for summary in map_batches(work, rows, groups, results.options, progress)
-        if summary is not None
-    ]
+    def fit_and_score(batch: Batch) -> Summary | None:
+        return score(FittedBatch(Standardised(batch), options, noise))
+
+    if fits:
+        summaries = run_tasks(
+            score, fits, [float(len(fit.batch.groups)) for fit in fits], options.threads, progress
+        )
+    else:
+        summaries = map_batches(fit_and_score, rows, groups, options, progress)
+    return [summary for summary in summaries if summary is not None]
+
+
+def fit_models(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Models:
+    """Models alone, for rows that will be scored as new."""
+
+    def fit(batch: Batch) -> Models:
+        return FittedBatch(Standardised(batch), options, noise).models()
+
+    return Models.concatenate(map_batches(fit, rows, groups, options))
 
 
 def score_new(

@@ -1,5 +1,6 @@
 """Fitting a batch of groups: from its values to their Models."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,13 @@ class FittedBatch:
     @lazy
     def design(self) -> Design:
         return self.data.weighted(self.roots, self.typical_root)
+
+    def under(self, noise: Noise) -> "FittedBatch":
+        """The same fit with another skew and prior, which move no line. The spread must be the same."""
+        fit = copy.copy(self)
+        fit.noise = noise
+        forget(fit, "pooled")
+        return fit
 
     def release(self) -> None:
         """Free the memory that only kernels use."""

@@ -9,7 +9,7 @@ from robustframe.engine.batch import Batch
 from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
-from robustframe.engine.models import Models, Noise
+from robustframe.engine.models import Noise
 from robustframe.engine.options import SKEWS, SPREADS, Options
 from robustframe.engine.pooling import Prior, deflate, learn_prior
 from robustframe.engine.rows import Groups, Rows
@@ -71,44 +71,36 @@ def needs_sample(options: Options) -> bool:
     return _learns_spread(options) or (options.skew == "auto" and shows_skew) or options.pool
 
 
-def learn_noise(rows: Rows, sample: Groups, options: Options) -> Noise:
+def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, list[FittedBatch]]:
+    """The noise, and the sample's batches fitted under it."""
     given = given_noise(options)
     spread = given.spread
 
     def first_fit(batch: Batch) -> tuple[FittedBatch, _Evidence]:
-        fit = FittedBatch(Standardised(batch), options, given)
-        return fit, _observe(fit)
+        return _observed(FittedBatch(Standardised(batch), options, given))
 
-    def refit(pilot: FittedBatch) -> _Evidence:
-        return _observe(FittedBatch(pilot.data, options, Noise(spread), pilot.judge))
+    def refit(pilot: FittedBatch) -> tuple[FittedBatch, _Evidence]:
+        return _observed(FittedBatch(pilot.data, options, Noise(spread), pilot.judge))
 
-    pilots, parts = zip(*map_batches(first_fit, rows, sample, options), strict=True)
-    evidence = _join(parts)
+    pilots, evidence = _join(map_batches(first_fit, rows, sample, options))
+    fits = pilots
     # An unweighted fit blurs the growth of the noise, so refit and look again.
     for _ in range(3 if _learns_spread(options) else 0):
         previous, spread = spread, _next_spread(evidence, spread)
         if spread == previous:
             break
         costs = [float(len(pilot.batch.groups)) for pilot in pilots]
-        evidence = _join(tuple(run_tasks(refit, pilots, costs, options.threads)))
+        fits, evidence = _join(run_tasks(refit, pilots, costs, options.threads))
     skew = _choose_skew(evidence) if options.skew == "auto" else given.skew
-    return Noise(spread, skew, _learn_prior(evidence) if options.pool else None)
-
-
-def fit_models(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Models:
-    """Models alone, for rows that will be scored as new."""
-    return Models.concatenate(
-        map_batches(
-            lambda batch: FittedBatch(Standardised(batch), options, noise).models(), rows, groups, options
-        )
-    )
+    noise = Noise(spread, skew, _learn_prior(evidence) if options.pool else None)
+    return noise, [fit.under(noise) for fit in fits]
 
 
 def _learns_spread(options: Options) -> bool:
     return options.spread == "auto" and options.weights is None
 
 
-def _observe(fit: FittedBatch) -> _Evidence:
+def _observed(fit: FittedBatch) -> tuple[FittedBatch, _Evidence]:
     scores = ScoredBatch(fit).rows()
     noisy = fit.own_noise > fit.least_noise
     used = (scores.status == 0) & noisy[scores.groups]
@@ -118,7 +110,7 @@ def _observe(fit: FittedBatch) -> _Evidence:
     null, kinds = fit.shapes
     fitted = (fit.data.sizes > 0) & (fit.estimates.trimmed == 0)  # Those were picked for their small scale.
     least_y = fit.batch.values.y[fit.batch.offsets[:-1][fitted]]
-    return _Evidence(
+    return fit, _Evidence(
         first=first,
         gap=scores.gap[used],
         expected=scores.expected[used],
@@ -133,8 +125,11 @@ def _observe(fit: FittedBatch) -> _Evidence:
     )
 
 
-def _join(parts: tuple[_Evidence, ...]) -> _Evidence:
-    return parts[0] if len(parts) == 1 else _Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+def _join(observed: list[tuple[FittedBatch, _Evidence]]) -> tuple[list[FittedBatch], _Evidence]:
+    fits, parts = zip(*observed, strict=True)
+    return list(fits), parts[0] if len(parts) == 1 else _Evidence(
+        *map(np.concatenate, zip(*parts, strict=True))
+    )
 
 
 def _learn_prior(evidence: _Evidence) -> Prior | None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from robustframe.engine import auditing, learning, sample
 from robustframe.engine.auditing import Results
+from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.options import Options
@@ -51,6 +52,8 @@ class Prepared:
         self.terms = terms or learn_terms(source, options)
         self.rows = read_rows(source, self.terms, options)
         self.grouping = Grouping.of(source, options.by)
+        # A small table is its own sample, so learning from it leaves its batches fitted.
+        self.fits: list[FittedBatch] = []
         for name in options.fallback or ():
             require_column(name, source.names, "fallback")
 
@@ -129,7 +132,10 @@ def _learn_noise(drawn: Sample, options: Options) -> Noise:
     table, groups, digests = drawn
     if digests is not None:
         groups = groups.take(sample.trim_groups(digests, groups.sizes))
-    return learning.learn_noise(table.rows, groups, options)
+    noise, fits = learning.learn_noise(table.rows, groups, options)
+    if digests is None:
+        table.fits = fits
+    return noise
 
 
 def _learn_fallback(drawn: Sample, noise: Noise, options: Options) -> KeyedModels:
@@ -138,7 +144,7 @@ def _learn_fallback(drawn: Sample, noise: Noise, options: Options) -> KeyedModel
     members = Groups.from_codes(strata.codes[kept], strata.count)
     # A coarse group's noise includes the differences between its groups, which the prior knows nothing of.
     unpooled = dataclasses.replace(noise, prior=None)
-    models = learning.fit_models(table.rows, Groups(kept[members.order], members.offsets), unpooled, options)
+    models = auditing.fit_models(table.rows, Groups(kept[members.order], members.offsets), unpooled, options)
     return KeyedModels(strata.keys, models)
 
 
@@ -151,7 +157,7 @@ def score(
     """Fit every group and record its rows' scores. Returns each batch's summary, in the groups' order."""
     with progress_bar(table.options.progress) as progress:
         summaries = auditing.score_groups(
-            table.rows, table.grouping.groups, learned.noise, results, summarise, progress
+            table.rows, table.grouping.groups, learned.noise, results, summarise, progress, table.fits
         )
     _fall_back(table, learned, results)
     return summaries
