@@ -9,6 +9,7 @@ from duckdb import DuckDBPyRelation
 from robustframe.cli.files.dates import MONTH_AND_YEAR, like_date, read_dates
 from robustframe.cli.files.labels import refuse_unordered
 from robustframe.cli.files.numbers import Context, Numbers
+from robustframe.cli.files.plain import PROBED_CELLS
 from robustframe.cli.files.request import ReadOptions
 from robustframe.cli.files.sql import count, first, matches, measure
 from robustframe.errors import RobustFrameError
@@ -119,10 +120,15 @@ class Cells:
 
     def others(self, texts: Sequence[str]) -> dict[str, str]:
         """Columns that the user did not name are numbers only where that is beyond doubt."""
-        kinds: list[str | None] = []
+        kinds: dict[str, str | None] = {}
         for at in range(0, len(texts), _COLUMNS_PER_PASS):
-            kinds += measure(self.relation, *map(self._lossless_type, texts[at : at + _COLUMNS_PER_PASS]))
-        return {text: f"CAST({text} AS {kind})" for text, kind in zip(texts, kinds, strict=True) if kind}
+            some = texts[at : at + _COLUMNS_PER_PASS]
+            # Most text shows itself in the first rows, which spares it the full pass.
+            top = self.relation.limit(PROBED_CELLS)
+            fits = measure(top, *(f"bool_and({matches(text, _LOSSLESS)})" for text in some))
+            if some := [text for text, fit in zip(some, fits, strict=True) if fit is not False]:
+                kinds |= zip(some, measure(self.relation, *map(self._lossless_type, some)), strict=True)
+        return {text: f"CAST({text} AS {kind})" for text, kind in kinds.items() if kind}
 
     def _lossless_type(self, text: str) -> str:
         point = f"strpos({text}, '.')"

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from robustframe.cli.files.numbers import AMBIGUOUS
 
 # The first cells choose the cast to try, since one that fails in every cell is slow.
-_PROBED_CELLS = 1_000
+PROBED_CELLS = 1_000
 # Longer integers are ids, and in a column without a role they stay text.
 _LARGEST_INTEGER = 10**18 - 1
 
@@ -24,14 +24,14 @@ def plain_integers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 def plain_decimals(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The column as floats, if all are finite and an early cell shows that the point sets off decimals."""
-    top = text[:_PROBED_CELLS]
+    top = text[:PROBED_CELLS]
     shown = pc.and_not(pc.match_substring(top, "."), pc.match_substring_regex(top, f"^{AMBIGUOUS}$"))
     values = _cast(text, pa.float64()) if pc.any(shown).as_py() else None
     return values if values is not None and pc.all(pc.is_finite(values)).as_py() else None
 
 
 def _cast(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
-    top = text[:_PROBED_CELLS]
+    top = text[:PROBED_CELLS]
     try:
         return text.cast(kind) if top.cast(kind).null_count < len(top) else None
     except pa.ArrowInvalid:
