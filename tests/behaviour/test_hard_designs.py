@@ -26,7 +26,7 @@ def test_every_level_of_a_large_category_is_fitted(rows, levels, method):
     rng = np.random.default_rng(0)
     kind, x = rng.integers(0, levels, rows), rng.normal(size=rows)
     y = 3 * x + rng.normal(0, 30, levels)[kind] + rng.normal(size=rows)
-    table = with_errors(rng, 0.1, 20, kind=kind.astype(str), x=x, y=y)
+    table = with_errors(rng, 0.1, 20, kind=[f"k{code}" for code in kind], x=x, y=y)
     assert_found(rf.audit(table, "y", ["x", "kind"], method=method))
 
 
