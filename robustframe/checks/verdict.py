@@ -14,7 +14,7 @@ from robustframe.engine.options import Options
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.frames.terms import response_label
 from robustframe.frames.values import to_floats
-from robustframe.report.html.wording import counted, printable
+from robustframe.report.html.wording import counted
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 Failure: TypeAlias = Literal["too_little_checked", "duplicate_keys", "size", "flagged"]
@@ -33,7 +33,7 @@ class Reason(NamedTuple):
 
 
 def judge(evidence: Evidence, options: Options, rules: Rules) -> tuple[Reason, ...]:
-    tests = (_coverage, _duplicates, _size, _flags, _unmarked, _ratio_of_logs)
+    tests = (_coverage, _duplicates, _size, _flags, _unmarked)
     return tuple(filter(None, (test(evidence, options, rules) for test in tests)))
 
 
@@ -175,15 +175,3 @@ def _unmarked(evidence: Evidence, options: Options, rules: Rules) -> Reason | No
         advice = f"Give those rows their {rules.batch!r}, or leave them out."
         return Reason(f"{text}: a whole load may have gone unjudged.", "too_little_checked", (advice,))
     return Reason(f"{text}. Such rows are taken for earlier ones, and do not count.")
-
-
-def _ratio_of_logs(evidence: Evidence, options: Options, rules: Rules) -> Reason | None:
-    """log(10,000) is within a factor of 1.5 of log(1,000), so such a check must not look sound."""
-    response = _transformed_response(evidence, options) if options.min_ratio > 1 else None
-    if response is None or not response.startswith("log"):
-        return None
-    return Reason(
-        f"min_ratio compares values of {printable(response)}, so it can excuse a value that is many times "
-        f"too large. Give min_gap in its place: on the scale of log, {math.log(options.min_ratio):.3g} is a "
-        f"factor of {options.min_ratio:g}."
-    )

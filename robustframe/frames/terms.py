@@ -1,5 +1,7 @@
 """A model's terms: how a table's columns become y and the predictors, now and for new rows."""
 
+import math
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -165,7 +167,18 @@ def learn_terms(source: Source, options: Options, scan: Scan | None = None) -> T
     kind = _kind(is_formula(options.y, source.names))
     terms = kind.learn(source, options, scan or (lambda _: [source]))
     check_width(len(terms.names))
+    check_ratio(terms, options)
     return terms
+
+
+def check_ratio(terms: Terms, options: Options) -> None:
+    """log(10,000) is within a factor of 1.5 of log(1,000), so a ratio of logarithms excuses gross errors."""
+    if options.min_ratio > 1 and terms.label not in terms.y_columns and re.search(r"\blog\w*\(", terms.label):
+        raise RobustFrameError(
+            f"min_ratio would compare values of {terms.label}, and so excuse a value that is many times too "
+            f"large. Give min_gap in its place: on the scale of log, {math.log(options.min_ratio):.3g} is a "
+            f"factor of {options.min_ratio:g}."
+        )
 
 
 def restore_terms(state: Mapping[str, Any], options: Options) -> Terms:

@@ -152,6 +152,5 @@ def test_advice_on_a_logarithm_speaks_of_the_values_themselves():
     assert "found log(total) = " in str(check(gross, **model))
     assert "min_gap=0.405 would drop 1 flag" in str(check(mild, **model))
     assert [check(table, **model, min_gap=0.405).status for table in (mild, gross)] == ["pass", "fail"]
-    excused = check(gross, **model, min_ratio=2)
-    assert (excused.status, len(excused.flagged)) == ("warn", 0)
-    assert "0.693 is a factor of 2" in excused.reasons[0]
+    with pytest.raises(rf.RobustFrameError, match=r"0\.693 is a factor of 2"):
+        check(gross, **model, min_ratio=2)
