@@ -97,6 +97,7 @@ def map_batches(
     """Apply `work` to consecutive batches of whole groups; to one empty batch if there are no groups."""
     sizes, width = groups.sizes, rows.width
     check_group_size(int(sizes.max(initial=0)), width)
+    rows.prepare()
     # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
     cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SEARCH_ROWS) * (width - 2) ** 2 // 4) / 4)
     cuts = np.flatnonzero(cost[1:] // _BATCH_COST != cost[:-1] // _BATCH_COST) + 1
@@ -174,6 +175,7 @@ def score_new(
         whole = slice(0, len(values.positions))
         results.record(Scores(values, whole, groups[part], models, noise, results.options), status)
 
+    rows.prepare()
     parts = list(_chunks(len(positions)))
     run_tasks(work, parts, [float(_CHUNK_ROWS)] * len(parts), results.options.threads)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustframe.engine.lazy import lazy
-from robustframe.engine.rows import UNSEEN_LEVEL, Groups, Rows
+from robustframe.engine.lazy import forget, lazy
+from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.status import Status
 from robustframe.kernels.lanes import WIDTH
-from robustframe.kernels.ordering import pack_keys, unpack_keys
+from robustframe.kernels.ordering import copy_records, pack_keys, unpack_keys
 from robustframe.kernels.views import Bools, Floats, Ints
 
 
@@ -62,66 +62,42 @@ class Batch:
 
 
 def gather_rows(rows: Rows, positions: Ints) -> Values:
-    columns = _take(rows, positions)
-    return _write_out(rows, columns, _status(rows, columns), positions, np.arange(len(positions)))
+    count, records = len(positions), rows.records
+    table = np.empty((rows.width + 1, count + WIDTH))
+    table[:, count:] = 0.0
+    table[: int(rows.intercept)] = 1.0
+    # The row of the table to which each field of a record is copied as it is, or −1.
+    targets = np.full(records.shape[1], -1)
+    targets[0] = rows.width
+    j, field, remainders = int(rows.intercept), 1, {}
+    for predictor in rows.predictors:
+        if predictor.dummies is None:
+            targets[field] = j
+        else:
+            codes = np.array(predictor.dummies)[:, None]
+            table[j : j + predictor.width, :count] = predictor.values[positions] == codes
+        if predictor.remainder is not None:
+            remainders[j] = predictor.remainder[positions]
+        j, field = j + predictor.width, field + 1 + (predictor.remainder is not None)
+    copy_records(records, positions, targets, table)
+    weights = None if rows.weights is None else rows.weights[positions]
+    status = np.zeros(count, np.int8) if rows.status is None else rows.status[positions]
+    return Values(positions, table, remainders, weights, status)
 
 
 def gather_groups(rows: Rows, groups: Groups) -> Batch:
-    columns = _take(rows, groups.order)
-    status = _status(rows, columns)
-    fitted = status == Status.OK.value
-    if rows.train is not None:
-        fitted &= rows.train[groups.order]
+    fitted = np.ones(len(groups.order), np.bool_) if rows.train is None else rows.train[groups.order]
+    if rows.status is not None:
+        fitted &= rows.status[groups.order] == Status.OK.value
 
-    keys, sizes = (columns[0] + 0.0).view(np.uint64), np.empty(len(groups), np.int64)  # −0.0 + 0.0 is 0.0.
+    keys, sizes = rows.y.take(groups.order).view(np.uint64), np.empty(len(groups), np.int64)
     row_bits = len(keys).bit_length()
     pack_keys(keys, fitted, groups.offsets, len(groups).bit_length(), row_bits, sizes)
     keys.sort()
-    order = np.empty(len(keys), np.int64)
-    unpack_keys(keys, row_bits, columns, order, np.empty_like(order))
+    positions = np.empty(len(keys), np.int64)
+    unpack_keys(keys, row_bits, groups.order, rows.records, positions, np.empty_like(positions))
     del keys
-    return Batch(
-        _write_out(rows, columns, status, groups.order, order), groups.offsets, sizes, rows.intercept
-    )
-
-
-def _take(rows: Rows, positions: Ints) -> Floats:
-    """y, each predictor with its remainder, and the weights, as the rows of one array."""
-    parts = [part for predictor in rows.predictors for part in (predictor.values, predictor.remainder)]
-    sources = [source for source in (rows.y, *parts, rows.weights) if source is not None]
-    columns = np.empty((len(sources), len(positions)))
-    for source, column in zip(sources, columns, strict=True):
-        source.take(positions, out=column, mode="clip")  # The default mode copies through a buffer.
-    return columns
-
-
-def _status(rows: Rows, columns: Floats) -> np.ndarray:
-    status = np.zeros(columns.shape[1], np.int8)
-    index = 1
-    for predictor in rows.predictors:
-        if predictor.dummies is not None:
-            status[columns[index] == UNSEEN_LEVEL] = Status.UNIDENTIFIED
-        index += 1 + (predictor.remainder is not None)
-    status[~np.isfinite(columns).all(axis=0)] = Status.MISSING
-    return status
-
-
-def _write_out(rows: Rows, columns: Floats, status: np.ndarray, positions: Ints, order: Ints) -> Values:
-    count, source = len(order), iter(columns)
-    table = np.empty((rows.width + 1, count + WIDTH))
-    table[:, count:] = 0.0
-    next(source).take(order, out=table[-1, :count], mode="clip")
-    j, remainders = int(rows.intercept), {}
-    table[:j] = 1.0
-    for predictor in rows.predictors:
-        if predictor.dummies is None:
-            next(source).take(order, out=table[j, :count], mode="clip")
-        else:
-            table[j : j + predictor.width, :count] = (
-                next(source)[order] == np.array(predictor.dummies)[:, None]
-            )
-        if predictor.remainder is not None:
-            remainders[j] = next(source)[order]
-        j += predictor.width
-    weights = None if rows.weights is None else next(source)[order]
-    return Values(positions[order], table, remainders, weights, status[order] if status.any() else status)
+    values = gather_rows(rows, positions)
+    if len(positions) == len(rows):  # There is no other batch, and this one may be huge.
+        forget(rows, "records")
+    return Batch(values, groups.offsets, sizes, rows.intercept)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from robustframe.engine.lazy import lazy
+from robustframe.engine.status import Status
 from robustframe.errors import RobustFrameError
 from robustframe.kernels.ordering import concatenate_ranges, sort_by_code
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -18,6 +20,10 @@ MAX_GROUP_CELLS = 500_000_000
 
 # The code of a category that the model has not seen.
 UNSEEN_LEVEL = -1.0
+
+
+# Rows are copied so many at a time, so that their records stay in the cache until they are complete.
+_COPY_ROWS = 8192
 
 
 class Predictor(NamedTuple):
@@ -49,6 +55,41 @@ class Rows:
     def width(self) -> int:
         """The number of coefficients."""
         return self.intercept + sum(predictor.width for predictor in self.predictors)
+
+    @property
+    def _columns(self) -> list[Floats]:
+        parts = [part for predictor in self.predictors for part in (predictor.values, predictor.remainder)]
+        return [column for column in (self.y, *parts, self.weights) if column is not None]
+
+    def prepare(self) -> None:
+        """Compute the lazy attributes now, and not once in each thread."""
+        _ = self.records, self.status
+
+    @lazy
+    def records(self) -> Floats:
+        """For each row: y, each predictor with its remainder, and the weight.
+
+        A group's rows lie all over the table. Side by side, a row's values cost one cache miss, not one each.
+        """
+        columns = self._columns
+        records = np.empty((len(self), len(columns)))
+        for start in range(0, len(self), _COPY_ROWS):
+            for j, column in enumerate(columns):
+                records[start : start + _COPY_ROWS, j] = column[start : start + _COPY_ROWS]
+        return records
+
+    @lazy
+    def status(self) -> NDArray[np.int8] | None:
+        """What keeps each row from being scored under any model; None where nothing does."""
+        status = np.zeros(len(self), np.int8)
+        for predictor in self.predictors:
+            if predictor.dummies is not None:
+                status[predictor.values == UNSEEN_LEVEL] = Status.UNIDENTIFIED
+        for column in self._columns:
+            finite = np.isfinite(column)
+            if not finite.all():
+                status[~finite] = Status.MISSING
+        return status if status.any() else None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from robustframe.engine.rows import MAX_COEFFICIENTS, UNSEEN_LEVEL
 from robustframe.errors import RobustFrameError
@@ -12,7 +13,8 @@ from robustframe.frames.keys import Grouping, match, sort_order
 from robustframe.frames.values import is_text, python_values, reads_as_number
 from robustframe.kernels.views import Floats
 
-# Text with more levels than the months, nearly all of them numbers, is likely an amount that was misread.
+# Text with more levels than the months, nearly all of them numbers and some with decimals, is likely an
+# amount that was misread. Whole numbers may well be codes.
 _FEW_LEVELS, _NEARLY_ALL = 12, 0.9
 
 
@@ -38,6 +40,7 @@ def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str, declared:
         not declared
         and len(levels) > _FEW_LEVELS
         and reads_as_number(levels).true_count >= _NEARLY_ALL * len(levels)
+        and pc.any(pc.match_substring(levels.cast(pa.large_string()), ".")).as_py()
     ):
         raise RobustFrameError(
             f"{role}: column {name!r} holds numbers as text, and each of its {len(levels)} values would "

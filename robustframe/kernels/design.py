@@ -12,6 +12,7 @@ from robustframe.kernels.views import Bools, Floats, Ints, View, as_floats, as_l
 
 # Estimates do not depend on the centre and spread, so the median of this many rows is good enough.
 _LOCATING_ROWS = 64
+_ALIAS_ITEMS = 256
 
 # The rounding error of a value, relative to its size, with room for a few operations.
 DOUBLE_ROUNDING = 2.0**-50
@@ -160,11 +161,19 @@ def find_aliases(design: Design, work: Work, aliased: Ints) -> None:
     data, space = viewed(design), viewed(work)
     for g in range(data.groups):
         if data.sizes[g]:
-            problem = group_problem(data, g)
-            equal_pull(problem, space.weight)
-            factor_gram(problem, space)
-            for j in range(problem.p):
-                aliased[g, j] = first(space.matrix[j][j]) == 0.0
+            whole = group_problem(data, g)
+            # Columns that differ among the middle rows of a large group differ among all.
+            skipped = max(whole.items - _ALIAS_ITEMS, 0) // 2
+            middle = Problem(from_item(whole.x, skipped), whole.y, whole.p, min(whole.items, _ALIAS_ITEMS))
+            for problem in (middle, whole):
+                equal_pull(problem, space.weight)
+                factor_gram(problem, space)
+                found = False
+                for j in range(problem.p):
+                    aliased[g, j] = first(space.matrix[j][j]) == 0.0
+                    found |= first(space.matrix[j][j]) == 0.0
+                if not found or problem.items == whole.items:
+                    break
 
 
 @routine

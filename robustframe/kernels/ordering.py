@@ -8,6 +8,9 @@ from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, view
 
 _ONE, _SIGN = np.uint64(1), np.uint64(63)
 
+# Records are fetched so many at a time: the first field's cache misses overlap, and the others' hit.
+_BLOCK = 256
+
 
 @kernel
 def sort_by_code(codes: NDArray[np.int32], offsets: Ints, order: Ints) -> None:
@@ -42,7 +45,7 @@ def pack_keys(
     for g in range(sizes.size):
         count = 0
         for i in range(offsets[g], offsets[g + 1]):
-            negative = bits[i] >> _SIGN
+            negative = bits[i] > _ONE << _SIGN  # −0.0 is not.
             ordered = ~bits[i] if negative else bits[i] | (_ONE << _SIGN)
             section = np.uint64(2 * g + (0 if fitted[i] else 1)) << (np.uint64(64) - head)
             bits[i] = section | (ordered >> (head + tail) << tail) | np.uint64(i)
@@ -53,8 +56,8 @@ def pack_keys(
 @routine
 def _precedes(table: View, columns: int, a: int, b: int) -> bool:
     for j in range(columns):
-        if table[j][a] != table[j][b]:
-            return bool(table[j][a] < table[j][b])
+        if table[a][j] != table[b][j]:
+            return bool(table[a][j] < table[b][j])
     return False
 
 
@@ -77,18 +80,29 @@ def _merge_sort(table: View, columns: int, rows: View, spare: View, count: int) 
 
 
 @kernel
-def unpack_keys(keys: NDArray[np.uint64], row_bits: int, table: Floats, order: Ints, spare: Ints) -> None:
-    """The permutation in sorted keys. Rows whose keys tie are ordered by the columns of `table` in turn."""
+def unpack_keys(
+    keys: NDArray[np.uint64], row_bits: int, rows: Ints, records: Floats, out: Ints, spare: Ints
+) -> None:
+    """`rows` in the order of their sorted keys. Those whose keys tie go by the fields of their records."""
     tail, start = np.uint64(row_bits), 0
     for i in range(keys.size):
-        order[i] = keys[i] & ((_ONE << tail) - _ONE)
-        if i + 1 == keys.size or keys[i + 1] >> tail != keys[i] >> tail:
-            if i > start:
+        out[i] = rows[keys[i] & ((_ONE << tail) - _ONE)]
+    for i in range(1, keys.size + 1):
+        if i == keys.size or keys[i] >> tail != keys[i - 1] >> tail:
+            if i - start > 1:
                 _merge_sort(
-                    viewed(table),
-                    table.shape[0],
-                    from_item(viewed(order), start),
-                    viewed(spare),
-                    i + 1 - start,
+                    viewed(records), records.shape[1], from_item(viewed(out), start), viewed(spare), i - start
                 )
-            start = i + 1
+            start = i
+
+
+@kernel
+def copy_records(records: Floats, rows: Ints, targets: Ints, table: Floats) -> None:
+    """table[targets[j]][i] = records[rows[i]][j], but for negative targets."""
+    source, listed = viewed(records), viewed(rows)
+    for start in range(0, rows.size, _BLOCK):
+        for j in range(targets.size):
+            if targets[j] >= 0:
+                column = viewed(table)[targets[j]]
+                for i in range(start, min(start + _BLOCK, rows.size)):
+                    column[i] = source[listed[i]][j]

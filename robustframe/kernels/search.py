@@ -57,6 +57,8 @@ def _effort(rows: int, p: int) -> tuple[int, int, int]:
     draws = int(min(2 if p == 1 else min(6 * p, 32, 2 + 16_000 // p**2), 1 + subsets / 4))
     if p < 3:
         return 1, draws, 0
+    if p < 5 and rows > _SMALL_GROUP:
+        return 1, 4 * p, 1
     extra = (
         (1 if p < 9 else 2 if p < 25 else 0) if rows <= _SMALL_GROUP and subsets > 4 * WIDTH * draws else 0
     )

@@ -252,7 +252,8 @@ ROWS = pd.DataFrame({"a": np.arange(100) % 20, "y": np.random.default_rng(0).nor
 
 
 def test_many_numbers_as_text_are_refused_unless_declared_a_category():
-    text = ROWS.astype({"a": str})
+    assert len(rf.fit(ROWS.astype({"a": str}), "y", "a").coefficients) == 20  # Whole numbers pass for codes.
+    text = ROWS.assign(a=(ROWS["a"] / 4).astype(str))
     for model in [("y", "a"), ("y ~ a",)]:
         with pytest.raises(rf.RobustFrameError, match=r"numbers as text.*C\(a\)"):
             rf.audit(text, *model)
