@@ -25,8 +25,8 @@ Summary = TypeVar("Summary")
 
 # The cost of a batch, in rows of one predictor: enough to drown Python's overhead, while its arrays
 # still fit the processor's cache.
-_BATCH_COST = 32_768
-_CHUNK_ROWS = 16_384
+_BATCH_COST = 65_536
+_CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one piece.
 _HUGE_BATCH = 2**20
 
 
@@ -177,7 +177,7 @@ def score_new(
 
     rows.prepare()
     parts = list(_chunks(len(positions)))
-    run_tasks(work, parts, [float(_CHUNK_ROWS)] * len(parts), results.options.threads)
+    run_tasks(work, parts, [float(part.stop - part.start) for part in parts], results.options.threads)
 
 
 def _chunks(count: int) -> Iterator[slice]:

@@ -22,10 +22,13 @@ def two_sided(t: Floats, dof: Floats, constant: Floats) -> Floats:
     far = np.flatnonzero(size > _BODY)
     squares = size * size
     squares[far] = 0.0
-    x, half, fraction = np.zeros((3, count + WIDTH))
+    x, half, area = np.empty((3, count + WIDTH))
+    x[count:] = half[count:] = 0.0
     np.divide(squares, dof + squares, out=x[:count])
     np.multiply(dof, 0.5, out=half[:count])
-    beta_fraction(x, half, count, fraction)
-    area: Floats = 1.0 - (fraction * np.sqrt(x) * np.exp(half * np.log1p(-x)))[:count] * constant
+    beta_fraction(x, half, count, area)
+    x, half, area = x[:count], half[:count], area[:count]
+    area *= np.exp(half * np.log1p(-x)) * np.sqrt(x) * constant
+    np.subtract(1.0, area, out=area)
     area[far] = 2.0 * special.stdtr(dof[far], -size[far])
-    return area
+    return np.asarray(area)

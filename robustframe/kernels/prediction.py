@@ -9,6 +9,9 @@ from robustframe.kernels.views import Floats, Ints, from_item, viewed
 # Terms are held within this, so that their sum is finite.
 _HUGE = 1e305
 
+# A row longer than this is shrunk before it is squared.
+_SQUARABLE = 1e10
+
 # Up to this many neighbouring rows of one group are predicted together, a column at a time.
 _RUN = 512
 
@@ -55,21 +58,22 @@ def fit_errors(
 
     It is NaN for a row that needs a direction of which the fit knows nothing.
     """
-    width = z.size
+    width, table, solved = z.size, from_item(viewed(values), start), viewed(z)
     for i in range(out.size):
         g, size = groups[i], 1.0
+        order, factor = viewed(columns)[g], viewed(factors)[g]
+        centre, spread = viewed(centres)[g], viewed(spreads)[g]
         for j in range(width):
-            source = columns[g, j]
-            z[j] = _finite((values[source, start + i] - centres[g, source]) / spreads[g, source])
-            size = max(size, abs(z[j]))
-        squares, shrink = 0.0, 1.0 / size  # Squares of the shrunken row cannot overflow.
-        allowed = _DEPARTS * shrink + _NEARLY_ALIASED
+            solved[j] = _finite((table[order[j]][i] - centre[order[j]]) / spread[order[j]])
+            size = max(size, abs(solved[j]))
+        shrink = 1.0 / size if size > _SQUARABLE else 1.0
+        squares, allowed = 0.0, (_DEPARTS + _NEARLY_ALIASED * size) * shrink
         for j in range(width):
-            value = z[j] * shrink
+            value = solved[j] * shrink
             for k in range(j):
-                value -= factors[g, j * width + k] * z[k]
-            z[j], inverse_root = value, factors[g, j * width + j]
+                value -= factor[j * width + k] * solved[k]
+            solved[j], whitened = value, value * factor[j * width + j]
             squares += (
-                (value * inverse_root) ** 2 if inverse_root > 0.0 or abs(value) <= allowed else math.nan
+                whitened * whitened if factor[j * width + j] > 0.0 or abs(value) <= allowed else math.nan
             )
-        out[i] = _finite(size * math.sqrt(squares))
+        out[i] = _finite(math.sqrt(squares) * (size if size > _SQUARABLE else 1.0))
