@@ -12,7 +12,7 @@ from robustframe.errors import RobustFrameError, suggest
 from robustframe.frames import stages
 from robustframe.frames.results import Column, check_prefix, result_columns
 from robustframe.frames.source import Source
-from robustframe.frames.terms import Terms
+from robustframe.frames.terms import Terms, check_ratio
 from robustframe.frames.values import read_weights
 from robustframe.kernels.views import Floats
 from robustframe.model.state import State
@@ -47,6 +47,7 @@ def changed(options: Options, changes: Mapping[str, Any]) -> Options:
 
 def audit(state: State, source: Source, options: Options) -> dict[str, Column]:
     check_prefix(source.names, options)
+    check_ratio(state.terms, options)
     table = stages.Prepared(source, dataclasses.replace(options, train=None), state.terms)
     results = _score(state, table)
     stages.flag(table, results)

@@ -1,6 +1,5 @@
 """What an audit costs beside its own yardsticks: python -m tests.benchmarks.costs"""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import timeit
 import numpy as np
 from scipy.optimize import linprog
 
-from tests.benchmarks.markdown import print_table
+from tests.benchmarks.markdown import print_sections
 from tests.benchmarks.peers import TEXTBOOK
 from tests.results import audit_groups
 from tests.tables import predictors, shuffled, sound, with_errors
@@ -162,15 +161,5 @@ SECTIONS = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        title, header, measure = SECTIONS[name]
-        print_table(title, header, measure(arguments.seed))
-
-
 if __name__ == "__main__":
-    main()
+    print_sections(__doc__, SECTIONS)

@@ -1,11 +1,10 @@
 """False alarms and recall under default options, beside lmrob's: python -m tests.benchmarks.flags"""
 
-import argparse
 from itertools import product
 
 import numpy as np
 
-from tests.benchmarks.markdown import print_table
+from tests.benchmarks.markdown import print_sections
 from tests.benchmarks.rivals import fit_in_r
 from tests.results import alarm_rate, audit_groups, flags, recall
 from tests.tables import first_rows, sound, with_errors, with_noisy_groups
@@ -100,15 +99,5 @@ SECTIONS = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--seed", type=int, default=100)
-    arguments = parser.parse_args()
-    for name in arguments.only:
-        title, header, measure = SECTIONS[name]
-        print_table(title, header, measure(arguments.seed))
-
-
 if __name__ == "__main__":
-    main()
+    print_sections(__doc__, SECTIONS)

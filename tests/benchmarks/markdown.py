@@ -1,4 +1,6 @@
-"""Print a Markdown table, each row as soon as it is measured."""
+"""Print Markdown tables, each row as soon as it is measured."""
+
+import argparse
 
 
 def print_table(title, header, rows):
@@ -11,3 +13,14 @@ def print_table(title, header, rows):
 
 def _print_row(cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_sections(description, sections):
+    """The main function of a benchmark whose sections are a title, a header and a function of the seed."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    parser.add_argument("--seed", type=int, default=100)
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        title, header, measure = sections[name]
+        print_table(title, header, measure(arguments.seed))
