@@ -227,7 +227,8 @@ class Scores:
     @lazy
     def cooks_level(self) -> Floats:
         ranks = self.models.ranks.take(self.groups)
-        return np.asarray(special.fdtr(ranks, self.models.rows.take(self.groups) - ranks, self.cooks_d))
+        distance = np.minimum(self.cooks_d, 1e100)  # Older scipy gives NaN for infinity.
+        return np.asarray(special.fdtr(ranks, self.models.rows.take(self.groups) - ranks, distance))
 
     @lazy
     def unusable(self) -> np.ndarray:

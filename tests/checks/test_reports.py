@@ -65,7 +65,8 @@ def test_the_report_shows_the_table_as_it_was_checked(contents):
 
 
 def test_with_ranges_among_the_columns_a_relation_is_audited_once(contents, monkeypatch):
-    relation = duckdb.connect().from_arrow(pa.table(orders(wrong=[7])))
+    connection = duckdb.connect()
+    relation = connection.from_arrow(pa.table(orders(wrong=[7])))
     with checking(relation, **MODEL, columns=["lower", "upper"]) as result:
         monkeypatch.delattr(auditing, "score_groups")
         assert contents(result).flagged["id"].to_pylist() == [7]
