@@ -34,9 +34,8 @@ TEXTBOOK = {"spread": "constant", "pool": False, "columns": ["fitted", "residual
 
 def our_seconds(table):
     frame = shuffled(table.drop(columns=["mean", "sd", "planted"]))
-    # So that compiling is not timed.
-    audit_groups(table[:5_000], **TEXTBOOK)
-    return np.median(timeit.repeat(lambda: audit_groups(frame, **TEXTBOOK), number=1, repeat=3))
+    # The first two calls load the kernels and make the system hand over its memory.
+    return np.median(timeit.repeat(lambda: audit_groups(frame, **TEXTBOOK), number=1, repeat=7)[2:])
 
 
 def peer_seconds(table, rows):
