@@ -1,6 +1,7 @@
 """The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ from robustframe.engine.options import Options
 from robustframe.engine.rows import Groups, Rows, check_group_size
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
-from robustframe.engine.threads import Progress, run_tasks
+from robustframe.engine.threads import Progress, run_tasks, usable_cores
 from robustframe.kernels.layout import SEARCH_ROWS
 from robustframe.kernels.views import Ints
 
@@ -26,6 +27,7 @@ Summary = TypeVar("Summary")
 # The cost of a batch, in rows of one predictor: enough to drown Python's overhead, while its arrays
 # still fit the processor's cache.
 _BATCH_COST = 65_536
+_LEAST_COST = 8_192
 _CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one piece.
 _HUGE_BATCH = 2**20
 
@@ -100,7 +102,13 @@ def map_batches(
     rows.prepare()
     # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
     cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SEARCH_ROWS) * (width - 2) ** 2 // 4) / 4)
-    cuts = np.flatnonzero(cost[1:] // _BATCH_COST != cost[:-1] // _BATCH_COST) + 1
+    total = float(cost[-1]) if len(cost) else 0.0
+    # Equal batches, and one for each thread where the work is enough.
+    count = max(
+        math.ceil(total / _BATCH_COST), min(options.threads or usable_cores(), int(total // _LEAST_COST)), 1
+    )
+    place = np.ceil(cost * (count / max(total, 1.0)) - 1e-9)
+    cuts = np.flatnonzero(place[1:] != place[:-1]) + 1
     spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
     reached = np.concatenate([[0.0], cost])
     costs = [float(reached[stop] - reached[start]) for start, stop in spans]
