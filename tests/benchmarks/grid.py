@@ -6,6 +6,7 @@ A slow corner shows as a cell far above its neighbours.
 import argparse
 import contextlib
 import io
+import sys
 import tempfile
 from pathlib import Path
 
@@ -97,6 +98,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             jobs = (job for name in arguments.only for job in SECTIONS[name](table, call, Path(folder)))
             rows[shape] = {name: f"{seconds(work, repeat=1):.3g}" if work else "" for name, work in jobs}
+        print(shape, rows[shape], file=sys.stderr)
     title = "Seconds, under default options and on all cores. Methods and functions are timed on pandas."
     print_table(title, ["table", *rows[shape]], ([shape, *row.values()] for shape, row in rows.items()))
 
