@@ -41,7 +41,21 @@ ALL_COLUMNS = (
 PREFIX = "robust_"
 
 
-class Keywords(TypedDict, total=False):
+class ScoringKeywords(TypedDict, total=False):
+    """The options that play no part in fitting, and so can still be changed."""
+
+    alpha: float
+    scope: Literal["group", "table"]
+    cutoff: float | None
+    side: Literal["both", "high", "low"]
+    min_gap: float
+    min_ratio: float
+    columns: str | Sequence[str]
+    prefix: str
+    threads: int | None
+
+
+class Keywords(ScoringKeywords, total=False):
     """The options after `y` and `x`, as a type checker sees them."""
 
     by: Names | None
@@ -53,18 +67,9 @@ class Keywords(TypedDict, total=False):
     skew: Literal["auto", "none", "sqrt", "log"]
     pool: bool
     fallback: Names | None
-    alpha: float
-    scope: Literal["group", "table"]
-    cutoff: float | None
-    side: Literal["both", "high", "low"]
-    min_gap: float
-    min_ratio: float
     efficiency: float
     refit: bool
-    columns: str | Sequence[str]
-    prefix: str
     seed: int
-    threads: int | None
     progress: bool | None
 
 

@@ -1,13 +1,13 @@
 """Rows that took no part in a fit, held against it."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from robustframe.engine.auditing import Results
-from robustframe.engine.options import Options
+from robustframe.engine.options import Options, ScoringKeywords
 from robustframe.errors import RobustFrameError, suggest
 from robustframe.frames import stages
 from robustframe.frames.results import Column, check_prefix, result_columns
@@ -18,20 +18,6 @@ from robustframe.kernels.views import Floats
 from robustframe.model.state import State
 
 _BOUNDS = ("lower", "upper")
-
-
-class ScoringKeywords(TypedDict, total=False):
-    """The options that play no part in fitting, and so can still be changed."""
-
-    alpha: float
-    scope: Literal["group", "table"]
-    cutoff: float | None
-    side: Literal["both", "high", "low"]
-    min_gap: float
-    min_ratio: float
-    columns: str | Sequence[str]
-    prefix: str
-    threads: int | None
 
 
 def changed(options: Options, changes: Mapping[str, Any]) -> Options:
