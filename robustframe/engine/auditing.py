@@ -27,9 +27,9 @@ Summary = TypeVar("Summary")
 # The cost of a batch, in rows of one predictor: enough to drown Python's overhead, while its arrays
 # still fit the processor's cache.
 _BATCH_COST = 65_536
-_LEAST_COST = 8_192
+_LEAST_COST = 8_192  # Less than this is not worth a thread.
 _CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one piece.
-_HUGE_BATCH = 2**20
+_HUGE_BATCH = 2**20  # From these many rows, a batch's scratch memory is freed before scoring.
 
 
 class Results:
@@ -100,21 +100,24 @@ def map_batches(
     sizes, width = groups.sizes, rows.width
     check_group_size(int(sizes.max(initial=0)), width)
     rows.prepare()
+    spans, costs = _cut_batches(sizes, width, options.threads or usable_cores())
+    return run_tasks(
+        lambda span: work(gather_groups(rows, groups.between(*span))), spans, costs, options.threads, progress
+    )
+
+
+def _cut_batches(sizes: Ints, width: int, threads: int) -> tuple[list[tuple[int, int]], list[float]]:
+    """Spans of consecutive groups, and the cost of each."""
     # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
     cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SEARCH_ROWS) * (width - 2) ** 2 // 4) / 4)
     total = float(cost[-1]) if len(cost) else 0.0
     # Equal batches, and one for each thread where the work is enough.
-    count = max(
-        math.ceil(total / _BATCH_COST), min(options.threads or usable_cores(), int(total // _LEAST_COST)), 1
-    )
+    count = max(math.ceil(total / _BATCH_COST), min(threads, int(total // _LEAST_COST)), 1)
     place = np.ceil(cost * (count / max(total, 1.0)) - 1e-9)
     cuts = np.flatnonzero(place[1:] != place[:-1]) + 1
-    spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
+    spans = list(itertools.pairwise([0, *cuts.tolist(), len(sizes)]))
     reached = np.concatenate([[0.0], cost])
-    costs = [float(reached[stop] - reached[start]) for start, stop in spans]
-    return run_tasks(
-        lambda span: work(gather_groups(rows, groups.between(*span))), spans, costs, options.threads, progress
-    )
+    return spans, [float(reached[stop] - reached[start]) for start, stop in spans]
 
 
 def score_groups(
