@@ -6,15 +6,16 @@ Importing this package gives pandas and polars frames the accessor `.robust`.
 from robustframe import accessors, datasets
 from robustframe.api import audit, flagged, write_flagged
 from robustframe.checks import CheckFailed, CheckResult, check, history, pandera_check
-from robustframe.errors import RobustFrameError
-from robustframe.frames.duckdb import register
+from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.model import Fit, fit, load
 from robustframe.report import plot
+from robustframe.sql import register
 
 __all__ = [
     "CheckFailed",
     "CheckResult",
     "Fit",
+    "ModelWarning",
     "RobustFrameError",
     "audit",
     "check",

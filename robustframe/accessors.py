@@ -6,8 +6,8 @@ from typing import Any, Unpack
 import pandas as pd
 import polars as pl
 
-from robustframe.engine.options import Keywords, Names, Options
-from robustframe.frames.polars_lazy import audit_expression, output_name
+from robustframe.hosts.polars_lazy import audit_expression, output_name
+from robustframe.options import Keywords, Names, Options
 
 NAME = "robust"
 

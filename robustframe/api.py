@@ -4,10 +4,10 @@ import os
 from collections.abc import Hashable
 from typing import TypeVar, Unpack, cast
 
-from robustframe.engine.options import PREFIX, Keywords, Names, Options
 from robustframe.errors import RobustFrameError
-from robustframe.frames.hosts import host_of
-from robustframe.frames.parquet import write_findings
+from robustframe.files.parquet import write_findings
+from robustframe.hosts.registry import host_of
+from robustframe.options import PREFIX, Keywords, Names, Options
 
 Frame = TypeVar("Frame")
 

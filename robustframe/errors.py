@@ -14,6 +14,10 @@ class MissingExtraError(RobustFrameError, ImportError):
     """An optional part was used without the extra that installs it."""
 
 
+class ModelWarning(UserWarning):
+    """The model plainly does not suit the table. The message says what was seen, and which call suits."""
+
+
 def suggest(name: object, known: Iterable[object]) -> str:
     """A sentence that names the nearest of `known` to `name`, or lists them where none is near."""
     by_text = {str(candidate).casefold(): candidate for candidate in known}

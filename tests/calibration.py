@@ -18,9 +18,9 @@ from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Noise
-from robustframe.engine.options import Options
 from robustframe.engine.pooling import inverse_trigamma, mean_log_variance
 from robustframe.engine.rows import Groups, Predictor, Rows
+from robustframe.options import Options
 
 PATH = Path(calibration.__file__).with_suffix(".json")
 RANKS = [1, 2, 3, 4, 6, 8, 11, 16, 24, 48, 128]

@@ -11,8 +11,8 @@ import polars as pl
 import pyarrow as pa
 
 import robustframe as rf
-from robustframe.engine.options import Options
-from robustframe.frames.hosts import host_of
+from robustframe.hosts.registry import host_of
+from robustframe.options import Options
 
 # What a test may ask for with `pytest.mark.needs(...)`.
 FEATURES = {

@@ -9,13 +9,15 @@ from pathlib import Path
 import pytest
 
 import robustframe as rf
-from robustframe.engine import methods, options
+from robustframe import options
+from robustframe.engine import methods
 from robustframe.engine.influence import FittedScores
 
 PACKAGE = Path(rf.__file__).parent
 LAYERS = [
-    *["errors", "kernels", "engine", "frames", "api", "model", "report", "checks"],
-    *["datasets", "accessors", "__init__", "cli", "__main__"],
+    *["errors", "quoting", "arguments", "options", "text", "kernels", "engine", "columns", "files", "hosts"],
+    *["pipeline", "api", "model", "report", "checks", "sql", "datasets", "accessors", "__init__", "cli"],
+    "__main__",
 ]
 LIBRARIES = {"kernels": {"numpy", "numba", "llvmlite"}, "engine": {"numpy", "scipy"}}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

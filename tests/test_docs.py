@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import robustframe as rf
-from robustframe.engine.options import ALL_COLUMNS, Keywords
 from robustframe.engine.status import STATUS_NAMES
+from robustframe.options import ALL_COLUMNS, Keywords
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

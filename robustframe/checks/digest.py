@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from robustframe.engine.options import Options
-from robustframe.frames.hosts import host_of
-from robustframe.frames.keys import Grouping, digests
-from robustframe.frames.levels import is_category
-from robustframe.frames.roles import columns_read
-from robustframe.frames.source import Source
+from robustframe.columns.keys import Grouping, digests
+from robustframe.columns.levels import is_category
+from robustframe.columns.roles import columns_read
+from robustframe.columns.source import Source
+from robustframe.hosts.registry import host_of
+from robustframe.options import Options
 
 
 def columns_used(options: Options, batch: Hashable | None, names: Sequence[Hashable]) -> list[Hashable]:

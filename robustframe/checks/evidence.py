@@ -20,18 +20,19 @@ from robustframe.checks.identity import (
 from robustframe.checks.loads import Loads, find_loads
 from robustframe.checks.rules import Rules
 from robustframe.checks.sizes import Size, audit_size
+from robustframe.columns.source import Source
+from robustframe.columns.values import read_train, to_floats
 from robustframe.engine.flags import table_threshold
 from robustframe.engine.models import Noise
-from robustframe.engine.options import SKEWS, Options
+from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
-from robustframe.frames.arrow import ArrowHost
-from robustframe.frames.host import EagerHost, Findings, Host, flagged_positions
-from robustframe.frames.hosts import host_of
-from robustframe.frames.results import check_prefix
-from robustframe.frames.source import Source
-from robustframe.frames.values import read_train, to_floats
+from robustframe.files.parquet import Findings
+from robustframe.hosts.arrow import ArrowHost
+from robustframe.hosts.host import EagerHost, Host, flagged_positions
+from robustframe.hosts.registry import host_of
 from robustframe.kernels.views import Bools, Ints
-from robustframe.report.html.wording import CHECKED_STATUSES
+from robustframe.options import SKEWS, Options
+from robustframe.pipeline.results import check_prefix
 
 
 class Known(NamedTuple):

@@ -10,19 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from robustframe.columns.keys import digests, match
+from robustframe.columns.source import Source
+from robustframe.columns.values import decoded, is_number, is_text
 from robustframe.errors import RobustFrameError
-from robustframe.frames.host import Host
-from robustframe.frames.hosts import eager_host_of
-from robustframe.frames.keys import digests, match
-from robustframe.frames.source import Source
-from robustframe.frames.storage import resolve
-from robustframe.frames.values import decoded, is_number, is_text
+from robustframe.files.storage import resolve
+from robustframe.files.writing import FORMULA_START
+from robustframe.hosts.host import Host
+from robustframe.hosts.registry import eager_host_of
 from robustframe.kernels.views import Bools, Ints
 
 Keys = Sequence[pa.Array]
-
-# Text that starts so is a formula to a spreadsheet.
-FORMULA_START = r"(\s*[-=+@]|[\t\r])"
 
 
 class Duplicates(NamedTuple):

@@ -1,7 +1,6 @@
 """The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
 
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.checks.sizes import WITHIN_A_DAY
+from robustframe.columns.values import is_text
 from robustframe.errors import RobustFrameError
-from robustframe.frames.host import EagerHost, Host
-from robustframe.frames.values import is_text
+from robustframe.hosts.host import EagerHost, Host
 from robustframe.kernels.views import Ints
+from robustframe.text import padded
 
 # Dates that do not begin with the year, such as 31/12/2025, 12-2025, Q4 2025, 31 Dec 2025 and December 2025.
 _MONTH = (
@@ -21,8 +21,6 @@ _MONTH = (
 )
 _PERIOD = r"(\d\d?|(q|h|[ck]?w|week) ?\d\d?)[-/., ]+(19|20)\d\d$"
 _YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|{_PERIOD}|(\d\d?[-/. ]+)?{_MONTH}\b)"
-
-_NUMBER = re.compile("[0-9]+")
 
 # Fewer times cannot be told from loads that were started by hand.
 _FEWEST_EVENTS = 20
@@ -99,9 +97,3 @@ def _sortable(values: pa.Array, levels: pa.Array | None, name: Hashable) -> pa.A
     if not len(values) or len(pc.unique(lengths)) == 1 < len(pc.unique(shapes)):
         return values  # Ids of one width, such as hexadecimal ones, sort as they are.
     return pa.array(padded(values.to_pylist()))
-
-
-def padded(labels: Sequence[str]) -> list[str]:
-    """With their numbers at one width, load-10 sorts after load-9, and 2025-10-1 after 2025-9-30."""
-    width = max((len(run) for label in labels for run in _NUMBER.findall(label)), default=0)
-    return [_NUMBER.sub(lambda run: run[0].zfill(width), label) for label in labels]

@@ -11,9 +11,9 @@ import polars as pl
 from robustframe.checks.result import CheckFailed, CheckResult
 from robustframe.checks.rules import CheckKeywords, parse
 from robustframe.checks.running import check
-from robustframe.engine.options import Names
 from robustframe.errors import RobustFrameError, require
 from robustframe.kernels.views import Bools
+from robustframe.options import Names
 
 if TYPE_CHECKING:
     from pandera.api.checks import Check

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from robustframe.checks.digest import columns_used
 from robustframe.checks.evidence import Evidence, gather
 from robustframe.checks.store import read_runs
-from robustframe.engine.options import Options
-from robustframe.frames.arrow import ArrowHost
-from robustframe.frames.host import EagerHost
-from robustframe.frames.hosts import host_of
+from robustframe.hosts.arrow import ArrowHost
+from robustframe.hosts.host import EagerHost
+from robustframe.hosts.registry import host_of
+from robustframe.options import Options
 from robustframe.report import html
 
 if TYPE_CHECKING:

@@ -12,11 +12,11 @@ from robustframe.checks.evidence import Evidence, Known, mark_names
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Failure, Outcome, Reason
 from robustframe.checks.wording import worst_rows
-from robustframe.engine.options import Options
 from robustframe.errors import RobustFrameError
-from robustframe.frames.host import Findings
-from robustframe.frames.hosts import eager_host_of
-from robustframe.report.html.wording import counted
+from robustframe.files.parquet import Findings
+from robustframe.hosts.registry import eager_host_of
+from robustframe.options import Options
+from robustframe.text import counted
 
 Frame = TypeVar("Frame")
 

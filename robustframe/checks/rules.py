@@ -6,9 +6,9 @@ import os
 from collections.abc import Hashable
 from typing import Any, TypedDict
 
-from robustframe.engine.arguments import column_name, column_names, number, refuse
-from robustframe.engine.options import Keywords, Names, Options
+from robustframe.arguments import column_name, column_names, number, refuse
 from robustframe.errors import RobustFrameError, suggest
+from robustframe.options import Keywords, Names, Options
 
 MIN_CHECKED = 0.5
 

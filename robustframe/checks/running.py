@@ -15,11 +15,11 @@ from robustframe.checks.identity import read_accepted
 from robustframe.checks.result import CheckResult, Frame
 from robustframe.checks.rules import CheckKeywords, Rules, parse
 from robustframe.checks.verdict import judge
-from robustframe.engine.options import Names
-from robustframe.frames.host import EagerHost
-from robustframe.frames.hosts import host_of
-from robustframe.frames.parquet import write_findings
-from robustframe.frames.storage import resolve
+from robustframe.files.parquet import write_findings
+from robustframe.files.storage import resolve
+from robustframe.hosts.host import EagerHost
+from robustframe.hosts.registry import host_of
+from robustframe.options import Names
 
 
 def check(

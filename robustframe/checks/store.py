@@ -20,10 +20,10 @@ import pyarrow as pa
 from pyarrow import fs
 
 from robustframe.checks.identity import Keys, key_columns
+from robustframe.columns.source import Source
 from robustframe.errors import RobustFrameError
-from robustframe.frames.parquet import FOOTER_KEY, FORMAT_VERSION
-from robustframe.frames.source import Source
-from robustframe.frames.storage import resolve
+from robustframe.files.parquet import FOOTER_KEY, FORMAT_VERSION
+from robustframe.files.storage import resolve
 
 # The entries of a footer that `history` shows, and their types there.
 _HISTORY = {

@@ -10,11 +10,11 @@ import numpy as np
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.rules import Rules
 from robustframe.checks.wording import describe_values
-from robustframe.engine.options import Options
+from robustframe.columns.terms import response_label
+from robustframe.columns.values import to_floats
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
-from robustframe.frames.terms import response_label
-from robustframe.frames.values import to_floats
-from robustframe.report.html.wording import counted
+from robustframe.options import Options
+from robustframe.text import counted
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 Failure: TypeAlias = Literal["too_little_checked", "duplicate_keys", "size", "flagged"]

@@ -5,9 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from robustframe.engine.options import Options
-from robustframe.frames.terms import response_label
-from robustframe.report.html.wording import printable, python_values
+from robustframe.columns.terms import response_label
+from robustframe.columns.values import python_values
+from robustframe.options import Options
+from robustframe.text import printable
 
 # What fits in an alert.
 _ROWS_SHOWN = 5

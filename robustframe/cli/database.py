@@ -10,8 +10,8 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.engine.threads import usable_cores
 from robustframe.errors import RobustFrameError
-from robustframe.frames.duckdb.relation import batches
-from robustframe.frames.duckdb.sql import literal
+from robustframe.hosts.duckdb import batches
+from robustframe.quoting import literal
 
 # A table in memory may take this share of the limit: its model columns are copied, and DuckDB has buffers.
 _HELD_SHARE = 0.25

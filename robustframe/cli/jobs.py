@@ -11,12 +11,13 @@ import pyarrow as pa
 from robustframe.checks import CheckResult, checking
 from robustframe.checks.rules import Rules, parse
 from robustframe.cli.database import connect, held_if_small
-from robustframe.cli.files import Columns, Loaded, ReadOptions, read_files, read_query
 from robustframe.cli.terminal import working
-from robustframe.engine.options import Options
+from robustframe.columns.terms import is_formula, model_columns
 from robustframe.errors import RobustFrameError
-from robustframe.frames.duckdb.sql import identifier
-from robustframe.frames.terms import is_formula, model_columns
+from robustframe.files.reading import read_files, read_query
+from robustframe.files.request import Columns, Loaded, ReadOptions
+from robustframe.options import Options
+from robustframe.quoting import identifier
 
 READER_KEYS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from robustframe.checks.rules import Rules
-from robustframe.engine.options import METHODS, SKEWS, SPREADS, Options
+from robustframe.options import METHODS, SKEWS, SPREADS, Options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -10,12 +10,12 @@ from pyarrow import fs
 
 from robustframe.checks import CheckResult
 from robustframe.checks.store import run_path
-from robustframe.cli.files import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.cli.jobs import Job
 from robustframe.errors import RobustFrameError, require
-from robustframe.frames.duckdb.relation import batches
-from robustframe.frames.parquet import write_findings
-from robustframe.frames.storage import atomic_output, resolve
+from robustframe.files.parquet import write_findings
+from robustframe.files.storage import atomic_output, resolve
+from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
+from robustframe.hosts.duckdb import batches
 
 ROW_SUFFIXES = (".parquet", *SPREADSHEET_SUFFIXES)
 REPORT_SUFFIXES = (".html", ".htm")

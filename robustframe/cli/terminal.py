@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from robustframe.report.html.wording import printable
+from robustframe.text import printable
 
 STATUS_STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "error": "bold red"}
 # A log has no width, and a wrapped cell cannot be found with grep.

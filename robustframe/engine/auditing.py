@@ -14,13 +14,13 @@ from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.options import Options
 from robustframe.engine.rows import Groups, Rows, check_group_size
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
 from robustframe.engine.threads import Progress, run_tasks, usable_cores
 from robustframe.kernels.layout import SEARCH_ROWS
 from robustframe.kernels.views import Ints
+from robustframe.options import Options
 
 Summary = TypeVar("Summary")
 

@@ -11,7 +11,6 @@ from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, Family, estimate, family_of
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.options import Options
 from robustframe.kernels.design import whiten
 from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
@@ -19,6 +18,7 @@ from robustframe.kernels.layout import Design
 from robustframe.kernels.noise import find_units, tie_scales
 from robustframe.kernels.prediction import predict
 from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.options import Options
 
 # A row's expected size is at least this share of its group's median |y|, so that a line near zero
 # does not promise rows without noise.

@@ -10,12 +10,12 @@ from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Noise
-from robustframe.engine.options import SKEWS, SPREADS, Options
 from robustframe.engine.pooling import Prior, deflate, learn_prior
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.skew import straighten
 from robustframe.engine.threads import run_tasks
 from robustframe.kernels.views import Floats
+from robustframe.options import SKEWS, SPREADS, Options
 
 # A score beyond this is an outlier's, and says nothing of the noise.
 _PLAUSIBLE = 4.0

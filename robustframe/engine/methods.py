@@ -10,12 +10,12 @@ import numpy as np
 
 from robustframe.engine import calibration
 from robustframe.engine.design import Standardised
-from robustframe.engine.options import Options
 from robustframe.kernels.biweight import S_TUNING
 from robustframe.kernels.estimators import Estimates, fit_least_squares, fit_mm
 from robustframe.kernels.fuzzy import fit_peeled
 from robustframe.kernels.layout import Design
 from robustframe.kernels.views import Floats, Ints
+from robustframe.options import Options
 
 # The biweight's constant for 95% efficiency, as R has it.
 _TUNING_95 = 4.685061

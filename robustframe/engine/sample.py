@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from robustframe.engine.auditing import map_batches
 from robustframe.engine.batch import Batch
 from robustframe.engine.design import SPARE_ROWS
-from robustframe.engine.options import Options
 from robustframe.engine.rows import Groups, Rows, offsets_of
 from robustframe.kernels.views import Ints
+from robustframe.options import Options
 
 # Enough to tell a power of the spread to about 0.02, and small beside a table whose speed matters.
 SAMPLE_ROWS = 16_384

@@ -10,11 +10,11 @@ from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.options import Options
 from robustframe.engine.skew import bend_back, straighten
 from robustframe.engine.status import Status
 from robustframe.kernels.prediction import fit_errors, predict
 from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.options import Options
 
 # The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
 PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})

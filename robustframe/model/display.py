@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from robustframe.columns.values import is_text
 from robustframe.engine import inference
-from robustframe.engine.options import SPREADS, Options
 from robustframe.engine.status import Status
-from robustframe.frames import summaries
-from robustframe.frames.values import is_text
 from robustframe.kernels.views import Floats
 from robustframe.model.state import State
+from robustframe.options import SPREADS, Options
+from robustframe.pipeline import summaries
 
 _METHODS = {
     "mm": "MM regression",

@@ -8,12 +8,12 @@ from typing import Any, Generic, TypeVar, Unpack, cast
 import pandas as pd
 import pyarrow as pa
 
-from robustframe.engine.options import Keywords, Names, Options, ScoringKeywords
-from robustframe.frames import summaries
-from robustframe.frames.hosts import EAGER_HOSTS, eager_host_of
-from robustframe.frames.results import check_prefix, result_columns
+from robustframe.hosts.registry import EAGER_HOSTS, eager_host_of
 from robustframe.model import display, new_rows, saving
 from robustframe.model.state import State, fit_table
+from robustframe.options import Keywords, Names, Options, ScoringKeywords
+from robustframe.pipeline import summaries
+from robustframe.pipeline.results import check_prefix, result_columns
 
 Frame = TypeVar("Frame")
 New = TypeVar("New")

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from robustframe.columns.source import Source
+from robustframe.columns.terms import Terms, check_ratio
+from robustframe.columns.values import read_weights
 from robustframe.engine.auditing import Results
-from robustframe.engine.options import Options, ScoringKeywords
 from robustframe.errors import RobustFrameError, suggest
-from robustframe.frames import stages
-from robustframe.frames.results import Column, check_prefix, result_columns
-from robustframe.frames.source import Source
-from robustframe.frames.terms import Terms, check_ratio
-from robustframe.frames.values import read_weights
 from robustframe.kernels.views import Floats
 from robustframe.model.state import State
+from robustframe.options import Options, ScoringKeywords
+from robustframe.pipeline import stages
+from robustframe.pipeline.results import Column, check_prefix, result_columns
 
 _BOUNDS = ("lower", "upper")
 

@@ -15,18 +15,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from robustframe.columns.terms import restore_terms
 from robustframe.engine.inference import GroupFits, Statistics
 from robustframe.engine.models import Noise
-from robustframe.engine.options import SKEWS, Options
 from robustframe.engine.pooling import Prior
 from robustframe.errors import RobustFrameError
-from robustframe.frames import storage
-from robustframe.frames.hosts import EAGER_HOSTS
-from robustframe.frames.stages import KeyedModels, Learned
-from robustframe.frames.summaries import Summaries
-from robustframe.frames.terms import restore_terms
+from robustframe.files import storage
+from robustframe.hosts.registry import EAGER_HOSTS
 from robustframe.model import packing
 from robustframe.model.state import State
+from robustframe.options import SKEWS, Options
+from robustframe.pipeline.stages import KeyedModels, Learned
+from robustframe.pipeline.summaries import Summaries
 
 FORMAT_VERSION = 1
 

@@ -3,12 +3,12 @@
 import dataclasses
 from typing import NamedTuple
 
+from robustframe.columns.source import Source
+from robustframe.columns.terms import Terms
 from robustframe.engine.auditing import Results
-from robustframe.engine.options import SKEWS, Options
-from robustframe.frames import stages
-from robustframe.frames.source import Source
-from robustframe.frames.summaries import Summaries, summarise
-from robustframe.frames.terms import Terms
+from robustframe.options import SKEWS, Options
+from robustframe.pipeline import stages
+from robustframe.pipeline.summaries import Summaries, summarise
 
 _SKEW_NAMES = {power: name for name, power in SKEWS.items()}
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import pandas as pd
 
-from robustframe.engine.options import Keywords, Names, Options
 from robustframe.errors import RobustFrameError, require, suggest
-from robustframe.frames.hosts import eager_host_of
+from robustframe.hosts.registry import eager_host_of
+from robustframe.options import Keywords, Names, Options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,7 +16,7 @@ import duckdb
 import polars as pl
 
 import robustframe as rf
-from robustframe.frames.duckdb.sql import literal
+from robustframe.quoting import literal
 from tests.benchmarks.markdown import print_table
 from tests.engines import local_spark
 

@@ -13,7 +13,7 @@ import typer
 import robustframe as rf
 from robustframe.cli import jobs
 from robustframe.cli.main import app, execute
-from robustframe.engine.options import Keywords
+from robustframe.options import Keywords
 from tests.tables import line, shuffled, sound, stacked, with_errors
 
 AUDIT = ("audit", "t.csv", "--y", "y", "--x", "x")

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import robustframe as rf
-from robustframe.frames import storage
+from robustframe.files import storage
 from tests.model.saved import FOLDER, MODELS, outcome, sales
 from tests.tables import line
 

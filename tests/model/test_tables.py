@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import robustframe as rf
-from robustframe.engine.options import Options
 from robustframe.model import audit_and_fit
+from robustframe.options import Options
 from tests.results import flags
 from tests.tables import first_rows, line, predictors, shuffled, sound, stacked, with_errors
 

@@ -6,8 +6,9 @@ import pyarrow as pa
 import pytest
 
 import robustframe as rf
-from robustframe.engine.options import Options
-from robustframe.report.html import REPORT_COLUMNS, Tally, survey, wording
+from robustframe import text as wording
+from robustframe.options import Options
+from robustframe.report.html import REPORT_COLUMNS, Tally, survey
 from tests.browser import CHROMIUM, browse
 from tests.tables import line, sound, stacked, with_errors
 

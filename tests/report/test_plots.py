@@ -12,8 +12,8 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import robustframe as rf
-from robustframe.engine.options import Options
-from robustframe.frames.source import Source
+from robustframe.columns.source import Source
+from robustframe.options import Options
 from robustframe.report.plots import draw_audited
 from tests.python_process import finish, start
 

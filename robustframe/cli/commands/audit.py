@@ -9,16 +9,17 @@ import typer
 
 from robustframe.checks import CheckResult
 from robustframe.cli.exits import Exit
-from robustframe.cli.files import find_files
 from robustframe.cli.jobs import Job, perform
 from robustframe.cli.options import Json, MemoryLimit, Quiet, given, with_audit_options
 from robustframe.cli.outputs import REPORT_SUFFIXES, ROW_SUFFIXES, check_destination, write_rows
 from robustframe.cli.terminal import alert, print_json, print_table, say, working
-from robustframe.engine.options import Options
+from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import RobustFrameError
+from robustframe.files.reading import find_files
+from robustframe.options import Options
 from robustframe.report import html
 from robustframe.report.html.listing import list_flags
-from robustframe.report.html.wording import CHECKED_STATUSES, STATUS_MEANINGS, counted, model, percent
+from robustframe.text import counted, model, percent
 
 # With the summary, these fit on one screen.
 _SHOWN_ROWS = 10

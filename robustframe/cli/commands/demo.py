@@ -12,7 +12,7 @@ from robustframe.cli.exits import Exit
 from robustframe.cli.options import Quiet
 from robustframe.cli.terminal import alert, say
 from robustframe.errors import MissingExtraError
-from robustframe.frames.storage import atomic_output
+from robustframe.files.storage import atomic_output
 from robustframe.report.html import require_extra
 
 _Y, _X, _BY = "votes", "valid_votes", "municipality"

@@ -9,7 +9,7 @@ from robustframe.checks.store import read_runs
 from robustframe.cli.exits import Exit
 from robustframe.cli.options import Json
 from robustframe.cli.terminal import print_json, print_table, say
-from robustframe.report.html.wording import number, utc
+from robustframe.text import number, utc
 
 _COUNTS = ("rows", "checked", "flagged", "accepted", "new")
 

@@ -12,13 +12,13 @@ from robustframe.checks import CheckResult
 from robustframe.checks.store import new_run_id
 from robustframe.cli.config import parse_check, read_config, with_keys
 from robustframe.cli.exits import Exit, announce
-from robustframe.cli.files import find_files
 from robustframe.cli.jobs import perform
 from robustframe.cli.options import Json, Quiet
 from robustframe.cli.outputs import REPORT_SUFFIXES, check_destination, check_store
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
+from robustframe.files.reading import find_files
 from robustframe.report.html import REPORT_COLUMNS, withdraw_report
-from robustframe.report.html.wording import number
+from robustframe.text import number
 
 _BY_GRAVITY = ("pass", "warn", "fail", "error")
 _COUNTS = ("rows", "checked", "flagged")

@@ -6,10 +6,10 @@ from robustframe import api, datasets
 from robustframe.cli.exits import Exit
 from robustframe.cli.options import Quiet
 from robustframe.cli.terminal import say, working
-from robustframe.engine.options import METHODS
 from robustframe.errors import RobustFrameError
 from robustframe.kernels.estimators import fit_mm
 from robustframe.model import fit
+from robustframe.options import METHODS
 
 
 def warm(quiet: Quiet = False) -> Exit:

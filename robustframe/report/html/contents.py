@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from robustframe.engine.options import Options
+from robustframe.options import Options
 
 # The result columns that a report reads.
 REPORT_COLUMNS = ("fitted", "residual", "lower", "upper", "score", "p_value", "outlier", "status")

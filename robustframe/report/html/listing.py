@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from robustframe.engine.options import ALL_COLUMNS, Options
-from robustframe.frames.terms import model_columns, response_label
+from robustframe.columns.terms import model_columns, response_label
+from robustframe.columns.values import python_values
+from robustframe.options import ALL_COLUMNS, Options
 from robustframe.report.html.contents import REPORT_COLUMNS
-from robustframe.report.html.wording import chance, label, number, python_values
+from robustframe.text import chance, label, number
 
 # Enough to find the row again, and few enough to leave room for its numbers.
 _PREDICTORS = 3

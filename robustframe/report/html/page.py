@@ -9,12 +9,12 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from robustframe.engine.options import Options
-from robustframe.engine.status import STATUS_NAMES
+from robustframe import text as wording
+from robustframe.columns.source import Source
+from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS, STATUS_NAMES
 from robustframe.errors import RobustFrameError, require
-from robustframe.frames.source import Source
-from robustframe.frames.storage import atomic_output, resolve
-from robustframe.report.html import wording
+from robustframe.files.storage import atomic_output, resolve
+from robustframe.options import Options
 from robustframe.report.html.contents import Report
 from robustframe.report.html.listing import list_flags
 from robustframe.report.html.surveying import (
@@ -73,7 +73,7 @@ def render(report: Report) -> str:
         report=report,
         survey=survey,
         rows=sum(counts.values()),
-        checked=sum(counts.get(status, 0) for status in wording.CHECKED_STATUSES),
+        checked=sum(counts.get(status, 0) for status in CHECKED_STATUSES),
         flagged=len(report.flagged) - report.marks.count("accepted"),
         statuses={status: counts[status] for status in STATUS_NAMES if counts.get(status)},
         listing=list_flags(report.flagged, report.options, LISTED_ROWS, report.key, report.batch),
@@ -107,6 +107,8 @@ def _template() -> Any:
     environment.filters |= {function.__name__: function for function in filters}
     environment.globals |= {
         "wording": wording,
+        "CHECKED_STATUSES": CHECKED_STATUSES,
+        "STATUS_MEANINGS": STATUS_MEANINGS,
         "OPEN_ROWS": _OPEN_ROWS,
         "LISTED_RUNS": _LISTED_RUNS,
         "LISTED_GROUPS": LISTED_GROUPS,

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robustframe.engine.options import Options
-from robustframe.frames.keys import Grouping, match
-from robustframe.frames.source import Source
-from robustframe.frames.terms import model_columns
+from robustframe.columns.keys import Grouping, match
+from robustframe.columns.source import Source
+from robustframe.columns.terms import model_columns
 from robustframe.kernels.views import Ints
 from robustframe.model import fit
+from robustframe.options import Options
 from robustframe.report.html.contents import Survey, Tally
-from robustframe.report.html.wording import labels
+from robustframe.text import labels
 
 LISTED_GROUPS = 15
 CHARTED_BATCHES = 120
@@ -76,7 +76,7 @@ def survey(
 def _pieces_of(audited: Any) -> _Pieces:
     if isinstance(audited, pa.Table):
         return lambda: [audited]
-    from robustframe.frames.duckdb.relation import batches
+    from robustframe.hosts.duckdb import batches
 
     return lambda: (pa.Table.from_batches([batch]) for batch in batches(audited))
 

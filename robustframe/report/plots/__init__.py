@@ -7,8 +7,8 @@ from collections.abc import Hashable
 
 from matplotlib.figure import Figure
 
-from robustframe.engine.options import Options
-from robustframe.frames.source import Source
+from robustframe.columns.source import Source
+from robustframe.options import Options
 from robustframe.report.plots.figure import draw
 from robustframe.report.plots.kinds import KINDS
 from robustframe.report.plots.scenes import audited_scene

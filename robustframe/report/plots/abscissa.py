@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from robustframe.frames.levels import is_category
-from robustframe.frames.source import Source
-from robustframe.frames.terms import Terms
-from robustframe.frames.values import joined, read_predictor
+from robustframe.columns.levels import is_category
+from robustframe.columns.source import Source
+from robustframe.columns.terms import Terms
+from robustframe.columns.values import joined, read_predictor
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots.text import show
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from robustframe.columns.keys import Grouping, match
+from robustframe.columns.values import is_time, python_values
 from robustframe.errors import RobustFrameError, suggest
-from robustframe.frames.keys import Grouping, match
-from robustframe.frames.values import is_time, python_values
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.report.plots.text import show
 

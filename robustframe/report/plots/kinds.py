@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from robustframe.engine.options import Options
 from robustframe.kernels.views import Floats, Ints
+from robustframe.options import Options
 from robustframe.report.plots import style
 from robustframe.report.plots.abscissa import Abscissa, Meaning, by_fitted, by_predictor, by_row
 from robustframe.report.plots.points import Marks, limits, scatter

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from robustframe.columns.keys import Codes, Grouping
+from robustframe.columns.source import Source
+from robustframe.columns.terms import Terms, learn_terms
+from robustframe.columns.values import python_values, take, to_floats
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.options import Options
 from robustframe.engine.status import Status
-from robustframe.frames import stages
-from robustframe.frames.host import require_results
-from robustframe.frames.keys import Codes, Grouping
-from robustframe.frames.source import Source
-from robustframe.frames.terms import Terms, learn_terms
-from robustframe.frames.values import python_values, take, to_floats
+from robustframe.hosts.host import require_results
 from robustframe.kernels.views import Floats, Ints
+from robustframe.options import Options
+from robustframe.pipeline import stages
 from robustframe.report.plots import groups
 from robustframe.report.plots.text import show
 

@@ -1,0 +1,144 @@
+"""Numbers as people spell them. Each function looks at a whole column and returns SQL that reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from duckdb import DuckDBPyRelation
+
+from robustframe.errors import RobustFrameError
+from robustframe.files.sql import count, first, literal, matches, measure, substitute
+
+_PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
+_INTEGER = r"[-+]?\d+"
+# A thousand and more, or a little over one.
+AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_UNIT = (
+    r"[A-Z]{0,2}\p{Sc}|%|\b(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr)\b|zł|Kč|円|元"
+)
+_LOOKALIKES = (
+    "０１２３４５６７８９．，＋％（）－−–‐‑△▲’ʼ\u00a0\u202f\u2009\u3000",
+    "0123456789.,+%()-------''    ",
+)
+_OTHER_MARK = {".": ",", ",": "."}
+# Up to this share of the cells that show a decimal mark may show the wrong one, as slips of the hand.
+_SLIPS = 0.1
+
+
+def _grammar(mark: str) -> str:
+    """A number with this decimal mark, its digits in groups of three, in Indian groups, or in none."""
+    groups = [rf"[1-9]\d{{0,2}}([{gap}]\d{{3}})+" for gap in (_OTHER_MARK[mark], " ", "'")]
+    whole = "|".join([r"\d+", *groups, *([r"[1-9]\d?(,\d\d)+,\d{3}"] if mark == "." else [])])
+    return rf"[-+]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+
+
+class _Survey(NamedTuple):
+    bare: str  # SQL for the cell without its unit, its sign in front
+    plain: bool  # whether every cell is spelt as a program would
+    votes: dict[str, int]  # for each decimal mark, the cells that can be read with it alone
+
+
+class Context(NamedTuple):
+    """What may settle the decimal mark of a column whose own cells leave it open."""
+
+    peers: Sequence[str] = ()  # the model's columns of text
+    point_is_usual: bool = True  # in a file of this format
+    point_is_shown: bool = False  # by a column of the model that is no longer text
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Reads columns of text as numbers. Every `text` here is an SQL expression."""
+
+    relation: DuckDBPyRelation
+    decimal: str | None
+    context: Context
+    _plain: dict[str, bool] = field(default_factory=dict)
+
+    def like(self, text: str) -> str:
+        """SQL that is true where a cell is a number in some spelling."""
+        bare = _bare(text, _UNIT)
+        either = matches(bare, f"{_grammar('.')}|{_grammar(',')}")
+        return f"CASE WHEN {matches(text, _PLAIN)} THEN true ELSE {either} END"
+
+    def read(self, text: str) -> str:
+        """SQL for the cell's number, null where it has none. Whole numbers stay exact."""
+        survey = self._survey(text)
+        mark = self.decimal or self._mark(text, survey)
+        digits = text
+        if not (survey.plain and mark == "."):
+            ungrouped = substitute(survey.bare, f"[{_OTHER_MARK[mark]} ']", "", "g")
+            digits = (
+                f"CASE WHEN {matches(survey.bare, _grammar(mark))} THEN replace({ungrouped}, ',', '.') END"
+            )
+        too_long = f"length({digits}) > 18 AND try_cast({digits} AS BIGINT) IS NULL"
+        inexact = first(self.relation, text, f"NOT {matches(digits, _INTEGER)} OR {too_long}")
+        return f"CAST({digits} AS {'DOUBLE' if inexact else 'BIGINT'})"
+
+    def _survey(self, text: str) -> _Survey:
+        if self.is_plain(text):
+            shown = first(self.relation, text, f"contains({text}, '.') AND NOT {matches(text, AMBIGUOUS)}")
+            return _Survey(text, True, {".": int(shown is not None), ",": 0})
+        bare = self._without_unit(text)
+        cells = self.relation.project(f"{bare} AS bare")
+        votes = measure(cells, *(count(_only("bare", mark)) for mark in ".,"))
+        return _Survey(bare, False, dict(zip(".,", votes, strict=True)))
+
+    def is_plain(self, text: str) -> bool:
+        """Whether every cell is spelt as a program would. The answer costs a full pass, so it is kept."""
+        if text not in self._plain:
+            self._plain[text] = first(self.relation, text, f"NOT {matches(text, _PLAIN)}") is None
+        return self._plain[text]
+
+    def _without_unit(self, text: str) -> str:
+        """Only the column's commonest unit is taken off: 5 € among dollars, or 5% among counts, is no 5."""
+        unit = f"nullif(regexp_extract({_normal(text)}, {literal(_UNIT)}), '')"
+        commonest, marked, filled = measure(
+            self.relation, f"mode({unit})", f"count({unit})", f"count({text})"
+        )
+        if commonest is None or (commonest == "%" and 2 * marked < filled):
+            return _bare(text, None)
+        bare = _bare(text, rf"\Q{commonest}\E")
+        return f"CASE WHEN {unit} = '%' OR {text} = '0' THEN {bare} END" if commonest == "%" else bare
+
+    def _mark(self, text: str, survey: _Survey) -> str:
+        fewer, more = sorted(survey.votes, key=lambda mark: (survey.votes[mark], mark == "."))
+        if survey.votes[more] and not survey.votes[fewer]:
+            return more
+        ambiguous = first(self.relation, text, matches(survey.bare, AMBIGUOUS))
+        if ambiguous is None and survey.votes[fewer] <= _SLIPS * survey.votes[more]:
+            return more
+        if survey.votes[fewer]:
+            point, comma = (first(self.relation, text, _only(survey.bare, mark)) for mark in ".,")
+            problem = f"has both a decimal point, in {point!r}, and a decimal comma, in {comma!r}"
+        elif mark := self._mark_by_context(text, survey):
+            return mark
+        else:
+            problem = f"holds {ambiguous!r}, whose mark may set off decimals or thousands"
+        raise RobustFrameError(f"Column {text} {problem}. Give the decimal mark: --decimal . or --decimal ,")
+
+    def _mark_by_context(self, text: str, survey: _Survey) -> str | None:
+        surveys = [self._survey(peer) for peer in self.context.peers if peer != text]
+        shown = {mark for peer in surveys for mark, votes in peer.votes.items() if votes}
+        shown |= {"."} if self.context.point_is_shown else set()
+        if shown or not self.context.point_is_usual:
+            return shown.pop() if len(shown) == 1 else None
+        # A program writes 987.000 beside 1.234, or else 1.23 somewhere. A bare 987 suggests thousands.
+        patterns = r"-?[1-9]\d\d?", r".*\..*"
+        return None if all(first(self.relation, text, matches(survey.bare, p)) for p in patterns) else "."
+
+
+def _only(bare: str, mark: str) -> str:
+    return f"{matches(bare, _grammar(mark))} AND NOT {matches(bare, _grammar(_OTHER_MARK[mark]))}"
+
+
+def _normal(text: str) -> str:
+    translated = f"translate({text}, {', '.join(map(literal, _LOOKALIKES))})"
+    return f"if(strlen({text}) = length({text}), {text}, {translated})"  # slow, and needless for ASCII
+
+
+def _bare(text: str, unit: str | None) -> str:
+    """The cell without its unit, and with (5), 5- and - 5 as -5."""
+    bare = _normal(text) if unit is None else substitute(_normal(text), f" *(?:{unit}) *", "")
+    bare = substitute(f"trim({bare})", r"^(?:\( *(.*?) *\)|(.*\d)-|- +(.*))$", r"-\1\2\3")
+    return f"CASE WHEN {matches(text, r'[-0-9][0-9.,]*')} THEN {text} ELSE {bare} END"

@@ -1,0 +1,150 @@
+"""Writing CSV and xlsx, in which the user's text must not turn into a formula."""
+
+import datetime
+import math
+import os
+import tempfile
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robustframe.columns.values import python_values
+from robustframe.errors import RobustFrameError, require
+from robustframe.files.storage import atomic_output
+
+# Text that starts so is a formula to a spreadsheet.
+FORMULA_START = r"(\s*[-=+@]|[\t\r])"
+SPREADSHEET_SUFFIXES = (".csv", ".xlsx")
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+# Excel keeps fifteen digits, and its calendar is wrong before March 1900.
+_EXCEL_EXACT, _EXCEL_FIRST_YEAR = 10**15, 1901
+_TIME_FORMATS: dict[type, str] = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+}
+
+
+def write_spreadsheet(batches: pa.RecordBatchReader, destination: str | os.PathLike[str]) -> int:
+    """Write the batches as .csv or .xlsx, whole or not at all, and return the number of rows."""
+    suffix = PurePath(destination).suffix.lower()
+    if suffix not in SPREADSHEET_SUFFIXES:
+        raise RobustFrameError(f"Cannot write {destination}: its name must end in .csv or .xlsx.")
+    with atomic_output(destination) as stream:
+        return (_write_csv if suffix == ".csv" else _write_xlsx)(batches, stream)
+
+
+def _flat(column: pa.Array) -> pa.Array:
+    """The column as numbers, Booleans, times or text: what a cell can hold."""
+    kind, types = column.type, pa.types
+    if types.is_dictionary(kind):
+        return _flat(column.dictionary).take(column.indices)
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return column.cast(pa.string())
+    if types.is_decimal(kind) or (types.is_primitive(kind) and not types.is_interval(kind)):
+        return column
+    return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+
+
+def _defused(column: pa.Array) -> pa.Array:
+    """CSV has no types, and quotes do not stop a spreadsheet from running a formula. An apostrophe does."""
+    return (
+        pc.replace_substring_regex(column, f"^{FORMULA_START}", r"'\1")
+        if column.type == pa.string()
+        else column
+    )
+
+
+def _write_csv(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:
+    from pyarrow import csv
+
+    names = _defused(pa.array(batches.schema.names, pa.string())).to_pylist()
+    # Without this mark, Excel takes UTF-8 for the local code page.
+    stream.write("\ufeff".encode())
+    csv.write_csv(pa.table([pa.array([], pa.string())] * len(names), names), stream)
+    rows = 0
+    for batch in batches:
+        safe = pa.table([_defused(_flat(column)) for column in batch.columns], names)
+        csv.write_csv(safe, stream, csv.WriteOptions(include_header=False))
+        rows += len(batch)
+    return rows
+
+
+def _write_xlsx(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:
+    xlsxwriter = require("xlsxwriter", "excel")
+    held = _within_excel_limits(batches)
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = PurePath(scratch, "draft.xlsx")
+        with xlsxwriter.Workbook(
+            draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        ) as book:
+            sheet, row = book.add_worksheet(), 0
+            formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+            sheet.freeze_panes(1, 0)
+            for at, name in enumerate(batches.schema.names):
+                sheet.set_column(at, at, max(len(name) + 2, len(_TIME_FORMATS[datetime.datetime])))
+                _write_cell(sheet, 0, at, name, formats)
+            for batch in held:
+                for cells in zip(*(_cell_values(_flat(column)) for column in batch.columns), strict=True):
+                    row += 1
+                    for at, cell in enumerate(cells):
+                        _write_cell(sheet, row, at, cell, formats)
+        with pa.OSFile(str(draft)) as finished:
+            stream.write(finished.read_buffer())
+    return row
+
+
+def _within_excel_limits(batches: pa.RecordBatchReader) -> list[pa.RecordBatch]:
+    """Count first: a million rows take a minute to write, and a moment to read."""
+    held, rows = [], 1
+    for batch in batches:
+        held.append(batch)
+        rows += len(batch)
+        if rows > EXCEL_ROWS or batch.num_columns > EXCEL_COLUMNS:
+            raise RobustFrameError(
+                f"A sheet holds at most {EXCEL_ROWS - 1:,} rows and {EXCEL_COLUMNS:,} columns, "
+                "and this table has more. Write .parquet or .csv."
+            )
+    return held
+
+
+def _cell_values(column: pa.Array) -> list[Any]:
+    if column.type == pa.float32():
+        column = column.cast(pa.string()).cast(pa.float64())  # 0.1, not 0.10000000149
+    return python_values(column)
+
+
+def _write_cell(sheet: Any, row: int, at: int, cell: Any, formats: dict[type, Any]) -> None:
+    """What Excel cannot hold exactly is written as text."""
+    if cell is None or cell != cell:
+        return
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, at, cell)
+    elif _is_excel_number(cell):
+        sheet.write_number(row, at, cell)
+    elif _is_excel_date(cell):
+        kind = datetime.datetime if isinstance(cell, datetime.datetime) else datetime.date
+        sheet.write_datetime(row, at, cell, formats[kind])
+    elif len(text := str(cell)) > EXCEL_CHARACTERS:
+        raise RobustFrameError(
+            f"Row {row}, column {at + 1} is longer than a cell's {EXCEL_CHARACTERS:,} characters. "
+            "Write .parquet or .csv."
+        )
+    elif text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for markup of its own, and would copy it into the sheet unescaped.
+        sheet.write_rich_string(row, at, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, at, text)
+
+
+def _is_excel_number(cell: object) -> bool:
+    if isinstance(cell, float):
+        return math.isfinite(cell)
+    return isinstance(cell, int | Decimal) and -_EXCEL_EXACT < cell < _EXCEL_EXACT
+
+
+def _is_excel_date(cell: object) -> bool:
+    is_naive = getattr(cell, "tzinfo", None) is None
+    return isinstance(cell, datetime.date) and is_naive and cell.year >= _EXCEL_FIRST_YEAR

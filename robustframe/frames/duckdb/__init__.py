@@ -1,5 +1,0 @@
-"""DuckDB: table functions for SQL, and a host for relations. duckdb itself is imported only on use."""
-
-from robustframe.frames.duckdb.macros import register
-
-__all__ = ["register"]
