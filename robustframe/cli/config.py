@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from robustframe.checks.rules import CheckKeywords
 from robustframe.cli.jobs import READER_KEYS, Job
 from robustframe.errors import RobustFrameError, suggest
+from robustframe.redaction import remember_secrets
 
 _FILE_KEYS = ("store", "memory_limit", "check")
 _OWN_KEYS = ("source", "sql", "report")
@@ -93,6 +94,8 @@ def with_keys(message: str) -> str:
 
 
 def parse_check(table: Mapping[str, Any], run_id: str) -> Job:
+    for value in table.values():
+        remember_secrets(str(value))
     _check_keys(table, _CHECK_KEYS)
     if "y" not in table:
         raise RobustFrameError("y is missing: give the column to check, or a formula.")

@@ -11,6 +11,7 @@ import typer
 
 from robustframe.cli.terminal import alert, print_json
 from robustframe.errors import RobustFrameError
+from robustframe.redaction import redact
 
 Parameters = ParamSpec("Parameters")
 
@@ -40,10 +41,10 @@ def announce(error: Exception, subject: str = "robustframe", reword: Callable[[s
     if cause is not None:  # DuckDB wraps a Ctrl-C in an error of its own.
         raise cause
     if isinstance(error, RobustFrameError):
-        trouble = Trouble(Exit.WRONG_INPUT, reword(str(error)))
+        trouble = Trouble(Exit.WRONG_INPUT, reword(redact(error)))
     else:
-        alert(*"".join(traceback.format_exception(error)).splitlines())
-        trouble = Trouble(Exit.CRASHED, f"stopped by an unexpected {type(error).__name__}: {error}")
+        alert(*redact("".join(traceback.format_exception(error))).splitlines())
+        trouble = Trouble(Exit.CRASHED, f"stopped by an unexpected {type(error).__name__}: {redact(error)}")
     alert(f"{subject}: {trouble.message}")
     return trouble
 

@@ -18,6 +18,7 @@ from robustframe.files.reading import read_files, read_query
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.options import Options
 from robustframe.quoting import identifier
+from robustframe.redaction import redact
 
 READER_KEYS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 
@@ -62,7 +63,7 @@ def perform(job: Job, memory_limit: str | None, quiet: bool) -> Iterator[tuple[C
         if quiet:
             keywords["progress"] = False
         with checking(table, **keywords) as result:
-            yield result, loaded.notes
+            yield result, list(map(redact, loaded.notes))
 
 
 def _load(con: duckdb.DuckDBPyConnection, job: Job) -> Loaded:

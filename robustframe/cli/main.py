@@ -10,7 +10,8 @@ import typer
 
 from robustframe.cli.commands import audit, demo, history, run, warm
 from robustframe.cli.exits import Exit, command
-from robustframe.cli.terminal import outlast_readers, print_json
+from robustframe.cli.terminal import alert, outlast_readers, print_json
+from robustframe.redaction import redact, remember_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 _COMMANDS: list[Callable[..., Exit]] = [demo.demo, audit.audit, run.run, history.history, warm.warm]
@@ -35,15 +36,21 @@ def _describe(
 
 def execute(arguments: Sequence[str]) -> int:
     """Run a command line in this process, and return its exit code."""
+    for argument in arguments:
+        remember_secrets(argument)
     try:
         # With the arguments given, typer does not expand a glob on Windows.
-        typer.main.get_command(app).main(list(arguments), prog_name="robustframe")
-    except SystemExit as ending:
-        # typer has told of a wrong call already. The class of its error depends on its version.
-        if "--json" in arguments and (describe := getattr(ending.__context__, "format_message", None)):
-            print_json({"status": "error", "error": describe()})
-        return int(ending.code or Exit.OK)
-    return Exit.OK
+        code = typer.main.get_command(app).main(list(arguments), "robustframe", standalone_mode=False)
+    except Exception as error:
+        # A wrong call. typer would quote the arguments, and the class of its error depends on its version.
+        if not hasattr(error, "format_message"):
+            raise
+        if message := redact(error.format_message()):
+            alert(f"robustframe: {message} See --help.")
+        if "--json" in arguments:
+            print_json({"status": "error", "error": message})
+        return Exit.WRONG_INPUT
+    return int(code or Exit.OK)
 
 
 def main() -> NoReturn:

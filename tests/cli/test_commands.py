@@ -210,3 +210,29 @@ def test_a_column_with_a_tilde_is_no_formula(call, name):
     line().rename(columns={"y": name}).to_csv("t.csv", index=False)
     assert "2 flagged" in call("audit", "t.csv", "--y", name, "--x", "x", "--report", "r.html")[1]
     assert run(call, CHECK.replace('"y"', f'"{name}"'))[0] == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "sql = \"FROM 'absent password=Zq9xZq9x'\"",
+        "sql = \"CREATE SECRET (TYPE http, BEARER_TOKEN 'a', PASSWORD 'Zq9xZq9x' 'Zq9xZq9x')\"",
+        "sql = \"ATTACH 'absent/password=Zq9xZq9x' AS shop (READ_ONLY); FROM shop.t\"",
+        'source = "postgresql://audit:Zq9xZq9x@127.0.0.1:port/shop"\ntable = "t"',
+    ],
+)
+def test_an_error_shows_no_secret(call, rows):
+    run(call, CHECK + 'report = "r.html"')
+    code, *printed = run(call, f'[[check]]\ny = "y"\nreport = "r.html"\n{rows}', "--json")
+    page = Path("r.html").read_text()
+    assert (code, "ended in an error" in page) == (2, True)
+    assert "Zq9x" not in "".join([*printed, page])
+
+
+def test_a_wrong_call_and_a_crash_show_no_secret(call, monkeypatch):
+    uri = "postgresql://audit:Zq9xZq9x@127.0.0.1/shop"
+    code, *printed = call(*AUDIT, uri, "--json")
+    assert (code, "".join(printed).count("audit:***@")) == (2, 2)
+    monkeypatch.setattr(jobs, "checking", lambda *_, **__: {}[uri])
+    code, *printed = call(*AUDIT, "--json")
+    assert (code, "Zq9x" in "".join(printed)) == (3, False)

@@ -17,6 +17,7 @@ from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import RobustFrameError
 from robustframe.files.reading import find_files
 from robustframe.options import Options
+from robustframe.redaction import without_secrets
 from robustframe.report import html
 from robustframe.report.html.listing import list_flags
 from robustframe.text import counted, model, percent
@@ -57,6 +58,7 @@ def audit(
         if report is not None:
             result.write_report(report, notes=notes, verdict=False)
 
+    out, report = (place and without_secrets(place) for place in (out, report))
     if not (quiet or as_json):
         _show(result, notes, out is not None)
         _show_files(result, out, report, all_rows)

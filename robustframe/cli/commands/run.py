@@ -17,6 +17,7 @@ from robustframe.cli.options import Json, Quiet
 from robustframe.cli.outputs import REPORT_SUFFIXES, check_destination, check_store
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
 from robustframe.files.reading import find_files
+from robustframe.redaction import without_secrets
 from robustframe.report.html import REPORT_COLUMNS, withdraw_report
 from robustframe.text import number
 
@@ -80,7 +81,8 @@ def _run_check(
             if report is not None:
                 with working("Writing the report", quiet):
                     result.write_report(report, notes=notes)
-                summary["report"] = report if "://" in report else str(Path(report).expanduser().resolve())
+                place = report if "://" in report else str(Path(report).expanduser().resolve())
+                summary["report"] = without_secrets(place)
                 if not terse:
                     say(f"Wrote the report to {summary['report']}")
     except Exception as error:
