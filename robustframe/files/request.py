@@ -16,6 +16,7 @@ class Columns:
     weights: str | None = None
     train: str | None = None
     batch: str | None = None
+    time: str | None = None
     x: Sequence[str] = ()
     by: Sequence[str] = ()
     key: Sequence[str] = ()

@@ -21,6 +21,7 @@ _READERS = {
     "weights": Cells.number,
     "train": Cells.boolean,
     "batch": Cells.batch,
+    "time": Cells.batch,
     "x": Cells.predictor,
     "by": Cells.label,
     "key": Cells.label,
