@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from robustframe.engine.tails import Tail, Tails, learn_tails
+
+ROWS = 10_000
+
+
+def test_normal_scores_seldom_get_a_tail():
+    samples = np.random.default_rng(0).normal(size=(40, ROWS))
+    assert sum(learn_tails(scores) != Tails() for scores in samples) <= 4
+
+
+@pytest.mark.parametrize("dof", [2, 3, 5, 10])
+def test_the_p_values_of_student_scores_hold_far_out(dof):
+    tails = learn_tails(np.random.default_rng(dof).standard_t(dof, ROWS))
+    scores = stats.t.ppf([0.0005, 0.9995], dof)
+    assert tails.widen(scores, np.zeros(2)) == pytest.approx(0.0015, abs=0.001)
+
+
+def test_each_side_has_its_own_tail():
+    rng = np.random.default_rng(1)
+    tails = learn_tails(np.append(-np.abs(rng.normal(size=ROWS)), np.abs(rng.standard_t(3, ROWS))))
+    assert tails.low is None
+    assert tails.high.dof == pytest.approx(3, abs=0.5)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.2])
+def test_a_hump_of_errors_is_no_tail(share):
+    rng = np.random.default_rng(2)
+    assert learn_tails(rng.normal(size=ROWS) + 6 * (rng.random(ROWS) < share)).high is None
+
+
+def test_the_scores_of_small_groups_are_no_tail_if_their_p_values_allow_for_them():
+    scores = np.random.default_rng(3).standard_t(4, ROWS)
+    assert learn_tails(scores, 2 * stats.t.sf(np.abs(scores), 4)) == Tails()
+
+
+def test_reach_is_the_inverse_of_the_p_value():
+    tail = Tail(1.3, 2.5)
+    assert tail.p_values(np.array([tail.reach(0.01)])) == pytest.approx(0.01)
