@@ -102,9 +102,7 @@ class Groups:
     @classmethod
     def from_codes(cls, codes: NDArray[np.int32], count: int) -> "Groups":
         order, offsets = np.empty(len(codes), np.int64), np.zeros(count + 2, np.int64)
-        readable = codes.view()
-        readable.flags.writeable = False  # Arrow's arrays are so, and numba would compile for each kind.
-        sort_by_code(readable, offsets, order)
+        sort_by_code(np.ascontiguousarray(codes, np.int32), offsets, order)
         return cls(order, offsets[:-1])
 
     def __len__(self) -> int:

@@ -8,7 +8,18 @@ from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import WIDTH, first, largest, maximum, minimum, ramp, splat, where
 from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, items_for
 from robustframe.kernels.linear import ALONE, equal_pull, factor_gram, normal_equations, variances
-from robustframe.kernels.views import Bools, Floats, Ints, View, as_floats, as_lanes, from_item, viewed
+from robustframe.kernels.views import (
+    Bools,
+    Floats,
+    FloatTable,
+    Ints,
+    IntTable,
+    View,
+    as_floats,
+    as_lanes,
+    from_item,
+    viewed,
+)
 
 # Estimates do not depend on the centre and spread, so the median of this many rows is good enough.
 _LOCATING_ROWS = 64
@@ -85,15 +96,15 @@ def _rounding(column: View, rows: int, steps: float) -> float:
 
 @kernel
 def locate(
-    values: Floats,
+    values: FloatTable,
     skipped: int,
     offsets: Ints,
     sizes: Ints,
     centred: bool,
     work: Work,
-    centres: Floats,
-    spreads: Floats,
-    rounding: Floats,
+    centres: FloatTable,
+    spreads: FloatTable,
+    rounding: FloatTable,
 ) -> None:
     """A robust centre and spread, and the relative rounding error, of the columns past the skipped.
 
@@ -119,7 +130,12 @@ def locate(
 
 @kernel
 def standardise(
-    values: Floats, columns: Ints, centres: Floats, spreads: Floats, roots: Floats, design: Design
+    values: FloatTable,
+    columns: IntTable,
+    centres: FloatTable,
+    spreads: FloatTable,
+    roots: Floats,
+    design: Design,
 ) -> None:
     """Fill the design with root·(value − centre)/spread, taking each group's predictors in its own order.
 
@@ -156,7 +172,7 @@ def _shrink_far_rows(table: View, width: int, items: int) -> None:
 
 
 @kernel
-def find_aliases(design: Design, work: Work, aliased: Ints) -> None:
+def find_aliases(design: Design, work: Work, aliased: IntTable) -> None:
     """Mark, in each group, the predictors that the earlier ones explain."""
     data, space = viewed(design), viewed(work)
     for g in range(data.groups):
@@ -183,7 +199,7 @@ def _load(source: View, rows: int, target: View) -> None:
 
 
 @kernel
-def whiten(design: Design, work: Work, weights: Floats, factors: Floats, alone: Bools) -> None:
+def whiten(design: Design, work: Work, weights: Floats, factors: FloatTable, alone: Bools) -> None:
     """Factor each group's XᵀWX as LDLᵀ: L below the diagonal of factors[g], and D^(−1/2) on it.
 
     A row that alone fixes some direction is marked and left out. That direction then has 0
@@ -215,7 +231,9 @@ def whiten(design: Design, work: Work, weights: Floats, factors: Floats, alone: 
 
 
 @kernel
-def moments(design: Design, work: Work, weights: Floats, pulls: Floats, grams: Floats, sums: Floats) -> None:
+def moments(
+    design: Design, work: Work, weights: Floats, pulls: Floats, grams: FloatTable, sums: FloatTable
+) -> None:
     """The lower triangle of Xᵀ diag(weights) X, and Xᵀ pulls, for each group."""
     data, space = viewed(design), viewed(work)
     for g in range(data.groups):

@@ -3,13 +3,16 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from robustframe.kernels.biweight import Goal, descend, taper
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import first, splat, total
 from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_problem, keep_all
 from robustframe.kernels.linear import ALONE, residuals, reweighted_step, variances
 from robustframe.kernels.search import s_estimate
-from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
+from robustframe.kernels.views import Floats, FloatTable, View, as_floats, from_item, viewed
 
 # An externally studentised residual of this many times the number of rows is blatant. With one degree of
 # freedom, one sound group in 16 has such a row.
@@ -19,14 +22,14 @@ _BLATANT = 10.0
 class Estimates(NamedTuple):
     """What every method's kernel fills in, in the units of the design."""
 
-    line: View  # line[g][j]: the coefficients that are reported
-    judge: View  # those against which rows are scored
-    start: View  # the S-estimate from which an M-estimate started
-    scale: View
-    envelope: View  # half the width of a minimax fit's band
-    converged: View
-    trimmed: View  # whether `without_blatant_row` took over
-    weight: View  # the robustness weight of each row of the batch
+    line: FloatTable  # line[g][j]: the coefficients that are reported
+    judge: FloatTable  # those against which rows are scored
+    start: FloatTable  # the S-estimate from which an M-estimate started
+    scale: Floats
+    envelope: Floats  # half the width of a minimax fit's band
+    converged: NDArray[np.int8]
+    trimmed: NDArray[np.int8]  # whether `without_blatant_row` took over
+    weight: Floats  # the robustness weight of each row of the batch
 
 
 @routine

@@ -15,7 +15,7 @@ from robustframe.kernels.layout import Design, Problem, Work, copy, fill, group_
 from robustframe.kernels.linear import residuals, reweighted_step, variances
 from robustframe.kernels.minimax import Basis, copy_basis, fit_all, fit_without, supports
 from robustframe.kernels.sampling import sample_rows
-from robustframe.kernels.views import Floats, View, as_floats, from_item, viewed
+from robustframe.kernels.views import Floats, FloatTable, View, as_floats, from_item, viewed
 
 # Peeling is quadratic in the rows, so it sees a sample of a larger group.
 _PEEL_ROWS = 128
@@ -30,10 +30,10 @@ _READMISSIONS = 4
 class OnePass(NamedTuple):
     """The paper's single fit through all rows, in the units of the design."""
 
-    line: View
-    envelope: View
-    distance: View  # for each row of the batch
-    cooks: View
+    line: FloatTable
+    envelope: Floats
+    distance: Floats  # for each row of the batch
+    cooks: Floats
 
 
 @routine

@@ -1,52 +1,50 @@
-"""How kernels are compiled and cached."""
+"""The two marks for compiled functions. Neither imports numba, which only `compiler` does."""
 
-import contextlib
-import hashlib
-import sys
+import functools
+import importlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
+from robustframe.kernels.native import objects
+from robustframe.kernels.native.calling import Signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Without numba's runtime no array is reference-counted, and a kernel that allocates fails to compile.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+ROUTINES: list[Callable[..., Any]] = []
+_KERNELS: list["Kernel"] = []
 
 
-def routine(function: Function) -> Function:
-    """Compile a function that only other compiled functions call."""
-    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+class Kernel:
+    """Calls the machine code of a function, which is loaded at the first call."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.function, self.signature = function, Signature(function)
+        self.unit = objects.unit_of(function.__module__.rpartition(".")[2])
+        self.symbol = f"{self.unit.module}_{function.__name__}"
+
+    def load(self) -> int:
+        """The address of the machine code."""
+        return objects.address_of(self.unit, self.symbol)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.signature.call(self.load(), arguments)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function on its first call from Python, and keep the result on disk."""
-    # numba notices a change only in the file that defines a function, not in those it calls.
-    # It names cache files after the function, so a digest in the name retires them all at once.
-    function.__qualname__ += f"_{_DIGEST}"
-    dispatcher = numba.njit(function, **_OPTIONS)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+    """Mark a function that Python calls. It is compiled for the types that its annotations give."""
+    _KERNELS.append(compiled := Kernel(function))
+    return cast(Function, compiled)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says once why the first call is slow. numba sends no event when it loads from its cache."""
-
-    announced = False
-
-    def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].__module__.startswith(__package__):
-            self.announced = True
-            print("robustframe: compiling for this machine; later runs start at once.", file=sys.stderr)
-
-    def on_end(self, compilation: Any) -> None:
-        pass
+def routine(function: Function) -> Function:
+    """Mark a function that only compiled functions call. It is compiled for the types that they pass."""
+    ROUTINES.append(function)
+    return function
 
 
-event.register("numba:compile", _Announcer())
+def all_kernels() -> list[Kernel]:
+    """Imports every module of this package, and returns their kernels."""
+    for path in sorted(objects.SOURCES.glob("[!_]*.py")):
+        importlib.import_module(f"{__package__}.{path.stem}")
+    return _KERNELS

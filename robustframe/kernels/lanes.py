@@ -3,179 +3,63 @@
 Arithmetic, comparisons and `abs` work lane by lane, and a plain number on either side is repeated in
 every lane. LLVM maps them to the vector registers that the machine has. numba's own vectoriser cannot
 do this job: it gives up on short loops, and it cannot run eight candidate fits side by side.
+
+The functions here are instructions, which only compiled code can call. `compiler/lanes.py` emits them.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+# mypy: disable-error-code="empty-body"
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from typing import Any, TypeAlias
 
 WIDTH = 8
 
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
-_BITS = ir.VectorType(ir.IntType(1), WIDTH)
-_INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
-
-class _VectorType(types.Type):  # type: ignore[misc]
-    pass
-
-
-LANES = _VectorType("Lanes")
-MASK = _VectorType("Mask")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _DOUBLES if kind == LANES else _BITS)
-
-
-def _repeat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_DOUBLES, None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(_INDICES, None))
-
-
-def widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    """The LLVM vector for a value that is either a vector already or a plain number."""
-    if isinstance(kind, _VectorType):
-        return value
-    return _repeat(builder, context.cast(builder, value, kind, types.float64))
-
-
-def _define(function: Any, result: Any, emit: Callable[..., Any], *signatures: tuple[Any, ...]) -> None:
-    """Teach numba `function` for these classes of argument; `emit` gets them all as vectors."""
-
-    def infer(*arguments: Any) -> Any:
-        fits = (len(s) == len(arguments) and all(map(isinstance, arguments, s)) for s in signatures)
-        return result if any(fits) else None
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return emit(builder, *(widen(context, builder, *p) for p in zip(values, signature.args, strict=True)))
-
-    by_count = {
-        1: lambda a: infer(a),
-        2: lambda a, b: infer(a, b),
-        3: lambda a, b, c: infer(a, b, c),
-    }
-    type_callable(function)(lambda context: by_count[len(signatures[0])])
-    for signature in signatures:
-        lower_builtin(function, *signature)(lower)
-
-
-def _primitive(result: Any, *signatures: tuple[Any, ...]) -> Callable[..., Callable[..., Any]]:
-    """Make a function that emits LLVM callable from kernels, without its `builder` argument."""
-
-    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
-        _define(emit, result, emit, *signatures)
-        return emit
-
-    return register
-
-
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def _fold(builder: Any, combine: Callable[..., Any], vector: Any) -> Any:
-    """Combine all lanes pairwise, in a fixed order so that sums repeat bit for bit."""
-    for distance in (4, 2, 1):
-        partners = ir.Constant(_INDICES, [lane ^ distance for lane in range(WIDTH)])
-        vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
-    return builder.extract_element(vector, ir.IntType(32)(0))
-
-
-def _as_integer(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
-
-
-_V, _N = _VectorType, types.Number
-_PAIRS = ((_V, _V), (_V, _N), (_N, _V))
-
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    for _operator in (getattr(operator, _name), getattr(operator, f"i{_name}")):
-        # "contract" allows fused multiply-adds and nothing else: sums keep their order.
-        _define(
-            _operator, LANES, lambda b, x, y, i=_instruction: getattr(b, i)(x, y, flags=["contract"]), *_PAIRS
-        )
-for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define(getattr(operator, _name), MASK, lambda b, x, y, s=_sign: b.fcmp_ordered(s, x, y), *_PAIRS)
-_define(operator.and_, MASK, lambda b, x, y: b.and_(x, y), (_V, _V))
-_define(operator.or_, MASK, lambda b, x, y: b.or_(x, y), (_V, _V))
-_define(operator.invert, MASK, lambda b, x: b.not_(x), (_V,))
-_define(abs, LANES, lambda b, x: _call(b, "llvm.fabs.v8f64", x), (_V,))
-
-
-@_primitive(LANES, (_N,), (_V,))
-def splat(builder: Any, value: Any) -> Any:
+def splat(value: Lanes | float) -> Lanes:
     """A number in every lane. Lanes pass through unchanged."""
-    return value
 
 
-@_primitive(LANES, (_N,))
-def ramp(builder: Any, start: Any) -> Any:
+def ramp(start: float) -> Lanes:
     """start, start + 1, ..., start + 7."""
-    return builder.fadd(start, ir.Constant(_DOUBLES, [float(lane) for lane in range(WIDTH)]))
 
 
-@_primitive(LANES, (_V, types.Type, types.Type))
-def where(builder: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    return builder.select(mask, chosen, otherwise)
+def where(mask: Mask, chosen: Lanes | float, otherwise: Lanes | float) -> Lanes:
+    """`chosen` in the lanes that are true, and `otherwise` in the rest."""
 
 
-@_primitive(LANES, *_PAIRS)
-def maximum(builder: Any, value: Any, bound: Any) -> Any:
+def maximum(value: Lanes | float, bound: Lanes | float) -> Lanes:
     """The greater of the two; `bound` where either is NaN."""
-    return builder.select(builder.fcmp_ordered(">", value, bound), value, bound)
 
 
-@_primitive(LANES, *_PAIRS)
-def minimum(builder: Any, value: Any, bound: Any) -> Any:
+def minimum(value: Lanes | float, bound: Lanes | float) -> Lanes:
     """The lesser of the two; `bound` where either is NaN."""
-    return builder.select(builder.fcmp_ordered("<", value, bound), value, bound)
 
 
-@_primitive(LANES, (_V,))
-def sqrt(builder: Any, value: Any) -> Any:
-    return _call(builder, "llvm.sqrt.v8f64", value)
+def sqrt(value: Lanes) -> Lanes:
+    """The square root of each lane."""
 
 
-@_primitive(types.float64, (_V,))
-def total(builder: Any, value: Any) -> Any:
-    return _fold(builder, ir.IRBuilder.fadd, value)
+def total(value: Lanes) -> float:
+    """The sum of the lanes, added in a fixed order."""
 
 
-@_primitive(types.float64, (_V,))
-def largest(builder: Any, value: Any) -> Any:
-    return _fold(builder, maximum, value)
+def largest(value: Lanes) -> float:
+    """The greatest lane."""
 
 
-@_primitive(types.float64, (_V,))
-def smallest(builder: Any, value: Any) -> Any:
-    return _fold(builder, minimum, value)
+def smallest(value: Lanes) -> float:
+    """The least lane."""
 
 
-@_primitive(types.float64, (_V,))
-def first(builder: Any, value: Any) -> Any:
+def first(value: Lanes) -> float:
     """The first lane, for a value that is the same in all."""
-    return builder.extract_element(value, ir.IntType(32)(0))
 
 
-@_primitive(types.boolean, (_V,))
-def any_of(builder: Any, mask: Any) -> Any:
-    return builder.icmp_unsigned("!=", _as_integer(builder, mask), ir.IntType(64)(0))
+def any_of(mask: Mask) -> bool:
+    """Whether any lane is true."""
 
 
-@_primitive(types.int64, (_V,))
-def first_of(builder: Any, mask: Any) -> Any:
+def first_of(mask: Mask) -> int:
     """The first lane that is true, or the last lane where none is."""
-    bits = builder.or_(_as_integer(builder, mask), ir.IntType(64)(1 << (WIDTH - 1)))
-    return builder.cttz(bits, cgutils.true_bit)

@@ -3,10 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustframe.kernels.jit import routine
 from robustframe.kernels.lanes import WIDTH, Lanes, ramp, splat, total, where
-from robustframe.kernels.views import View, allocate_lanes, as_floats, from_item, holds_lanes
+from robustframe.kernels.views import (
+    Floats,
+    Ints,
+    LaneTable,
+    LaneVector,
+    View,
+    allocate_lanes,
+    as_floats,
+    from_item,
+    holds_lanes,
+)
 
 # Unrolled loops read and write up to this many items past the end of their data.
 OVERRUN = 4
@@ -26,14 +37,14 @@ class Design(NamedTuple):
     residual of zero under every fit, so that sums over rows need no mask.
     """
 
-    values: View  # values[j]: the predictors, with each group's aliased ones last; then y
+    values: LaneTable  # values[j]: the predictors, with each group's aliased ones last; then y
     width: int  # the number of predictors, the intercept among them
     groups: int
-    starts: View  # the first item of each group in `values`
-    offsets: View  # its first row in the batch's unpadded arrays
-    sizes: View  # its number of rows; 0 for a group that is not fitted
-    ranks: View  # its number of predictors that are not aliased
-    floors: View  # the residual that is mere rounding
+    starts: Ints  # the first item of each group in `values`
+    offsets: Ints  # its first row in the batch's unpadded arrays
+    sizes: Ints  # its number of rows; 0 for a group that is not fitted
+    ranks: Ints  # its number of predictors that are not aliased
+    floors: Floats  # the residual that is mere rounding
 
 
 class Problem(NamedTuple):
@@ -57,22 +68,22 @@ class Work(NamedTuple):
     """
 
     # With an item for each item of a problem:
-    residual: View
-    weight: View  # of the normal equations; in a minimax fit, 1 for the rows that take part
-    pull: View  # their right-hand side, weight·residual; else one number a row that must outlast `residual`
+    residual: LaneVector
+    weight: LaneVector  # of the normal equations; in a minimax fit, 1 for the rows that take part
+    pull: LaneVector  # their right-hand side, weight·residual; else a number a row that outlasts `residual`
     # With an item for each coefficient:
-    beta: View  # the fit in hand
-    trial: View
-    step: View
-    field: View  # the search's eight candidates; in peeling, a number for each slot
-    best: View  # the group's result
-    matrix: View  # p by p
+    beta: LaneVector  # the fit in hand
+    trial: LaneVector
+    step: LaneVector
+    field: LaneVector  # the search's eight candidates; in peeling, a number for each slot
+    best: LaneVector  # the group's result
+    matrix: LaneTable  # p by p
     # Of at most `capacity` rows, laid out as Design.values:
-    sample: View  # the rows of a large group that are searched or peeled
-    deck: View  # a shuffled copy, or the minimax pool; one more column holds a weight for each row
+    sample: LaneTable  # the rows of a large group that are searched or peeled
+    deck: LaneTable  # a shuffled copy, or the minimax pool; one more column holds a weight for each row
     capacity: int
-    order: View  # the row numbers of whichever table was filled last
-    random: View  # the state of the random generator
+    order: Ints  # the row numbers of whichever table was filled last
+    random: NDArray[np.uint64]  # the state of the random generator
 
 
 def allocate_work(width: int, longest: int) -> Work:

@@ -15,7 +15,7 @@ from robustframe.kernels.lanes import WIDTH, first_of, largest, maximum, ramp, s
 from robustframe.kernels.layout import OVERRUN, Problem, Work, items_for
 from robustframe.kernels.linear import residuals
 from robustframe.kernels.sampling import take_rows
-from robustframe.kernels.views import View, allocate_lanes, as_floats
+from robustframe.kernels.views import LaneTable, LaneVector, View, allocate_lanes, as_floats
 
 # The owners of slots that hold no row: β_j = 0, which gives way to the first row that can replace it;
 # and h ≥ 0.
@@ -35,11 +35,11 @@ _POOLED_ITEMS = 256
 class Basis(NamedTuple):
     """Each vector has a slot for each constraint, eight to an item."""
 
-    inverse: View  # inverse[j]: how β_j, and last h, depends on the bounds
-    bound: View  # σ·y
-    owner: View  # the row
-    jitter: View
-    entering: View  # scratch
+    inverse: LaneTable  # inverse[j]: how β_j, and last h, depends on the bounds
+    bound: LaneVector  # σ·y
+    owner: LaneVector  # the row
+    jitter: LaneVector
+    entering: LaneVector  # scratch
 
 
 def allocate_basis(width: int) -> Basis:

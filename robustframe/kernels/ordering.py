@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, viewed
+from robustframe.kernels.views import Bools, FloatTable, Ints, View, from_item, viewed
 
 _ONE, _SIGN = np.uint64(1), np.uint64(63)
 
@@ -81,7 +81,7 @@ def _merge_sort(table: View, columns: int, rows: View, spare: View, count: int) 
 
 @kernel
 def unpack_keys(
-    keys: NDArray[np.uint64], row_bits: int, rows: Ints, records: Floats, out: Ints, spare: Ints
+    keys: NDArray[np.uint64], row_bits: int, rows: Ints, records: FloatTable, out: Ints, spare: Ints
 ) -> None:
     """`rows` in the order of their sorted keys. Those whose keys tie go by the fields of their records."""
     tail, start = np.uint64(row_bits), 0
@@ -97,7 +97,7 @@ def unpack_keys(
 
 
 @kernel
-def copy_records(records: Floats, rows: Ints, targets: Ints, table: Floats) -> None:
+def copy_records(records: FloatTable, rows: Ints, targets: Ints, table: FloatTable) -> None:
     """table[targets[j]][i] = records[rows[i]][j], but for negative targets."""
     source, listed = viewed(records), viewed(rows)
     for start in range(0, rows.size, _BLOCK):

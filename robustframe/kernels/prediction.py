@@ -4,7 +4,7 @@ import math
 
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.layout import fill
-from robustframe.kernels.views import Floats, Ints, from_item, viewed
+from robustframe.kernels.views import Floats, FloatTable, Ints, IntTable, from_item, viewed
 
 # Terms are held within this, so that their sum is finite.
 _HUGE = 1e305
@@ -26,7 +26,9 @@ def _finite(value: float) -> float:
 
 
 @kernel
-def predict(values: Floats, start: int, groups: Ints, centres: Floats, lines: Floats, out: Floats) -> None:
+def predict(
+    values: FloatTable, start: int, groups: Ints, centres: FloatTable, lines: FloatTable, out: Floats
+) -> None:
     """The fitted values of rows from `start` on. A line is its slopes, then its value at the centres."""
     width, first = lines.shape[1] - 1, 0
     table, fitted = from_item(viewed(values), start), viewed(out)
@@ -44,13 +46,13 @@ def predict(values: Floats, start: int, groups: Ints, centres: Floats, lines: Fl
 
 @kernel
 def fit_errors(
-    values: Floats,
+    values: FloatTable,
     start: int,
     groups: Ints,
-    columns: Ints,
-    centres: Floats,
-    spreads: Floats,
-    factors: Floats,
+    columns: IntTable,
+    centres: FloatTable,
+    spreads: FloatTable,
+    factors: FloatTable,
     z: Floats,
     out: Floats,
 ) -> None:

@@ -1,4 +1,4 @@
-"""Threads, forks, Ctrl-C and the compile cache. The tests marked `cold` compile from nothing."""
+"""Threads, forks, Ctrl-C and the compiled code. The tests marked `cold` compile some of it."""
 
 import os
 import shutil
@@ -13,6 +13,8 @@ import pytest
 
 import robustframe as rf
 from robustframe import datasets
+from robustframe.kernels import jit
+from robustframe.kernels.native import objects, processors
 from tests.python_process import finish, start
 from tests.reference import REFERENCES
 from tests.results import assert_same_results
@@ -22,7 +24,7 @@ VOTES = {"y": "votes", "x": "valid_votes", "by": "municipality"}
 STACKLOSS = REFERENCES[0]
 S_CONSTANT = "1.54764"
 
-# Asks for little, so that little is compiled. Prints the scale, then the package that gave it.
+# Prints the scale, then the package that gave it.
 PRINT_SCALE = """
     import robustframe as rf
     from tests.reference import REFERENCES
@@ -35,11 +37,31 @@ PRINT_SCALE = """
 
 @pytest.fixture
 def install(tmp_path):
-    """A copy of the package, with no cache, that a process started in its parent folder imports."""
+    """A copy of the package with its compiled code, which a process started in its parent folder imports."""
     source = Path(rf.__file__).parent
-    return shutil.copytree(
-        source, tmp_path / "site" / source.name, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    copy = tmp_path / "site" / source.name
+    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__", "compiled"))
+    (copy / "kernels" / "compiled").mkdir()
+    processor = processors.own_class()
+    for unit in {kernel.unit for kernel in jit.all_kernels()}:
+        code = objects.object_code(unit, processor)
+        (copy / "kernels" / "compiled" / unit.file_name(processor)).write_bytes(code)
+    return copy
+
+
+def edit_in_place(path, old, new):
+    """Keeps the file's size and time, so that Python takes its cached bytecode for current."""
+    before = path.stat()
+    assert old in path.read_text(encoding="utf-8")
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def without_a_home(tmp_path):
+    """The environment for it. Permissions do not bind root, but nobody can make a folder where a file is."""
+    (tmp_path / "home").touch()
+    (tmp_path / "scratch").mkdir()
+    return {"HOME": tmp_path / "home", "TMPDIR": tmp_path / "scratch", "XDG_CACHE_HOME": None}
 
 
 def scale_and_notices(process, install):
@@ -114,50 +136,81 @@ def test_ctrl_c_stops_a_long_call(groups, rows, k):
     finish(process, 130, timeout=3)
 
 
-def test_importing_compiles_nothing(tmp_path):
-    _, errors = finish(start("import robustframe", NUMBA_CACHE_DIR=tmp_path))
-    assert errors == ""
-    assert list(tmp_path.rglob("*.nb[ci]")) == []
+def test_an_audit_leaves_the_users_numba_alone():
+    pytest.importorskip("numba")
+    code = f"""
+        import sys
+        import robustframe as rf
+
+        rf.audit(rf.datasets.election(), **{VOTES})
+        assert "numba" not in sys.modules
+
+        import numba
+
+        made = {{}}
+        exec("def twice(x): return 2 * x", made)
+        assert numba.njit(made["twice"])(21) == 42
+        rf.audit(rf.datasets.election(), **{VOTES}, method="fuzzy")
+    """
+    finish(start(code))
+
+
+def test_an_install_without_a_home_compiles_and_writes_nothing(install, tmp_path):
+    process = start(PRINT_SCALE, cwd=install.parent, **without_a_home(tmp_path))
+    assert scale_and_notices(process, install) == (pytest.approx(STACKLOSS.lmrob["scale"], rel=1e-4), [])
+    assert list((tmp_path / "scratch").iterdir()) == []
 
 
 @pytest.mark.cold
-def test_a_read_only_install_works_without_a_home(install, tmp_path):
-    # Permissions do not bind root, but nobody can make a folder where a file is.
-    for folder in [install, *(path for path in install.rglob("*") if path.is_dir())]:
-        (folder / "__pycache__").touch()
-    home, scratch = tmp_path / "home", tmp_path / "scratch"
-    home.touch()
-    scratch.mkdir()
-    process = start(
-        PRINT_SCALE, cwd=install.parent, HOME=home, TMPDIR=scratch, XDG_CACHE_HOME=None, NUMBA_CACHE_DIR=None
-    )
-    scale, _ = scale_and_notices(process, install)
-    assert scale == pytest.approx(STACKLOSS.lmrob["scale"], rel=1e-4)
-    # A cache is code: one that others could write to would run theirs.
-    assert [path for path in scratch.iterdir() if path.stat().st_mode & 0o077] == []
-
-
-@pytest.mark.cold
-def test_a_cache_is_filled_by_racing_processes_then_used_then_outdated_by_an_upgrade(install, tmp_path):
+def test_an_edit_is_compiled_by_racing_processes_and_then_kept(install, tmp_path):
     def run(processes=1):
         cache = tmp_path / "cache"
-        racing = [start(PRINT_SCALE, cwd=install.parent, NUMBA_CACHE_DIR=cache) for _ in range(processes)]
+        racing = [start(PRINT_SCALE, cwd=install.parent, XDG_CACHE_HOME=cache) for _ in range(processes)]
         return [scale_and_notices(process, install) for process in racing]
 
-    scales, notices = zip(*run(4), strict=True)
-    assert scales == pytest.approx([STACKLOSS.lmrob["scale"]] * 4, rel=1e-4)
-    assert max(map(len, notices)) == 1
-    assert run() == [(scales[0], [])]
+    [(before, _)] = run()
+    # The constant is in a module that the kernel imports, and not in its own.
+    edit_in_place(install / "kernels" / "biweight.py", S_CONSTANT, "1.24764")
+    (after, first_notices), (raced, second_notices) = run(2)
+    assert raced == after > 1.1 * before
+    assert max(len(first_notices), len(second_notices)) == 1
+    assert run() == [(after, [])]
 
-    # The new release changes one file, and keeps its size and time as reproducible builds do.
-    kernel = next(
-        path for path in (install / "kernels").glob("*.py") if S_CONSTANT.encode() in path.read_bytes()
-    )
-    before = kernel.stat()
-    kernel.write_bytes(kernel.read_bytes().replace(S_CONSTANT.encode(), b"1.24764"))
-    os.utime(kernel, ns=(before.st_atime_ns, before.st_mtime_ns))
-    for bytecode in install.rglob("*.pyc"):
-        bytecode.unlink()
-    [(upgraded, notices)] = run()
-    assert upgraded > 1.1 * scales[0]
-    assert len(notices) == 1
+
+@pytest.mark.cold
+def test_an_edit_is_compiled_without_a_home(install, tmp_path):
+    with (install / "kernels" / "ordering.py").open("a") as source:
+        source.write("# An edit.\n")
+    process = start(PRINT_SCALE, cwd=install.parent, **without_a_home(tmp_path))
+    scale, notices = scale_and_notices(process, install)
+    assert (scale, len(notices)) == (pytest.approx(STACKLOSS.lmrob["scale"], rel=1e-4), 1)
+    assert list((tmp_path / "scratch").iterdir()) == []
+
+
+@pytest.mark.cold
+def test_an_unknown_processor_gets_the_same_fit(install):
+    unknown = """
+    import llvmlite.binding
+
+    def unknown():
+        raise RuntimeError("failed to get host cpu features.")
+
+    llvmlite.binding.get_host_cpu_features = unknown
+    """
+    scale, _ = scale_and_notices(start(unknown + PRINT_SCALE, cwd=install.parent), install)
+    assert scale == pytest.approx(STACKLOSS.lmrob["scale"], rel=1e-4)
+
+
+def test_warm_loads_every_kernel():
+    code = """
+        from robustframe.cli.main import execute
+        from robustframe.kernels import jit
+        from robustframe.kernels.native import objects
+
+        assert execute(["warm"]) == 0
+        print(objects.address_of.cache_info().currsize, len(jit.all_kernels()))
+    """
+    said, counts = finish(start(code))[0].splitlines()
+    loaded, kernels = counts.split()
+    assert loaded == kernels != "0"
+    assert f"All {kernels} kernels load" in said
