@@ -6,7 +6,6 @@ import numpy as np
 
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.rows import Groups, Rows
-from robustframe.engine.status import Status
 from robustframe.kernels.lanes import WIDTH
 from robustframe.kernels.ordering import copy_records, pack_keys, unpack_keys
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -86,10 +85,7 @@ def gather_rows(rows: Rows, positions: Ints) -> Values:
 
 
 def gather_groups(rows: Rows, groups: Groups) -> Batch:
-    fitted = np.ones(len(groups.order), np.bool_) if rows.train is None else rows.train[groups.order]
-    if rows.status is not None:
-        fitted &= rows.status[groups.order] == Status.OK.value
-
+    fitted = np.ones(len(groups.order), np.bool_) if rows.fittable is None else rows.fittable[groups.order]
     keys, sizes = rows.y.take(groups.order).view(np.uint64), np.empty(len(groups), np.int64)
     row_bits = len(keys).bit_length()
     pack_keys(keys, fitted, groups.offsets, len(groups).bit_length(), row_bits, sizes)

@@ -63,7 +63,7 @@ class Rows:
 
     def prepare(self) -> None:
         """Compute the lazy attributes now, and not once in each thread."""
-        _ = self.records, self.status
+        _ = self.records, self.status, self.fittable
 
     @lazy
     def records(self) -> Floats:
@@ -90,6 +90,16 @@ class Rows:
             if not finite.all():
                 status[~finite] = Status.MISSING
         return status if status.any() else None
+
+    @lazy
+    def fittable(self) -> Bools | None:
+        """The rows that may take part in a fit; None where all may."""
+        fittable = np.isfinite(self.y)
+        if self.train is not None:
+            fittable &= self.train
+        if self.status is not None:
+            fittable &= self.status == Status.OK.value
+        return None if fittable.all() else fittable
 
 
 @dataclass(frozen=True)
