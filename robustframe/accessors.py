@@ -1,13 +1,17 @@
 """`.robust` on pandas and polars frames, and on polars expressions: the public functions as methods."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, Unpack
 
 import pandas as pd
 import polars as pl
 
-from robustframe.hosts.polars_lazy import audit_expression, output_name
+from robustframe.columns.roles import named_columns
+from robustframe.hosts.polars_lazy import deferred_struct, output_name
 from robustframe.options import Keywords, Names, Options
+from robustframe.pipeline.audit import run
+from robustframe.pipeline.results import result_schema
 
 NAME = "robust"
 
@@ -37,7 +41,15 @@ class _ExpressionAccessor:
 
     def audit(self, x: Names | None = None, **options: Unpack[Keywords]) -> pl.Expr:
         """A struct of the result columns of `robustframe.audit`. Give the groups as `by`, not by `over`."""
-        return audit_expression(self._y, Options.parse(output_name(self._y), x, **options))
+        y, parsed = self._y, Options.parse(output_name(self._y), x, **options)
+        others = [name for role, names in named_columns(parsed).items() if role != "y" for name in names]
+        if parsed.y in others and not y.meta.is_column():
+            # An expression is named after its first column, for which it must not stand in as weights or x.
+            parsed = dataclasses.replace(parsed, y=f"the expression of {parsed.y}")
+            y = y.alias(str(parsed.y))
+        others = [name for name in dict.fromkeys(others) if name != parsed.y]
+        added = result_schema(parsed.prefix, parsed.columns)
+        return deferred_struct(y, others, lambda table: run(table, parsed).table, added)
 
 
 def _bound(function: Callable[..., Any]) -> property:

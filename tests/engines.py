@@ -11,20 +11,22 @@ import polars as pl
 import pyarrow as pa
 
 import robustframe as rf
-from robustframe.hosts.registry import host_of
-from robustframe.options import Options
 
 # What a test may ask for with `pytest.mark.needs(...)`.
 FEATURES = {
-    "eager": "a frame in memory, as rf.fit takes",
-    "frames": "a frame that rf.flagged and rf.write_flagged take",
-    "text predictors": "text, categorical and Boolean predictors, and formulas",
+    "eager": "a frame in memory",
+    "frames": "a frame that the functions of robustframe take",
 }
 
 
 class Engine(ABC):
     name: str
     lacks: frozenset[str] = frozenset()
+
+    @property
+    def tables(self):
+        """The engine in whose frames the tables of a fit come."""
+        return {"lazy": "polars"}.get(self.name, "arrow") if "eager" in self.lacks else self.name
 
     @abstractmethod
     def from_arrow(self, table):
@@ -97,10 +99,10 @@ class LazyPolars(Engine):
 
 
 class Relation(Engine):
-    """A DuckDB relation, as `check` and the command line audit it."""
+    """A DuckDB relation, which is streamed whatever its size."""
 
     name = "relation"
-    lacks = frozenset({"eager", "frames"})
+    lacks = frozenset({"eager"})
 
     @functools.cached_property
     def connection(self):
@@ -113,11 +115,6 @@ class Relation(Engine):
 
     def to_arrow(self, frame):
         return frame.to_arrow_table()
-
-    def audit(self, data, *args, **options):
-        relation = self.frame(data)
-        with host_of(relation).examine(relation, Options.parse(*args, **options)) as examined:
-            return self.to_pandas(examined.audited)
 
 
 class Sql(Relation):
@@ -144,7 +141,7 @@ class Sql(Relation):
 
 class Spark(Engine):
     name = "spark"
-    lacks = frozenset({"eager", "text predictors"})
+    lacks = frozenset({"eager"})
 
     @functools.cached_property
     def session(self):

@@ -15,9 +15,9 @@ from robustframe.engine.influence import FittedScores
 
 PACKAGE = Path(rf.__file__).parent
 LAYERS = [
-    *["errors", "quoting", "arguments", "options", "text", "kernels", "engine", "columns", "files", "hosts"],
-    *["pipeline", "api", "model", "report", "checks", "sql", "datasets", "accessors", "__init__", "cli"],
-    "__main__",
+    *["redaction", "errors", "quoting", "arguments", "options", "text", "kernels", "engine", "progress"],
+    *["columns", "files", "hosts", "databases", "pipeline", "api", "model", "report", "checks", "scanning"],
+    *["sql", "dbt", "datasets", "accessors", "__init__", "cli", "__main__"],
 ]
 LIBRARIES = {"kernels": {"numpy", "numba", "llvmlite"}, "engine": {"numpy", "scipy"}}
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from robustframe.columns.keys import Grouping, digests
 from robustframe.columns.levels import is_category
 from robustframe.columns.roles import columns_read
 from robustframe.columns.source import Source
-from robustframe.hosts.registry import host_of
+from robustframe.hosts.table import Table
 from robustframe.options import Options
 
 
@@ -22,11 +21,10 @@ def columns_used(options: Options, batch: Hashable | None, names: Sequence[Hasha
     return list(dict.fromkeys([*columns_read(options, names), *(() if batch is None else [batch])]))
 
 
-def digest_of(frame: Any, options: Options, batch: Hashable | None) -> str:
+def digest_of(table: Table, options: Options, batch: Hashable | None) -> str:
     """The sum of a 64-bit hash of each row, so that neither their order nor how they are split matters."""
-    host = host_of(frame)
-    columns = columns_used(options, batch, host.names(frame))
-    return f"{sum(host.map(frame, columns, partial(_sum_of_rows, columns))) % 2**64:016x}"
+    columns = columns_used(options, batch, table.names)
+    return f"{sum(table.fold(columns, partial(_sum_of_rows, columns))) % 2**64:016x}"
 
 
 def _sum_of_rows(columns: Sequence[Hashable], source: Source) -> int:

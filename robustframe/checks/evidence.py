@@ -1,8 +1,9 @@
 """All that a verdict rests on, gathered from a frame of any engine."""
 
 import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,19 +21,16 @@ from robustframe.checks.identity import (
 from robustframe.checks.loads import Loads, find_loads
 from robustframe.checks.rules import Rules
 from robustframe.checks.sizes import Size, audit_size
+from robustframe.columns.keys import match
 from robustframe.columns.source import Source
-from robustframe.columns.values import read_train, to_floats
-from robustframe.engine.flags import table_threshold
-from robustframe.engine.models import Noise
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
-from robustframe.hosts.arrow import ArrowHost
-from robustframe.hosts.host import EagerHost, Host, flagged_positions
-from robustframe.hosts.registry import host_of
-from robustframe.kernels.views import Bools, Ints
+from robustframe.hosts.table import Rows, Table
+from robustframe.kernels.views import Bools
 from robustframe.options import SKEWS, Options
-from robustframe.pipeline.results import check_prefix
+from robustframe.pipeline.audit import Audit, run
+from robustframe.pipeline.plan import Judged
 
 
 class Known(NamedTuple):
@@ -46,15 +44,18 @@ class Known(NamedTuple):
 class Evidence:
     """With `batch`, the rows that count are those of the newest load; else all."""
 
-    findings: Findings  # of the rows that count; the flagged ones with the columns of `marks`
+    audit: Audit
+    flagged: Rows  # those that count, with the columns of `mark_names`
     accepted: Bools  # for each flagged row
     new: Bools | None  # likewise; None without key and store
-    noise: Noise
     duplicates: Duplicates
     strays: Strays
     loads: Loads | None
     size: Size | None
-    positions: Ints | None  # of the flagged rows, in a frame that has an order
+
+    @property
+    def findings(self) -> Findings:
+        return Findings(self.flagged.arrow, self.audit.flagged.status_counts)
 
     @property
     def rows(self) -> int:
@@ -66,65 +67,48 @@ class Evidence:
 
     @property
     def learned(self) -> dict[str, Any]:
-        spread, skew, prior = self.noise.spread, self.noise.skew, self.noise.prior
+        noise = self.audit.plan.learned.noise
+        spread, skew, prior = noise.spread, noise.skew, noise.prior
         name = next(name for name, power in SKEWS.items() if power == skew)
         return {"spread": spread, "skew": name, "prior": None if prior is None else prior._asdict()}
 
     @property
     def counted(self) -> pa.Table:
         """The flagged rows that were not accepted."""
-        return ArrowHost().take(self.findings.flagged, np.flatnonzero(~self.accepted))
+        return self.flagged.take(np.flatnonzero(~self.accepted)).arrow
 
 
-@contextmanager
-def gather(frame: Any, options: Options, rules: Rules, known: Known) -> Iterator[tuple[Evidence, Any]]:
-    """The evidence, and the audited frame, which can be read until the block ends."""
-    host, prefix = host_of(frame), options.prefix
-    added = mark_names(rules) + (() if rules.batch is None else ("newest", "earlier"))
-    check_prefix(host.names(frame), dataclasses.replace(options, columns=added))
-    loads, newest, earlier = None, None, prefix + "earlier"
+def gather(table: Table, options: Options, rules: Rules, known: Known) -> Evidence:
+    table.require_free(options.prefix + name for name in mark_names(rules))
+    loads, judged = None, None
     if rules.batch is not None:
-        loads, newest = find_loads(host, frame, rules.batch), prefix + "newest"
-        frame = host.split(frame, rules.batch, loads.values[-1:], newest, earlier, options.train)
-        options = dataclasses.replace(options, train=earlier)
-    duplicates = find_duplicates(host, frame, rules.key, newest) if rules.key else Duplicates()
-    strays = _strays(host, frame, rules, known)
+        loads = find_loads(table, rules.batch)
+        judged = Judged([rules.batch], partial(_holds, rules.batch, loads.values[-1:]))
+    duplicates = find_duplicates(table, rules.key, judged) if rules.key else Duplicates()
+    strays = _strays(table, rules, known)
     size = None if loads is None else audit_size(loads.sizes, loads.times, options.min_ratio)
 
-    with host.examine(frame, options, apart=newest) as examined:
-        audited = examined.audited
-        flagged, status_counts = host.findings(audited, prefix, only=newest)
-        if newest is not None:
-            flagged = flagged.drop_columns([newest, earlier])[: _upheld(flagged, status_counts, options)]
-        accepted, new = _recognise(flagged, rules, known)
-        for name, marks in zip(mark_names(rules), (accepted, new), strict=False):
-            flagged = flagged.append_column(prefix + name, pa.array(marks, pa.bool_()))
-        findings, noise = Findings(flagged, status_counts), examined.learned.noise
-        positions = _positions(host, audited, prefix, newest, len(flagged))
-        yield Evidence(findings, accepted, new, noise, duplicates, strays, loads, size, positions), audited
+    audit = run(table, options, judged=judged, keep=True)
+    accepted, new = _recognise(audit.flagged.rows.whole, rules, known)
+    marks = zip(mark_names(rules), (accepted, new), strict=False)
+    flagged = audit.flagged.rows.with_columns({options.prefix + name: pa.array(each) for name, each in marks})
+    return Evidence(audit, flagged, accepted, new, duplicates, strays, loads, size)
 
 
-def _strays(host: Host, frame: Any, rules: Rules, known: Known) -> Strays:
+def _holds(batch: Hashable, value: pa.Array, source: Source) -> Bools:
+    grouping = source.grouping([batch], "batch")
+    return (match([value], grouping.keys, [batch], grouping.count) >= 0)[grouping.codes]
+
+
+def _strays(table: Table, rules: Rules, known: Known) -> Strays:
     try:
-        return Strays() if known.accepted is None else find_strays(host, frame, rules.key, known.accepted)
+        return Strays() if known.accepted is None else find_strays(table, rules.key, known.accepted)
     except RobustFrameError as error:
         raise RobustFrameError(f"accept: {error}") from None
 
 
 def _checked(status_counts: dict[str, int]) -> int:
     return sum(status_counts.get(name, 0) for name in CHECKED_STATUSES)
-
-
-def _upheld(flagged: pa.Table, status_counts: dict[str, int], options: Options) -> int:
-    """How many of a load's flags, strongest first, hold the false-discovery rate among themselves.
-
-    Each small p-value lowers the bar for the others, even where `min_ratio` or `min_gap` then excuses its
-    row. A load that has drifted a little, as prices do, is full of those, and they must not fail it.
-    """
-    if options.scope != "table" or options.cutoff is not None:
-        return len(flagged)
-    p_values = to_floats(flagged[options.prefix + "p_value"].combine_chunks())
-    return int((p_values <= table_threshold(p_values, _checked(status_counts), options.alpha)).sum())
 
 
 def mark_names(rules: Rules) -> tuple[str, ...]:
@@ -134,11 +118,11 @@ def mark_names(rules: Rules) -> tuple[str, ...]:
     return ("accepted",) if rules.store is None else ("accepted", "new")
 
 
-def _recognise(flagged: pa.Table, rules: Rules, known: Known) -> tuple[Bools, Bools | None]:
+def _recognise(flagged: Source, rules: Rules, known: Known) -> tuple[Bools, Bools | None]:
     """Which flagged rows were accepted, and which are new."""
-    names = [str(name) for name in rules.key]
-    keys = key_columns(Source.of(flagged), names, "key")
-    accepted, new = np.zeros(len(flagged), np.bool_), np.ones(len(flagged), np.bool_)
+    names = rules.key
+    keys = key_columns(flagged, names, "key")
+    accepted, new = np.zeros(flagged.length, np.bool_), np.ones(flagged.length, np.bool_)
     if known.accepted is not None:
         accepted = among(keys, known.accepted, names)
     if known.flagged_before is not None:
@@ -146,13 +130,3 @@ def _recognise(flagged: pa.Table, rules: Rules, known: Known) -> tuple[Bools, Bo
         with suppress(RobustFrameError):
             new = ~among(keys, known.flagged_before, names)
     return accepted, new if "new" in mark_names(rules) else None
-
-
-def _positions(host: Host, audited: Any, prefix: str, newest: str | None, count: int) -> Ints | None:
-    if not isinstance(host, EagerHost):
-        return None
-    source = host.source(audited)
-    positions = flagged_positions(source, prefix)
-    if newest is not None:
-        positions = positions[read_train(source.column(newest, "batch"), newest)[positions]]
-    return positions[:count]

@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,10 @@ from robustframe.columns.values import decoded, is_number, is_text
 from robustframe.errors import RobustFrameError
 from robustframe.files.storage import resolve
 from robustframe.files.writing import FORMULA_START
-from robustframe.hosts.host import Host
-from robustframe.hosts.registry import eager_host_of
+from robustframe.hosts.registry import memory_table_of
+from robustframe.hosts.table import Table
 from robustframe.kernels.views import Bools, Ints
+from robustframe.pipeline.plan import Judged
 
 Keys = Sequence[pa.Array]
 
@@ -38,9 +39,9 @@ class Strays(NamedTuple):
     example: tuple[object, ...] = ()
 
 
-def find_strays(host: Host, frame: Any, key: Sequence[Hashable], listed: Keys) -> Strays:
+def find_strays(table: Table, key: Sequence[Hashable], listed: Keys) -> Strays:
     found = np.zeros(len(listed[0]), np.bool_)
-    for part in host.map(frame, key, partial(_present, listed, key)):
+    for part in table.fold(key, partial(_present, listed, key)):
         found |= part
     strays = np.flatnonzero(~found)
     return Strays(len(strays), tuple(column[strays[0]].as_py() for column in listed) if len(strays) else ())
@@ -53,11 +54,11 @@ def _present(listed: Keys, key: Sequence[Hashable], source: Source) -> Bools:
     return match(keys, _alike(listed, keys, key), key, len(listed[0])) >= 0
 
 
-def find_duplicates(host: Host, frame: Any, key: Sequence[Hashable], newest: str | None) -> Duplicates:
-    """`newest` names the Boolean column of the rows that count, unless all do."""
-    repeated, counts = host.count_by(frame, key, "key", repeated=True)
-    if newest is not None and len(counts):
-        found = host.map(frame, [*key, newest], partial(_occurrences, repeated, key, newest))
+def find_duplicates(table: Table, key: Sequence[Hashable], judged: Judged | None) -> Duplicates:
+    """Among the rows that are `judged`, or among all."""
+    repeated, counts, _ = table.count_by(key, "key", least=2)
+    if judged is not None and len(counts):
+        found = table.fold([*key, *judged.names], partial(_occurrences, repeated, key, judged))
         counts = np.bincount(np.concatenate(found), minlength=len(counts))
     if not counts.any():
         return Duplicates()
@@ -67,8 +68,8 @@ def find_duplicates(host: Host, frame: Any, key: Sequence[Hashable], newest: str
     return Duplicates(int(counts.sum()), example, bool(counts.max() == 1))
 
 
-def _occurrences(repeated: Keys, key: Sequence[Hashable], newest: str, source: Source) -> Ints:
-    counted = source.column(newest, "batch")
+def _occurrences(repeated: Keys, key: Sequence[Hashable], judged: Judged, source: Source) -> Ints:
+    counted = judged.test(source)
     keys = [column.filter(counted) for column in key_columns(source, key, "key")]
     positions = match(repeated, keys, key, len(keys[0]))
     return positions[positions >= 0]
@@ -80,7 +81,7 @@ def read_accepted(accept: object, key: Sequence[Hashable]) -> Keys:
         names = [str(name) for name in key]
         return key_columns(Source.of(_read_file(os.fspath(accept), names)), names, "accept")
     try:
-        source = eager_host_of(accept).source(accept)
+        source = memory_table_of(accept).whole
     except RobustFrameError as error:
         raise RobustFrameError(f"accept: {error} The path of a Parquet or CSV file will do too.") from None
     return key_columns(source, key, "accept")

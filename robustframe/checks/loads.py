@@ -1,7 +1,7 @@
 """The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.checks.sizes import WITHIN_A_DAY
-from robustframe.columns.values import is_text
+from robustframe.columns.values import is_text, python_values
 from robustframe.errors import RobustFrameError
-from robustframe.hosts.host import EagerHost, Host
+from robustframe.hosts.table import Table
 from robustframe.kernels.views import Ints
 from robustframe.text import padded
 
@@ -36,7 +36,7 @@ class Loads(NamedTuple):
     @property
     def label(self) -> str | None:
         """The value that marks the newest load."""
-        return str(self.values[-1]).removesuffix(" 00:00:00") if len(self.values) else None
+        return str(python_values(self.values[-1:])[0]).removesuffix(" 00:00:00") if len(self.values) else None
 
     @property
     def times(self) -> pd.DatetimeIndex | None:
@@ -59,21 +59,19 @@ class Loads(NamedTuple):
         return bool(steps.median() < WITHIN_A_DAY and steps.value_counts(normalize=True).max() < 0.5)
 
 
-def find_loads(host: Host, frame: Any, column: Hashable) -> Loads:
-    (values,), sizes = host.count_by(frame, [column], "batch")
+def find_loads(table: Table, column: Hashable) -> Loads:
+    (values,), sizes, _ = table.count_by([column], "batch")
     marked = values.is_valid().to_numpy(zero_copy_only=False)
     rows, unmarked = int(sizes.sum()), int(sizes[~marked].sum())
     if pa.types.is_boolean(values.type):  # Only true marks a newest load, and null is as good as false.
         marked, unmarked = values.fill_null(False).to_numpy(zero_copy_only=False), 0
     values, sizes = values.filter(marked), sizes[marked]
-    order = pc.sort_indices(_sortable(values, _ordered_levels(host, frame, column), column)).to_numpy()
+    order = pc.sort_indices(_sortable(values, _ordered_levels(table, column), column)).to_numpy()
     return Loads(column, values.take(order), sizes[order], rows, unmarked)
 
 
-def _ordered_levels(host: Host, frame: Any, name: Hashable) -> pa.Array | None:
-    if not isinstance(host, EagerHost):
-        return None
-    column = host.source(frame).column(name, "batch")
+def _ordered_levels(table: Table, name: Hashable) -> pa.Array | None:
+    column = table.layout.column(name, "batch")
     return column.dictionary if pa.types.is_dictionary(column.type) and column.type.ordered else None
 
 

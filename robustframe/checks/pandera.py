@@ -47,7 +47,7 @@ def pandera_check(y: Hashable, x: Names | None = None, **options: Unpack[CheckKe
 def _valid_rows(result: CheckResult[Any]) -> Bools:
     valid, evidence = np.ones(len(result.frame), np.bool_), result._evidence
     if result.failures == ("flagged",):
-        valid[evidence.positions] = evidence.accepted
+        valid[evidence.flagged.positions] = evidence.accepted
     elif not result.passed:
         # pandera drops the line breaks of a message.
         lines = (line.strip() for line in str(result).splitlines())

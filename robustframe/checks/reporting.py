@@ -4,20 +4,14 @@ import dataclasses
 import datetime
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from robustframe.checks.digest import columns_used
-from robustframe.checks.evidence import Evidence, gather
+from robustframe.checks.evidence import Evidence
 from robustframe.checks.store import read_runs
-from robustframe.hosts.arrow import ArrowHost
-from robustframe.hosts.host import EagerHost
-from robustframe.hosts.registry import host_of
-from robustframe.options import Options
+from robustframe.options import LIST_ROLES, SINGLE_ROLES, Options
 from robustframe.report import html
 
 if TYPE_CHECKING:
@@ -27,60 +21,34 @@ if TYPE_CHECKING:
 def write_report(
     result: "CheckResult[Any]", path: str | os.PathLike[str], notes: Sequence[str], with_verdict: bool
 ) -> None:
-    rules = result.rules
-    with _with_ranges(result) as (evidence, audited):
-        order = np.argsort(evidence.accepted, kind="stable")
-        report = html.Report(
-            name=result.name,
-            options=_with_text_labels(result.options),
-            time=result.time,
-            status_counts=evidence.findings.status_counts,
-            flagged=ArrowHost().take(evidence.findings.flagged, order),
-            survey=_survey(result, audited, evidence.counted),
-            verdict=html.Verdict(result.status, result.reasons) if with_verdict else None,
-            key=[str(name) for name in rules.key],
-            batch=None if rules.batch is None else str(rules.batch),
-            marks=_marks(evidence)[order].tolist() if rules.key else (),
-            runs=_runs(result),
-            facts=_facts(result, with_verdict),
-            notes=[*notes, *result.notes, *(result.advice if with_verdict else ())],
-        )
+    rules, evidence = result.rules, result._evidence
+    order = np.argsort(evidence.accepted, kind="stable")
+    loads = None if evidence.loads is None else evidence.loads.values
+    counted = evidence.flagged.take(np.flatnonzero(~evidence.accepted)).whole
+    report = html.Report(
+        name=result.name,
+        options=_with_text_labels(result.options),
+        time=result.time,
+        status_counts=evidence.findings.status_counts,
+        flagged=evidence.flagged.take(order).arrow,
+        survey=html.survey(evidence.audit, counted, rules.batch, loads),
+        verdict=html.Verdict(result.status, result.reasons) if with_verdict else None,
+        key=[str(name) for name in rules.key],
+        batch=None if rules.batch is None else str(rules.batch),
+        marks=_marks(evidence)[order].tolist() if rules.key else (),
+        runs=_runs(result),
+        facts=_facts(result, with_verdict),
+        notes=[*notes, *result.notes, *(result.advice if with_verdict else ())],
+    )
     html.write_report(report, path)
-
-
-def _with_ranges(result: "CheckResult[Any]") -> AbstractContextManager[tuple[Evidence, Any]]:
-    """Only a report needs each row's range, so unless `columns` asked for it, it takes a second audit."""
-    columns = tuple(dict.fromkeys(result.options.columns + html.REPORT_COLUMNS))
-    if result.audited is not None and columns == result.options.columns:
-        return nullcontext((result._evidence, result.audited))
-    return gather(
-        result._table, dataclasses.replace(result.options, columns=columns), result.rules, result._known
-    )
-
-
-def _survey(result: "CheckResult[Any]", audited: Any, counted: pa.Table) -> html.Survey:
-    host, options, batch = host_of(audited), result.options, result.rules.batch
-    order = None if result._evidence.loads is None else result._evidence.loads.values
-    if isinstance(host, EagerHost):
-        source = host.source(audited)
-        names = [
-            *columns_used(options, batch, source.names),
-            *(options.prefix + name for name in html.REPORT_COLUMNS),
-        ]
-        audited = pa.table({str(name): source.column(name, "report") for name in names})
-    elif hasattr(audited, "sparkSession"):  # A survey would draw every row to the driver.
-        return html.Survey()
-    return html.survey(
-        audited, _with_text_labels(options), counted, None if batch is None else str(batch), order
-    )
 
 
 def _with_text_labels(options: Options) -> Options:
     """In Arrow the columns that pandas labels with numbers or dates go by their text."""
     labels: dict[str, Any] = {}
-    for role in ("y", "x", "by", "fallback", "weights", "train"):
+    for role in (*SINGLE_ROLES, *LIST_ROLES):
         if (value := getattr(options, role)) is not None:
-            labels[role] = tuple(map(str, value)) if role in ("x", "by", "fallback") else str(value)
+            labels[role] = tuple(map(str, value)) if role in LIST_ROLES else str(value)
     return dataclasses.replace(options, **labels)
 
 

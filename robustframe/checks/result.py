@@ -8,20 +8,17 @@ from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 from robustframe.checks import verdict
-from robustframe.checks.evidence import Evidence, Known, mark_names
+from robustframe.checks.evidence import Evidence
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Failure, Outcome, Reason
 from robustframe.checks.wording import worst_rows
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
-from robustframe.hosts.registry import eager_host_of
-from robustframe.options import Options
+from robustframe.options import INCIDENTAL, Options
+from robustframe.pipeline.audit import Audit
 from robustframe.text import counted
 
 Frame = TypeVar("Frame")
-
-# These change how a result is computed, and never what it is.
-_NOT_RECORDED = ("threads", "progress")
 
 
 class CheckFailed(RobustFrameError):
@@ -37,12 +34,18 @@ class CheckResult(Generic[Frame]):
     rules: Rules
     run_id: str
     time: datetime.datetime
-    audited: Any  # every row with its result columns; None for a table that is not in memory
     path: str | None  # of the stored run
     _evidence: Evidence
     _reasons: tuple[Reason, ...]
-    _known: Known
-    _table: Any  # the frame as it was checked
+
+    @property
+    def audit(self) -> Audit:
+        return self._evidence.audit
+
+    @property
+    def audited(self) -> Any:
+        """Every row with its result columns, as the kind of frame that was checked."""
+        return self.audit.table.frame
 
     @property
     def name(self) -> str:
@@ -73,15 +76,7 @@ class CheckResult(Generic[Frame]):
 
         A frame of the input's library; a pyarrow Table for Spark and DuckDB.
         """
-        positions, table = self._evidence.positions, self.findings.flagged
-        if positions is None:
-            return table
-        host, prefix = eager_host_of(self.audited), self.options.prefix
-        rows = host.take(self.audited, positions)
-        if self.rules.batch is not None:
-            rows = host.without(rows, [prefix + "newest", prefix + "earlier"])
-        marks = {prefix + name: table[prefix + name].combine_chunks() for name in mark_names(self.rules)}
-        return host.attach(rows, marks) if marks else rows
+        return self._evidence.flagged.frame
 
     @property
     def findings(self) -> Findings:
@@ -145,7 +140,7 @@ class CheckResult(Generic[Frame]):
     def footer(self) -> dict[str, Any]:
         """The summary, with the options and what was learned, as a run's file records them."""
         rules = self.rules
-        options = {name: value for name, value in vars(self.options).items() if name not in _NOT_RECORDED}
+        options = {name: value for name, value in vars(self.options).items() if name not in INCIDENTAL}
         options |= {name: getattr(rules, name) for name in ("batch", "max_flagged", "min_checked", "key")}
         learned = self._evidence.learned
         footer = self.summary() | {"prefix": self.options.prefix, "options": options, "learned": learned}

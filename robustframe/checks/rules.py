@@ -12,8 +12,8 @@ from robustframe.options import Keywords, Names, Options
 
 MIN_CHECKED = 0.5
 
-# The result columns from which a verdict and its message are made, whatever `columns` asks for.
-_NEEDED = ("fitted", "residual", "score", "p_value", "outlier", "status")
+# The result columns from which a verdict, its message and its report are made, whatever `columns` asks for.
+_NEEDED = ("fitted", "residual", "score", "p_value", "outlier", "status", "lower", "upper")
 
 
 class RuleKeywords(TypedDict, total=False):

@@ -6,8 +6,6 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, Unpack
 
-import pandas as pd
-
 from robustframe.checks import store
 from robustframe.checks.digest import digest_of
 from robustframe.checks.evidence import Known, gather
@@ -17,8 +15,7 @@ from robustframe.checks.rules import CheckKeywords, Rules, parse
 from robustframe.checks.verdict import judge
 from robustframe.files.parquet import write_findings
 from robustframe.files.storage import resolve
-from robustframe.hosts.host import EagerHost
-from robustframe.hosts.registry import host_of
+from robustframe.hosts.registry import table_of
 from robustframe.options import Names
 
 
@@ -37,27 +34,20 @@ def check(
     ('fail', ('flagged',))
     """
     with checking(frame, y, x, **options) as result:
-        in_memory = isinstance(host_of(result.audited), EagerHost)
-    return result if in_memory else dataclasses.replace(result, audited=None)
+        return result
 
 
 @contextmanager
 def checking(
     frame: Frame, y: Hashable, x: Names | None = None, **keywords: Unpack[CheckKeywords]
 ) -> Iterator[CheckResult[Frame]]:
-    """As `check`. Until the block ends, the result's `audited` can be read on Spark and DuckDB too."""
+    """As `check`, in the form of a `with` block."""
     options, rules = parse(y, x, **keywords)
     time = datetime.datetime.now(datetime.UTC)
     run_id = rules.run_id or store.new_run_id(time)
-    host, known = host_of(frame), _read_known(rules, run_id)
-    # A report may be written later, when a pandas frame has been given other columns.
-    table = frame.copy(deep=False) if isinstance(frame, pd.DataFrame) else host.settle(frame)
-    with gather(table, options, rules, known) as (evidence, audited):
-        reasons = judge(evidence, options, rules)
-        result = CheckResult(
-            frame, options, rules, run_id, time, audited, None, evidence, reasons, known, table
-        )
-        yield result if rules.store is None else _stored(result, rules.store)
+    evidence = gather(table_of(frame), options, rules, _read_known(rules, run_id))
+    result = CheckResult(frame, options, rules, run_id, time, None, evidence, judge(evidence, options, rules))
+    yield result if rules.store is None else _stored(result, rules.store)
 
 
 def _read_known(rules: Rules, run_id: str) -> Known:
@@ -70,7 +60,7 @@ def _read_known(rules: Rules, run_id: str) -> Known:
 
 
 def _stored(result: CheckResult[Any], folder: str) -> CheckResult[Any]:
-    digest = digest_of(result.audited, result.options, result.rules.batch)
+    digest = digest_of(result.audit.table, result.options, result.rules.batch)
     destination = store.run_path(folder, result.name, result.run_id)
     write_findings(result.findings, destination, result.footer() | {"digest": digest})
     return dataclasses.replace(result, path=resolve(destination)[1])

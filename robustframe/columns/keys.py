@@ -4,6 +4,7 @@ On every host null is a key like any other, NaN is null, and the two zeros are o
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from robustframe.columns.source import Source
 from robustframe.columns.values import decoded, is_number, is_text, is_time, take, to_floats
 from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
@@ -22,6 +22,8 @@ from robustframe.kernels.views import Ints
 Codes = NDArray[np.int32]
 
 _NANOSECONDS_PER_MICROSECOND = 1000
+# A float keeps this many decimal digits.
+_FLOAT_DIGITS = 15
 
 
 class Grouping:
@@ -30,10 +32,6 @@ class Grouping:
     def __init__(self, columns: Sequence[pa.Array], length: int) -> None:
         self.columns = columns
         self.codes, self.count = encode(columns, length)
-
-    @classmethod
-    def of(cls, source: Source, names: Sequence[Hashable], role: str = "by") -> "Grouping":
-        return cls([source.column(name, role) for name in names], source.length)
 
     @lazy
     def groups(self) -> Groups:
@@ -46,7 +44,10 @@ class Grouping:
     @lazy
     def keys(self) -> list[pa.Array]:
         """Each key column, with one entry for each group."""
-        return [_tidy(take(column, self.first_rows)) for column in self.columns]
+        return self.keys_of(slice(None))
+
+    def keys_of(self, groups: Ints | slice) -> list[pa.Array]:
+        return [_tidy(take(column, self.first_rows[groups])) for column in self.columns]
 
 
 def encode(columns: Sequence[pa.Array], length: int) -> tuple[Codes, int]:
@@ -115,10 +116,21 @@ def _residue(column: pa.Array) -> Ints:
     residue = np.zeros(len(column), np.int64)
     if getattr(column.type, "unit", None) == "ns":
         np.fmod(column.view(pa.int64()).fill_null(0).to_numpy(), _NANOSECONDS_PER_MICROSECOND, out=residue)
-    elif pa.types.is_decimal(column.type):  # Ids of twenty digits and more.
-        long = np.flatnonzero(np.abs(to_floats(column)) >= 2.0**63)
-        residue[long] = [int(value) % 2**63 for value in column.take(long).to_pylist()]
+    elif pa.types.is_decimal(column.type) and column.type.precision > _FLOAT_DIGITS:
+        digits = pc.utf8_length(pc.utf8_trim(column.cast(pa.string()), "-0.")).fill_null(0).to_numpy()
+        long = np.flatnonzero((digits > _FLOAT_DIGITS) | (np.abs(to_floats(column)) >= 2.0**63))
+        residue[long] = [_lost_digits(value) for value in column.take(long).to_pylist()]
     return residue
+
+
+def _lost_digits(value: Decimal) -> int:
+    """Zero where an int64 or a float holds the value; else a number that depends on its last digits."""
+    numerator, denominator = value.as_integer_ratio()
+    if (denominator == 1 and abs(numerator) < 2**63) or (
+        denominator > 1 and Decimal(repr(float(value))) == value
+    ):
+        return 0
+    return numerator % 2**63
 
 
 def match(

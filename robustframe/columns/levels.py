@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.columns.keys import Grouping, match, sort_order
-from robustframe.columns.values import is_text, python_values, reads_as_number
+from robustframe.columns.values import concatenate, is_text, python_values, reads_as_number
 from robustframe.engine.rows import MAX_COEFFICIENTS, UNSEEN_LEVEL
 from robustframe.errors import RobustFrameError
 from robustframe.kernels.views import Floats
@@ -22,15 +22,19 @@ def is_category(kind: pa.DataType) -> bool:
     return bool(is_text(kind) or pa.types.is_dictionary(kind))
 
 
+def some_levels(column: pa.Array) -> pa.Array:
+    """The distinct values, or enough of them to show that there are too many."""
+    return _distinct(column)[: MAX_COEFFICIENTS + 1]
+
+
 def learn_levels(parts: Iterable[pa.Array], name: Hashable, role: str, declared: bool) -> pa.Array:
-    """The distinct values of a column that comes in parts, sorted. Plain text is not `declared`."""
+    """A column's sorted levels, from `some_levels` of each of its parts. Plain text is not `declared`."""
     levels = pa.nulls(0)
     for part in parts:
-        found = _distinct(part)
-        levels = _distinct(pa.concat_arrays([levels, found])) if len(levels) else found
+        levels = _distinct(concatenate([levels, part])) if len(levels) else part
         if len(levels) > MAX_COEFFICIENTS:
             raise RobustFrameError(
-                f"{role}: {name!r} has {len(levels):,} distinct values or more, such as "
+                f"{role}: {name!r} has more than {MAX_COEFFICIENTS} distinct values, such as "
                 f"{levels[0].as_py()!r:.60}, and each would get a coefficient; the limit is "
                 f"{MAX_COEFFICIENTS}. Give it as by, use it as a number, or leave it out if it is an id."
             )

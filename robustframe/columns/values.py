@@ -1,6 +1,6 @@
 """Arrow columns as the engine's numbers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,13 @@ def decoded(column: pa.Array) -> pa.Array:
 def take(column: pa.Array, positions: Ints) -> pa.Array:
     """Some of the `decoded` values."""
     return decoded((column if pa.types.is_dictionary(column.type) else decoded(column)).take(positions))
+
+
+def concatenate(parts: Sequence[pa.Array]) -> pa.Array:
+    """One column from its parts. Text has 64-bit offsets in some pieces of a table and not in others."""
+    if len({part.type for part in parts}) > 1:
+        parts = [part.cast(pa.large_string()) for part in parts]
+    return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
 
 
 def python_values(column: pa.Array | pa.ChunkedArray) -> list[Any]:
@@ -113,6 +120,15 @@ def read_train(column: pa.Array, name: Hashable) -> Bools:
     return marks
 
 
+def read_marks(column: pa.Array, name: Hashable) -> Bools:
+    """A Boolean result column, with null as false. Another format may have made numbers or text of it."""
+    try:
+        marks: Bools = column.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False)
+    except pa.ArrowException as error:
+        raise RobustFrameError(f"Column {name!r} must hold true and false. {error}") from None
+    return marks
+
+
 def read_predictor(column: pa.Array, name: Hashable) -> Predictor:
     """A predictor that is not a category. Dates and times become days; true becomes 1."""
     column = decoded(column)
@@ -159,3 +175,8 @@ def _wrong_type(column: pa.Array, name: Hashable, role: str, wanted: str, hint: 
         f"{role}: column {name!r} must hold {wanted}, but it holds {kind}, such as {values[0].as_py()!r:.60}."
         + hint
     )
+
+
+def to_arrow(column: Floats | pa.Array) -> pa.Array:
+    """NaN becomes null."""
+    return pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column

@@ -1,32 +1,38 @@
-"""DuckDB relations of any size: sorted by group and streamed through the engine into a scratch database."""
+"""DuckDB relations of any size. DuckDB counts and sorts the rows, and spills them to disk as it must."""
 
 import tempfile
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, cast
 
 import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyRelation as Relation
 
-from robustframe.columns.roles import columns_read
-from robustframe.columns.source import Source
-from robustframe.columns.terms import learn_terms
-from robustframe.errors import RobustFrameError
-from robustframe.hosts import duckdb_sql as sql
-from robustframe.hosts.duckdb_sql import ROW
-from robustframe.hosts.streamed import Batches, Part, ScanHost
+from robustframe.columns.source import OWN, Source
+from robustframe.engine.threads import Progress
+from robustframe.hosts.streamed import (
+    BUCKET,
+    SIZE,
+    Batches,
+    StreamedTable,
+    any_rows,
+    attached,
+    chosen,
+    whole_groups,
+)
+from robustframe.hosts.table import ROW, Attaching, Labels, Order, Part, Tracker, Whole
 from robustframe.kernels.views import Ints
-from robustframe.options import Options
-from robustframe.pipeline import pieces
-from robustframe.pipeline.pieces import BUCKET, SIZE
-from robustframe.pipeline.progress import progress_bar
-from robustframe.pipeline.results import check_prefix_in_any_case, result_schema
-from robustframe.pipeline.stages import Examined, Hook
 from robustframe.quoting import identifier, literal
 
 _BATCH_ROWS = 65_536
+_ROW = identifier(ROW)
+
+# The settings that a scratch database takes over from the connection whose rows it holds.
+SETTINGS = ("memory_limit", "threads", "TimeZone")
 
 
 def batches(relation: Relation) -> pa.RecordBatchReader:
@@ -35,137 +41,192 @@ def batches(relation: Relation) -> pa.RecordBatchReader:
     return reader(_BATCH_ROWS)
 
 
-class RelationHost(ScanHost):
-    def names(self, frame: Relation) -> list[str]:
-        return frame.columns
+class Scratch:
+    """A database of our own with one table, which lasts as long as this object.
 
-    def schema(self, frame: Relation) -> pa.Schema:
-        return frame.limit(0).to_arrow_table().schema
+    A connection cannot write while it streams, so what is made of its rows goes here.
+    """
 
-    def select(self, frame: Relation, names: Sequence[Hashable]) -> Relation:
-        return frame.project(", ".join(map(identifier, dict.fromkeys(names))))
+    def __init__(self, schema: pa.Schema, settings: Mapping[str, str]) -> None:
+        folder = tempfile.TemporaryDirectory(prefix="robustframe-")
+        self._connection = duckdb.connect(config={"temp_directory": str(Path(folder.name, "spill"))})
+        weakref.finalize(self, _remove, self._connection, folder)
+        self._connection.execute("SET enable_progress_bar = false")
+        for name, value in settings.items():
+            self._connection.execute(f"SET {name} = {literal(value)}")
+        self._connection.from_arrow(schema.empty_table()).create("rows")
 
-    def counted(self, frame: Relation, keys: Sequence[Hashable], repeated: bool = False) -> Relation:
-        exact = [f"{sql.key(name)} AS {identifier(name)}" for name in keys]
-        exact += [f"{sql.spelling(name)} AS {sql.own(f'spelling {j}')}" for j, name in enumerate(keys)]
-        groups = frame.project(", ".join([*exact, f"{_bucket(keys)} AS {identifier(BUCKET)}"]))
-        columns = ", ".join(map(identifier, groups.columns))
+    def add(self, rows: pa.Table) -> None:
+        self._connection.from_arrow(rows).insert_into("rows")
+
+    @property
+    def relation(self) -> Relation:
+        return self._connection.table("rows")
+
+
+def _remove(connection: duckdb.DuckDBPyConnection, folder: tempfile.TemporaryDirectory[str]) -> None:
+    connection.close()
+    folder.cleanup()
+
+
+class RelationTable(StreamedTable):
+    """The user's relation, or rows that were made from it and stand in a scratch database with their ROW."""
+
+    def __init__(
+        self, relation: Relation, scratch: Scratch | None = None, origin: Relation | None = None
+    ) -> None:
+        self._relation, self._scratch = relation, scratch
+        self._origin = relation if origin is None else origin
+
+    @cached_property
+    def frame(self) -> Relation:
+        """On the user's connection, which can then join it with its other tables."""
+        if ROW not in self._relation.columns:
+            return self._relation
+        from pyarrow import dataset  # It is slow to import.
+
+        folder = tempfile.TemporaryDirectory(prefix="robustframe-")
+        path = str(Path(folder.name, "rows.arrow"))
+        with self.in_order(self.names) as reader, pa.ipc.new_file(path, reader.schema) as writer:
+            for batch in reader:
+                writer.write_batch(batch)
+        # DuckDB finds this variable by its name in the query, and holds it for as long as the relation lasts.
+        robustframe_rows = dataset.dataset(path, format="arrow")
+        weakref.finalize(robustframe_rows, folder.cleanup)
+        # Arrow has no types for some of DuckDB's, such as UUID and ENUM.
+        given = zip(self._origin.columns, self._origin.types, strict=True)
+        restored = ", ".join(f"{identifier(name)}::{kind} AS {identifier(name)}" for name, kind in given)
+        query = f"SELECT * REPLACE ({restored}) FROM robustframe_rows"
+        return cast(Relation, self._origin.query(f"robustframe_{uuid.uuid4().hex}", query))
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._relation.columns if name != ROW]
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return self._selected(self.names).limit(0).to_arrow_table().schema
+
+    def in_order(self, names: Labels) -> pa.RecordBatchReader:
+        rows = self._relation.order(f"{_ROW} ASC") if ROW in self._relation.columns else self._relation
+        return batches(rows.project(_listed(names)))
+
+    def tracker(self, report: Progress | None) -> Tracker | None:
+        if report is None:
+            return None
+        [(total,)], done = self._relation.aggregate("count(*)").fetchall(), 0
+
+        def begin(rows: int) -> Progress:
+            nonlocal done
+            before, done = done, done + rows
+            return lambda share: report((before + share * rows) / max(total, 1))
+
+        return begin
+
+    def _selected(self, names: Labels | None) -> Relation:
+        rows = self._relation
+        if (names is None or ROW in names) and ROW not in rows.columns:
+            rows = rows.project(f"*, row_number() OVER () - 1 AS {_ROW}")
+        return rows if names is None else rows.project(_listed(names))
+
+    def _counted(self, keys: Labels, least: int) -> Relation:
+        exact = [f"{exact_key(name)} AS {identifier(name)}" for name in keys]
+        exact += [f"{_spelling(name)} AS {identifier(f'{OWN}spelling {j}')}" for j, name in enumerate(keys)]
+        groups = self._relation.project(", ".join([*exact, f"{_bucket(keys)} AS {identifier(BUCKET)}"]))
+        columns = _listed(groups.columns)
         counts = groups.aggregate(f"{columns}, count(*) AS {identifier(SIZE)}", columns)
-        return self.select(counts.filter(f"{identifier(SIZE)} > {int(repeated)}"), [*keys, BUCKET, SIZE])
+        return counts.filter(f"{identifier(SIZE)} >= {least:d}").project(_listed([*keys, BUCKET, SIZE]))
 
-    def bucketed(self, frame: Relation, keys: Sequence[Hashable], only: Ints | None = None) -> Relation:
+    def _bucketed(self, rows: Relation, keys: Labels, only: Ints | None = None) -> Relation:
         bucket = identifier(BUCKET)
-        rows = frame.project(f"*, {_bucket(keys)} AS {bucket}")
+        rows = rows.project(f"*, {_bucket(keys)} AS {bucket}")
         if only is not None:
             rows = rows.filter(f"{bucket} IN (SELECT unnest('{only.tolist()}'::BIGINT[]))")
         return rows.order(bucket)
 
-    def collect(self, frame: Relation, work: Callable[[Batches], Iterable[Part]]) -> list[Part]:
-        with batches(frame) as reader:
-            return list(work(reader))
-
-    def split(
+    def _collect(
         self,
-        frame: Relation,
-        batch: Hashable,
-        value: pa.Array,
-        newest: str,
-        earlier: str,
-        train: Hashable | None = None,
-    ) -> Relation:
-        self._check_split(frame, batch, train)
-        new = f"coalesce({_holds(batch, value)}, false)" if len(value) else "false"
-        old = f"NOT {new}" if train is None else f"NOT {new} AND coalesce({identifier(train)}, false)"
-        return frame.project(f"*, {new} AS {identifier(newest)}, {old} AS {identifier(earlier)}")
+        rows: Relation,
+        work: Callable[[Batches], Iterable[Part]],
+        combine: Callable[[Iterable[Part]], Whole] | None = None,
+    ) -> Any:
+        with batches(rows) as reader:
+            return (combine or list)(work(reader))
 
-    def audit(self, frame: Relation, options: Options) -> NoReturn:
-        raise _use_sql()
-
-    def flagged(self, frame: Relation, prefix: str) -> NoReturn:
-        raise _use_sql()
-
-    @contextmanager
-    def examine(
-        self, frame: Relation, options: Options, summarise: Hook | None = None, apart: str | None = None
-    ) -> Iterator[Examined]:
-        check_prefix_in_any_case(frame.columns, options)
-        model = self.select(frame, columns_read(options, frame.columns))
-        no_rows = Source.of(self.schema(frame).empty_table())
-        terms = learn_terms(
-            no_rows, options, lambda names: map(Source.of, batches(self.select(frame, names)))
-        )
-        examined = Examined(None, terms, self.learn(model, options, terms), [])
-
-        def score(piece: pa.Table) -> Iterable[pa.Array]:
-            table = pieces.prepare(piece, options, terms)
-            columns, summaries = pieces.score(table, examined.learned, summarise, apart)
-            examined.summaries.extend(summaries)
-            return columns.values()
-
-        with _scratch_database(frame) as scratch:
-            scored = self._store(scratch, frame, options, score)
-            results = sql.final_columns(options, self._threshold(scored, options, apart))
-            audited = scored.project(", ".join([ROW, *map(identifier, frame.columns), results]))
-            yield examined._replace(audited=audited.order(ROW).project(f"* EXCLUDE ({ROW})"))
-
-    def _threshold(self, scored: Relation, options: Options, apart: str | None) -> str:
-        if not pieces.needs_threshold(options):
-            return "NULL"
-        others, marked = map(sql.double, self.thresholds(scored, options.alpha, apart))
-        return f"if({identifier(apart)}, {marked}, {others})" if apart else others
-
-    def _store(
+    def attach(
         self,
-        scratch: duckdb.DuckDBPyConnection,
-        frame: Relation,
-        options: Options,
-        score: Callable[[pa.Table], Iterable[pa.Array]],
-    ) -> Relation:
-        """The second stage: every row, numbered, with its provisional results."""
-        rows = self.bucketed(frame.project(f"row_number() OVER () AS {ROW}, *"), options.by)
-        schema = pa.schema([*self.schema(rows), *result_schema(pieces.provisional(options))])
-        scratch.from_arrow(schema.empty_table()).create("scored")
-        with progress_bar(options.progress) as progress:
-            done, [(total,)] = 0, frame.aggregate("count(*)").fetchall() if progress else [(0,)]
-            for piece in pieces.whole_groups(batches(rows)):
-                scored = pa.table([*piece.columns, *score(piece)], schema=schema)
-                scratch.from_arrow(scored).insert_into("scored")
-                done += len(piece)
-                if progress:
-                    progress(done / total)
-        return scratch.table("scored")
+        names: Labels,
+        keys: Labels | None,
+        schema: pa.Schema,
+        work: Attaching[Part],
+        combine: Callable[[Iterable[Part]], Whole] | None = None,
+        hold: bool = False,
+    ) -> tuple["RelationTable", Whole | None]:
+        rows, scratch = self._selected(None), self._new_scratch(schema)
+        cut = any_rows if keys is None else whole_groups
+
+        def store(stream: Batches) -> Iterator[Part]:
+            for piece, part in attached(cut, work, stream):
+                scratch.add(piece)
+                yield part
+
+        parts = self._collect(rows if keys is None else self._bucketed(rows, keys), store)
+        whole = combine(parts or [work(self._no_rows)[1]]) if combine else None
+        return RelationTable(scratch.relation, scratch, self._origin), whole
+
+    def where(self, names: Labels, choose: Callable[[Source], Ints]) -> "RelationTable":
+        scratch = self._new_scratch(pa.schema([]))
+        self._collect(self._selected(None), lambda stream: map(scratch.add, chosen(choose, stream)))
+        return RelationTable(scratch.relation, scratch, self._origin)
+
+    def _new_scratch(self, added: pa.Schema) -> Scratch:
+        current = ", ".join(f"current_setting('{name}')::VARCHAR" for name in SETTINGS)
+        [(_, *values)] = self._relation.limit(0).aggregate(f"count(*), {current}").fetchall()
+        schema = pa.schema([*self._selected(None).limit(0).to_arrow_table().schema, *added])
+        return Scratch(schema, dict(zip(SETTINGS, values, strict=True)))
+
+    def ranked(self, name: str, orders: Sequence[Order]) -> "RelationTable":
+        known = f"{identifier(orders[0].name)} IS NOT NULL"
+        rank = f"CASE WHEN {known} THEN rank() OVER (ORDER BY {_sorting(orders)}) END"
+        return self._projected(f"*, {rank} AS {identifier(name)}")
+
+    def renamed(self, added: Mapping[str, str | None]) -> "RelationTable":
+        others = [identifier(name) for name in self._relation.columns if name not in added]
+        moved = [f"{identifier(old)} AS {identifier(new)}" for old, new in added.items() if new is not None]
+        return self._projected(", ".join(others + moved))
+
+    def _projected(self, columns: str) -> "RelationTable":
+        return RelationTable(self._relation.project(columns), self._scratch, self._origin)
+
+    def sorted_where(self, mark: str, orders: Sequence[Order]) -> Relation:
+        rows = self._selected(None).filter(f"{identifier(mark)}::BOOLEAN")
+        return rows.order(f"{_sorting(orders)}, {_ROW} ASC").project(_listed(self.names))
 
 
-def _bucket(keys: Sequence[Hashable]) -> str:
-    return f"(hash({', '.join(map(sql.key, keys)) or 0}) >> 1)::BIGINT"
+def exact_key(name: Hashable) -> str:
+    """A key of any type, with NaN as null. DuckDB already takes the two zeros for one."""
+    column = identifier(name)
+    is_nan = f"typeof({column}) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST({column} AS DOUBLE))"
+    return f"CASE WHEN {is_nan} THEN NULL ELSE {column} END"
 
 
-def _holds(name: Hashable, value: pa.Array) -> str:
-    """Whether a column holds this value. DuckDB writes it as text, and reads that in the column's type."""
-    with closing(duckdb.connect()) as writer:
-        [(text,)] = writer.from_arrow(pa.table({"value": value})).project("value::VARCHAR").fetchall()
-    if text is None:
-        return f"{sql.key(name)} IS NULL"
-    spelt_alike = f"coalesce({sql.spelling(name)} = encode({literal(text)}), true)"
-    return f"{identifier(name)} = {literal(text)} AND {spelt_alike}"
+def _spelling(name: Hashable) -> str:
+    """The bytes of a text key. Grouping by them too keeps apart what a collation would join."""
+    column = identifier(name)
+    return f"CASE WHEN starts_with(typeof({column}), 'VARCHAR') THEN encode({column}::VARCHAR) END"
 
 
-@contextmanager
-def _scratch_database(like: Relation) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection cannot write while it streams, so results go to a second one with the same settings."""
-    names = ("memory_limit", "threads", "TimeZone")
-    current = ", ".join(f"current_setting('{name}')::VARCHAR" for name in names)
-    [(_, *values)] = like.limit(0).aggregate(f"count(*), {current}").fetchall()
-    with (
-        tempfile.TemporaryDirectory(prefix="robustframe-") as folder,
-        closing(duckdb.connect(config={"temp_directory": str(Path(folder, "spill"))})) as scratch,
-    ):
-        for name, value in zip(names, values, strict=True):
-            scratch.execute(f"SET {name} = {literal(value)}")
-        yield scratch
+def _bucket(keys: Labels) -> str:
+    return f"(hash({', '.join(map(exact_key, keys)) or 0}) >> 1)::BIGINT"
 
 
-def _use_sql() -> RobustFrameError:
-    return RobustFrameError(
-        "A DuckDB relation is audited in SQL: call rf.register(con), then query robust_audit(...)."
+def _listed(names: Labels) -> str:
+    return ", ".join(map(identifier, dict.fromkeys(names)))
+
+
+def _sorting(orders: Sequence[Order]) -> str:
+    """A connection may have other defaults, so the direction and the place of nulls are spelt out."""
+    keys = (
+        f"abs({identifier(name)}) DESC" if largest else f"{identifier(name)} ASC" for name, largest in orders
     )
+    return ", ".join(f"{key} NULLS LAST" for key in keys)

@@ -1,7 +1,7 @@
 """pandas DataFrames."""
 
 import json
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from robustframe.columns.source import Source
 from robustframe.errors import RobustFrameError
-from robustframe.hosts.host import EagerHost, require_distinct
+from robustframe.hosts.memory import Library, require_distinct
+from robustframe.hosts.table import Column, Labels
 from robustframe.kernels.views import Ints
-from robustframe.pipeline.results import Column
 
 _NULLABLE: dict[pa.DataType, Any] = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
 _TEXT: Any = pd.Series([""]).dtype  # `str` from pandas 3 on; before, `object`.
 _NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, UnicodeError)
 
 
-class PandasHost(EagerHost):
+class Pandas(Library):
     name = "pandas"
 
     def source(self, frame: pd.DataFrame) -> Source:
@@ -34,7 +34,7 @@ class PandasHost(EagerHost):
 
         return Source(columns + levels, len(frame), convert)
 
-    def attach(self, frame: pd.DataFrame, columns: dict[str, Column]) -> pd.DataFrame:
+    def attach(self, frame: pd.DataFrame, columns: Mapping[str, Column]) -> pd.DataFrame:
         added = pd.DataFrame(
             {name: _from_column(column) for name, column in columns.items()}, frame.index, copy=False
         )
@@ -44,15 +44,12 @@ class PandasHost(EagerHost):
         # As pandas's own methods do, carry over attrs and what a subclass keeps.
         return pd.concat([frame, added], axis=1).__finalize__(frame)  # type: ignore[no-any-return,operator]
 
-    def without(self, frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-        return frame.drop(columns=list(names), level=0 if frame.columns.nlevels > 1 else None)
-
     def take(self, frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
         return frame.take(positions)
 
     def export(self, frame: pd.DataFrame, positions: Ints) -> pa.Table:
         """The index becomes columns, which pandas turns back into the index when it reads them."""
-        labels = [str(label) for label in self.names(frame)[: frame.shape[1]]]
+        labels = [str(label) for label in self.source(frame).names[: frame.shape[1]]]
         require_distinct(labels)
         rows = frame.take(positions).set_axis(labels, axis=1)
         for j, dtype in enumerate(frame.dtypes):
@@ -69,13 +66,23 @@ class PandasHost(EagerHost):
         table = pa.Table.from_pandas(rows, preserve_index=True)
         return _readable(table, [*frame.dtypes, *(level.dtype for level in levels)])
 
-    def from_arrow(self, table: pa.Table) -> pd.DataFrame:
+    def from_arrow(self, table: pa.Table, labels: Labels = ()) -> pd.DataFrame:
         # An integer or Boolean column with nulls would otherwise turn into floats or objects.
         columns = {
             name: column.to_pandas(types_mapper=_NULLABLE.get if column.null_count else None)
             for name, column in zip(table.column_names, table.columns, strict=True)
         }
-        return pd.DataFrame(columns, copy=False)
+        own = {name: label for name, label in zip(columns, labels, strict=False) if name == str(label)}
+        return pd.DataFrame({own.get(name, name): column for name, column in columns.items()}, copy=False)
+
+    def snapshot(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.copy(deep=False)
+
+    def index(self, frame: pd.DataFrame) -> Any:
+        return frame.index
+
+
+PANDAS = Pandas()
 
 
 def _to_arrow(values: "pd.Series[Any] | pd.Index[Any]", name: Hashable) -> pa.Array | pa.ChunkedArray:

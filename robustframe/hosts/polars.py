@@ -1,29 +1,27 @@
 """polars DataFrames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import cast
 
 import polars as pl
 import pyarrow as pa
 
 from robustframe.columns.source import Source
+from robustframe.columns.values import to_arrow
 from robustframe.errors import RobustFrameError
-from robustframe.hosts.host import EagerHost
+from robustframe.hosts.memory import Library
+from robustframe.hosts.table import Column, Labels
 from robustframe.kernels.views import Ints
-from robustframe.pipeline.results import Column, to_arrow
 
 
-class PolarsHost(EagerHost):
+class Polars(Library):
     name = "polars"
 
     def source(self, frame: pl.DataFrame) -> Source:
         return Source(frame.columns, frame.height, lambda name: _to_arrow(frame.get_column(cast(str, name))))
 
-    def attach(self, frame: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
+    def attach(self, frame: pl.DataFrame, columns: Mapping[str, Column]) -> pl.DataFrame:
         return frame.hstack([pl.Series(name, to_arrow(column)) for name, column in columns.items()])
-
-    def without(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame([column for column in frame if column.name not in names])
 
     def take(self, frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
         return frame[positions] if len(positions) else frame.clear()
@@ -31,8 +29,14 @@ class PolarsHost(EagerHost):
     def export(self, frame: pl.DataFrame, positions: Ints) -> pa.Table:
         return pa.table({column.name: _to_arrow(column) for column in self.take(frame, positions)})
 
-    def from_arrow(self, table: pa.Table) -> pl.DataFrame:
+    def from_arrow(self, table: pa.Table, labels: Labels = ()) -> pl.DataFrame:
         return pl.DataFrame(table)
+
+    def snapshot(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.clone()
+
+
+POLARS = Polars()
 
 
 def _to_arrow(column: pl.Series) -> pa.Array:
@@ -44,4 +48,4 @@ def _to_arrow(column: pl.Series) -> pa.Array:
             raise RobustFrameError(
                 f"Column {column.name!r} holds integers past 38 digits. Convert it to text."
             )
-    return column.to_arrow()
+    return column.rechunk().to_arrow()

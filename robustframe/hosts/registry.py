@@ -1,4 +1,4 @@
-"""Which adapter serves a frame."""
+"""Which host serves a frame."""
 
 import sys
 from typing import Any
@@ -8,43 +8,44 @@ import polars as pl
 import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
-from robustframe.hosts.arrow import ArrowHost
-from robustframe.hosts.host import EagerHost, Host
-from robustframe.hosts.pandas import PandasHost
-from robustframe.hosts.polars import PolarsHost
-from robustframe.hosts.polars_lazy import LazyHost
+from robustframe.hosts.arrow import ARROW
+from robustframe.hosts.memory import Library, MemoryTable
+from robustframe.hosts.pandas import PANDAS
+from robustframe.hosts.polars import POLARS
+from robustframe.hosts.polars_lazy import LazyTable
+from robustframe.hosts.table import Table
 
-EAGER_HOSTS: dict[type, EagerHost] = {
-    pd.DataFrame: PandasHost(),
-    pl.DataFrame: PolarsHost(),
-    pa.Table: ArrowHost(),
-}
+_IN_MEMORY: dict[type, Library] = {pd.DataFrame: PANDAS, pl.DataFrame: POLARS, pa.Table: ARROW}
+LIBRARIES = {library.name: library for library in _IN_MEMORY.values()}
 
 
-def host_of(frame: Any) -> Host:
+def table_of(frame: Any) -> Table:
+    """A user's frame as a Table. A Table is passed on as it is."""
+    if isinstance(frame, Table):
+        return frame
     if isinstance(frame, pl.LazyFrame):
-        return LazyHost()
+        return LazyTable(frame)
     if _is_instance(frame, "duckdb", "DuckDBPyRelation"):
-        from robustframe.hosts.duckdb import RelationHost
+        from robustframe.hosts.duckdb import RelationTable
 
-        return RelationHost()
+        return RelationTable(frame)
     if _is_instance(frame, "pyspark.sql", "DataFrame"):
-        from robustframe.hosts.spark import SparkHost
+        from robustframe.hosts.spark import SparkTable
 
-        return SparkHost()
-    return _eager_host(frame, "a pandas, polars or Spark frame or a pyarrow Table")
-
-
-def eager_host_of(frame: Any) -> EagerHost:
-    return _eager_host(frame, "a table in memory: a pandas or polars DataFrame or a pyarrow Table")
+        return SparkTable(frame)
+    return _in_memory(frame, "a pandas, polars or Spark frame, a pyarrow Table or a DuckDB relation")
 
 
-def _eager_host(frame: Any, wanted: str) -> EagerHost:
-    for kind, host in EAGER_HOSTS.items():
+def memory_table_of(frame: Any) -> MemoryTable:
+    return _in_memory(frame, "a table in memory: a pandas or polars DataFrame or a pyarrow Table")
+
+
+def _in_memory(frame: Any, wanted: str) -> MemoryTable:
+    for kind, library in _IN_MEMORY.items():
         if isinstance(frame, kind):
-            return host
-    library = type(frame).__module__.partition(".")[0]
-    given = type(frame).__name__ if library == "builtins" else f"{library} {type(frame).__name__}"
+            return MemoryTable(library, frame)
+    package = type(frame).__module__.partition(".")[0]
+    given = type(frame).__name__ if package == "builtins" else f"{package} {type(frame).__name__}"
     raise RobustFrameError(f"This takes {wanted}, not a {given}.")
 
 

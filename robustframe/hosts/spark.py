@@ -1,10 +1,11 @@
-"""Spark DataFrames. Executors run the engine on many whole groups at a time; the driver sees only samples."""
+"""Spark DataFrames. Executors work on many whole groups at a time, and the driver sees only results."""
 
-import dataclasses
+import itertools
 import pickle
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,125 +13,141 @@ from pyspark.sql import Column, DataFrame, Window, types
 from pyspark.sql import functions as f
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from robustframe.columns import roles
-from robustframe.columns.source import Source
-from robustframe.columns.terms import Terms, learn_terms
-from robustframe.columns.values import is_text
+from robustframe.columns.source import OWN, Source
 from robustframe.errors import RobustFrameError
-from robustframe.hosts.host import EVIDENCE, Result, require_results
-from robustframe.hosts.streamed import Batches, Part, ScanHost
+from robustframe.hosts.streamed import (
+    BUCKET,
+    SIZE,
+    Batches,
+    Cut,
+    StreamedTable,
+    any_rows,
+    attached,
+    chosen,
+    whole_groups,
+)
+from robustframe.hosts.table import ROW, Attaching, Labels, Order, Part, Whole
 from robustframe.kernels.views import Ints
-from robustframe.options import Options
-from robustframe.pipeline import pieces
-from robustframe.pipeline.pieces import BUCKET, OWN, SIZE
-from robustframe.pipeline.results import check_prefix_in_any_case, result_schema
-from robustframe.pipeline.stages import Examined, Hook, Learned
 
-_PICKLED = types.StructType([types.StructField("pickled", types.BinaryType())])
+# Python's results travel between the job's own processes as its closures do: pickled, in this column.
+_PICKLED = OWN + "pickled"
+_PICKLED_FIELD = types.StructField(_PICKLED, types.BinaryType())
+
+# Spark's ids hold the number of the partition above this many bits, and the position within it below.
+_POSITION_BITS = 33
 
 
-class SparkHost(ScanHost):
-    def names(self, frame: DataFrame) -> list[str]:
-        return frame.columns
+class _Cache:
+    """Keeps a frame's rows on the cluster for as long as this object lasts."""
 
-    def schema(self, frame: DataFrame) -> pa.Schema:
-        return frame.limit(0).toArrow().schema
+    def __init__(self, frame: DataFrame) -> None:
+        weakref.finalize(self, _release, frame.persist())
 
-    def select(self, frame: DataFrame, names: Sequence[Hashable]) -> DataFrame:
-        return frame.select(*map(_column, dict.fromkeys(names)))
 
-    def counted(self, frame: DataFrame, keys: Sequence[Hashable], repeated: bool = False) -> DataFrame:
-        exact = [_key(frame, name).alias(str(name)) for name in keys]
-        counts = frame.groupBy(*exact).agg(f.count(f.lit(1)).alias(SIZE))
-        return counts.where(f.col(SIZE) > int(repeated)).withColumn(BUCKET, _bucket(counts, keys))
+def _release(frame: DataFrame) -> None:
+    with suppress(Exception):  # The session may have ended, and has then freed the rows itself.
+        frame.unpersist()
 
-    def bucketed(self, frame: DataFrame, keys: Sequence[Hashable], only: Ints | None = None) -> DataFrame:
-        rows = frame.withColumn(BUCKET, _bucket(frame, keys))
+
+class SparkTable(StreamedTable):
+    threads = 1  # Spark already runs a task on every core.
+
+    def __init__(self, frame: DataFrame, cache: _Cache | None = None) -> None:
+        self._frame, self._cache = frame, cache
+
+    @property
+    def frame(self) -> DataFrame:
+        return self._frame
+
+    @property
+    def names(self) -> list[str]:
+        return self._frame.columns
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return self._frame.limit(0).toArrow().schema
+
+    def _selected(self, names: Labels | None) -> DataFrame:
+        if names is None:
+            return self._frame
+        return (self._numbered if ROW in names else self._frame).select(*map(_column, dict.fromkeys(names)))
+
+    @cached_property
+    def _numbered(self) -> DataFrame:
+        """With ROW, which counts through the partitions in turn."""
+        sizes = dict(map(tuple, self._frame.groupBy(f.spark_partition_id()).count().collect()))
+        starts = itertools.accumulate((sizes.get(j, 0) for j in range(max(sizes, default=0))), initial=0)
+        start = f.array(*(f.lit(each).cast("long") for each in starts))[f.spark_partition_id()]
+        return self._frame.withColumn(ROW, start + f.monotonically_increasing_id() % 2**_POSITION_BITS)
+
+    def _counted(self, keys: Labels, least: int) -> DataFrame:
+        exact = [_key(self._frame, name).alias(str(name)) for name in keys]
+        counts = self._frame.groupBy(*exact).agg(f.count(f.lit(1)).alias(SIZE))
+        return counts.where(f.col(SIZE) >= least).withColumn(BUCKET, _bucket(counts, keys))
+
+    def _bucketed(self, rows: DataFrame, keys: Labels, only: Ints | None = None) -> DataFrame:
+        rows = rows.withColumn(BUCKET, _bucket(rows, keys))
         if only is not None:
-            chosen = frame.sparkSession.createDataFrame(pa.table({OWN + "chosen": only}))
-            rows = rows.join(f.broadcast(chosen), f.col(BUCKET) == f.col(OWN + "chosen"), "left_semi")
+            wanted = rows.sparkSession.createDataFrame(pa.table({OWN + "wanted": only}))
+            rows = rows.join(f.broadcast(wanted), f.col(BUCKET) == f.col(OWN + "wanted"), "left_semi")
         return rows.repartition(BUCKET).sortWithinPartitions(BUCKET)
 
-    def collect(self, frame: DataFrame, work: Callable[[Batches], Iterable[Part]]) -> list[Part]:
-        return list(_unpickled(_map_batches(frame, partial(_pickled, work), _PICKLED).toArrow().to_batches()))
-
-    def fold(
+    def _collect(
         self,
-        frame: DataFrame,
+        rows: DataFrame,
         work: Callable[[Batches], Iterable[Part]],
-        combine: Callable[[Iterable[Part]], Result],
-    ) -> Result:
-        """The parts grow with the table, so an executor combines them."""
-        parts = _map_batches(frame, partial(_pickled, work), _PICKLED)
-        results = self.collect(parts.repartition(1), partial(_combined, combine))
-        return results[0] if results else combine([])
-
-    def split(
-        self,
-        frame: DataFrame,
-        batch: Hashable,
-        value: pa.Array,
-        newest: str,
-        earlier: str,
-        train: Hashable | None = None,
-    ) -> DataFrame:
-        self._check_split(frame, batch, train)
-        marks = frame.sparkSession.createDataFrame(pa.table({OWN + "value": value})).withColumn(
-            newest, f.lit(True)
+        combine: Callable[[Iterable[Part]], Whole] | None = None,
+    ) -> Any:
+        parts = _map_batches(rows, partial(_pickled, work), [_PICKLED_FIELD])
+        return (
+            list(_unpickled(parts.toArrow().to_batches())) if combine is None else self._join(parts, combine)
         )
-        rows = frame.join(f.broadcast(marks), _key(frame, batch).eqNullSafe(f.col(OWN + "value")), "left")
-        new = _column(newest).isNotNull()
-        old = ~new if train is None else ~new & _column(train).eqNullSafe(True)
-        return rows.select(*map(_column, frame.columns), new.alias(newest), old.alias(earlier))
 
-    def audit(self, frame: DataFrame, options: Options) -> Any:
-        with self.examine(frame, options) as examined:
-            return examined.audited
+    def _join(self, parts: DataFrame, combine: Callable[[Iterable[Part]], Whole]) -> Whole:
+        """The parts may grow with the table, so an executor combines them."""
+        joined: list[Whole] = self._collect(parts.repartition(1), partial(_combined, combine))
+        return joined[0] if joined else combine([])
 
-    @contextmanager
-    def examine(
-        self, frame: DataFrame, options: Options, summarise: Hook | None = None, apart: str | None = None
-    ) -> Iterator[Examined]:
-        if summarise is not None:
-            raise RobustFrameError("On Spark, the groups' summaries are not gathered on the driver.")
-        check_prefix_in_any_case(frame.columns, options)
-        roles.refuse_formula(frame.columns, options, "Spark")
-        model = self.select(frame, [*roles.columns_read(options, frame.columns), *([apart] if apart else [])])
-        schema = self.schema(model)
-        roles.refuse_categories(schema, options, "Spark")
-        terms = learn_terms(Source.of(schema.empty_table()), options)
-        # Spark already runs a task on every core.
-        options = dataclasses.replace(options, threads=options.threads or 1)
-        learned = self.learn(model, options, terms)
+    def attach(
+        self,
+        names: Labels,
+        keys: Labels | None,
+        schema: pa.Schema,
+        work: Attaching[Part],
+        combine: Callable[[Iterable[Part]], Whole] | None = None,
+        hold: bool = False,
+    ) -> tuple["SparkTable", Whole | None]:
+        def extended(rows: DataFrame, with_parts: bool) -> DataFrame:
+            fields = [*rows.schema, *from_arrow_schema(schema), _PICKLED_FIELD]
+            each = partial(_attached, any_rows if keys is None else whole_groups, work, with_parts)
+            return _map_batches(rows if keys is None else self._bucketed(rows, keys), each, fields)
 
-        results = {name: f.col(OWN + name) for name in options.columns}
-        if pieces.needs_threshold(options):
-            evidence = dataclasses.replace(options, columns=("outlier",))
-            others, marked = self.thresholds(
-                self._scored(model, evidence, terms, learned, apart), options.alpha, apart
-            )
-            threshold = f.when(_column(apart), marked).otherwise(others) if apart else f.lit(others)
-            results["outlier"] &= f.col(OWN + "p_value") <= threshold
-        if "rank" in results:
-            p_value, score = f.col(OWN + "p_value"), f.col(OWN + "score")
-            results["rank"] = f.when(
-                p_value.isNotNull(), f.rank().over(Window.orderBy(*_by_evidence(p_value, score))).cast("long")
-            )
-        named = (column.alias(options.prefix + name) for name, column in results.items())
-        scored = self._scored(frame, options, terms, learned, apart)
-        yield Examined(scored.select(*map(_column, frame.columns), *named), terms, learned, [])
+        rows = extended(self._numbered if ROW in names else self._frame, hold and combine is not None)
+        table = SparkTable(rows.drop(_PICKLED, ROW), _Cache(rows) if hold else self._cache)
+        if combine is None:
+            return table, None
+        parts = (rows if hold else extended(self._selected([*names, *(keys or ())]), True)).select(_PICKLED)
+        return table, self._join(parts.dropna(), partial(_or_else, work(self._no_rows)[1], combine))
 
-    def flagged(self, frame: DataFrame, prefix: str) -> DataFrame:
-        require_results(frame.columns, prefix)
-        outlier, p_value, score = (_column(prefix + name) for name in EVIDENCE)
-        return frame.where(outlier).orderBy(*_by_evidence(p_value, score))
+    def where(self, names: Labels, choose: Callable[[Source], Ints]) -> "SparkTable":
+        rows = _map_batches(self._frame, partial(_chosen, choose), list(self._frame.schema))
+        return SparkTable(rows, self._cache)
 
-    def _scored(
-        self, frame: DataFrame, options: Options, terms: Terms, learned: Learned, apart: str | None
-    ) -> DataFrame:
-        rows, added = self.bucketed(frame, options.by), result_schema(pieces.provisional(options))
-        schema = types.StructType([*rows.schema, *from_arrow_schema(added)])
-        return _map_batches(rows, partial(_score, options, terms, learned, apart), schema)
+    def ranked(self, name: str, orders: Sequence[Order]) -> "SparkTable":
+        rank = f.rank().over(Window.orderBy(*_sorting(orders))).cast("long")
+        rows = self._frame.withColumn(name, f.when(_column(orders[0].name).isNotNull(), rank))
+        return SparkTable(rows, self._cache)
+
+    def renamed(self, added: Mapping[str, str | None]) -> "SparkTable":
+        others = [_column(name) for name in self.names if name not in added]
+        moved = [_column(old).alias(new) for old, new in added.items() if new is not None]
+        return SparkTable(self._frame.select(*others, *moved), self._cache)
+
+    def in_order(self, names: Labels) -> pa.RecordBatchReader:
+        return self._selected(names).toArrow().to_reader()
+
+    def sorted_where(self, mark: str, orders: Sequence[Order]) -> DataFrame:
+        return self._frame.where(_column(mark)).orderBy(*_sorting(orders))
 
 
 def _column(name: Hashable) -> Column:
@@ -145,39 +162,50 @@ def _key(frame: DataFrame, name: Hashable) -> Column:
     return f.collate(column, "UTF8_BINARY") if isinstance(kind, types.StringType) else column
 
 
-def _bucket(frame: DataFrame, keys: Sequence[Hashable]) -> Column:
+def _bucket(frame: DataFrame, keys: Labels) -> Column:
     return f.xxhash64(f.lit(0), *(_key(frame, name) for name in keys))
 
 
-def _by_evidence(p_value: Column, score: Column) -> list[Column]:
-    return [p_value.asc_nulls_last(), f.abs(score).desc()]
+def _sorting(orders: Sequence[Order]) -> list[Column]:
+    return [
+        f.abs(_column(name)).desc() if largest else _column(name).asc_nulls_last() for name, largest in orders
+    ]
 
 
-def _map_batches(frame: DataFrame, work: Callable[[Batches], Batches], schema: types.StructType) -> DataFrame:
+def _map_batches(
+    frame: DataFrame, work: Callable[[Batches], Batches], fields: list[types.StructField]
+) -> DataFrame:
     """`mapInArrow`, which takes a dot or a backtick in a column's name for syntax, under any names."""
     names = frame.columns
 
     def renamed(batches: Batches) -> Iterator[pa.RecordBatch]:
         return iter(work(batch.rename_columns(names) for batch in batches))
 
-    return frame.toDF(*(f"c{j}" for j in range(len(names)))).mapInArrow(renamed, schema)
+    return frame.toDF(*(f"c{j}" for j in range(len(names)))).mapInArrow(renamed, types.StructType(fields))
 
 
-def _score(
-    options: Options, terms: Terms, learned: Learned, apart: str | None, batches: Batches
+def _attached(
+    cut: Cut, work: Attaching[Part], with_parts: bool, batches: Batches
 ) -> Iterator[pa.RecordBatch]:
-    for piece in pieces.whole_groups(batches):
-        columns, _ = pieces.score(pieces.prepare(piece, options, terms), learned, None, apart)
-        for name, column in columns.items():
-            piece = piece.append_column(name, column.cast(pa.string()) if is_text(column.type) else column)
-        yield from piece.to_batches()
+    """What else `work` says of a piece rides in the piece's first row."""
+    for piece, part in attached(cut, work, batches):
+        first = pa.array([pickle.dumps(part) if with_parts else None], pa.binary())
+        piece = piece.append_column(_PICKLED, pa.concat_arrays([first, pa.nulls(len(piece) - 1, first.type)]))
+        plain = [
+            each.with_type(pa.string()) if each.type == pa.large_string() else each for each in piece.schema
+        ]
+        yield from piece.cast(pa.schema(plain)).to_batches()
+
+
+def _chosen(choose: Callable[[Source], Ints], batches: Batches) -> Iterator[pa.RecordBatch]:
+    return (batch for piece in chosen(choose, batches) for batch in piece.to_batches())
 
 
 def _pickled(work: Callable[[Batches], Iterable[object]], batches: Batches) -> Iterator[pa.RecordBatch]:
-    """Results travel between the job's own processes as Spark's closures do. So does an error of ours."""
+    """An error of ours travels as a result does, so that the driver can raise it as it was."""
 
     def row(value: object) -> pa.RecordBatch:
-        return pa.record_batch({"pickled": [pickle.dumps(value)]})
+        return pa.record_batch({_PICKLED: [pickle.dumps(value)]})
 
     try:
         yield from map(row, work(batches))
@@ -193,5 +221,10 @@ def _unpickled(batches: Batches) -> Iterator[Any]:
             yield value
 
 
-def _combined(combine: Callable[[Iterable[Part]], Result], batches: Batches) -> list[Result]:
+def _combined(combine: Callable[[Iterable[Part]], Whole], batches: Batches) -> list[Whole]:
     return [combine(_unpickled(batches))]
+
+
+def _or_else(empty: Part, combine: Callable[[Iterable[Part]], Whole], parts: Iterable[Part]) -> Whole:
+    """A table without rows is one empty piece."""
+    return combine(list(parts) or [empty])

@@ -1,165 +1,155 @@
-"""Engines whose tables need not fit in memory: the stages, built from a few operations on their frames."""
+"""Tables that need not fit in memory: the operations of a Table, built on a stream of Arrow batches."""
 
-import collections
-import dataclasses
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from robustframe.columns.keys import Grouping, digests
-from robustframe.columns.source import Source, require_column
-from robustframe.columns.terms import Terms
-from robustframe.columns.values import read_train, to_floats
-from robustframe.engine import flags
-from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import Findings
-from robustframe.hosts.arrow import ArrowHost
-from robustframe.hosts.host import RECORDED, Host, Result, Tally, require_results
-from robustframe.kernels.views import Floats, Ints
-from robustframe.options import Options
-from robustframe.pipeline import pieces, stages
-from robustframe.pipeline.pieces import BUCKET, OWN, SIZE
-from robustframe.pipeline.sampling import Counts, Draw
-from robustframe.pipeline.stages import Learned, Sample
+from robustframe.columns.source import OWN, Source
+from robustframe.columns.values import decoded
+from robustframe.hosts.arrow import ARROW
+from robustframe.hosts.memory import PickedRows
+from robustframe.hosts.table import ROW, Attaching, Labels, Part, Table, Tally, Whole
+from robustframe.kernels.views import Ints
 
-Part = TypeVar("Part")
 Batches: TypeAlias = Iterable[pa.RecordBatch]
+# Cuts a stream of batches into pieces.
+Cut: TypeAlias = Callable[[Batches], Iterable[pa.Table]]
+
+BUCKET = OWN + "bucket"  # an engine's hash of the keys: the same within a group, and rarely in two
+SIZE = OWN + "size"
+
+# Enough to keep a few threads busy, and little memory.
+_PIECE_ROWS = 262_144
 
 
-class _Candidates(NamedTuple):
-    """What the threshold over a table needs to know of some rows."""
+class StreamedTable(Table):
+    """`rows` below is the engine's own kind of frame."""
 
-    apart: bool
-    p_values: Floats  # those up to alpha
-    checked: int
+    ignores_case = True
 
-
-class ScanHost(Host):
+    @property
     @abstractmethod
-    def schema(self, frame: Any) -> pa.Schema: ...
-
-    @abstractmethod
-    def select(self, frame: Any, names: Sequence[Hashable]) -> Any: ...
-
-    @abstractmethod
-    def counted(self, frame: Any, keys: Sequence[Hashable], repeated: bool = False) -> Any:
-        """A row for each group, or each of several rows: its keys, BUCKET and SIZE."""
+    def schema(self) -> pa.Schema: ...
 
     @abstractmethod
-    def bucketed(self, frame: Any, keys: Sequence[Hashable], only: Ints | None = None) -> Any:
+    def _selected(self, names: Labels | None) -> Any:
+        """These columns, of which ROW may be one. None is all, with ROW if the rows have an order."""
+
+    @abstractmethod
+    def _counted(self, keys: Labels, least: int) -> Any:
+        """A row for each group of at least so many rows: its keys, BUCKET and SIZE."""
+
+    @abstractmethod
+    def _bucketed(self, rows: Any, keys: Labels, only: Ints | None = None) -> Any:
         """The rows of all buckets, or `only` of some, with BUCKET. Those of a bucket follow one another."""
 
     @abstractmethod
-    def collect(self, frame: Any, work: Callable[[Batches], Iterable[Part]]) -> list[Part]:
-        """All that `work` yields, when it is given the batches of each partition."""
-
-    def fold(
+    def _collect(
         self,
-        frame: Any,
+        rows: Any,
         work: Callable[[Batches], Iterable[Part]],
-        combine: Callable[[Iterable[Part]], Result],
-    ) -> Result:
-        """`collect`, for parts that are only wanted combined."""
-        return combine(self.collect(frame, work))
+        combine: Callable[[Iterable[Part]], Whole] | None = None,
+    ) -> Any:
+        """All that `work` yields from the batches of each partition: as a list, or as `combine` joins it."""
 
-    def map(self, frame: Any, names: Sequence[Hashable], work: Callable[[Source], Result]) -> list[Result]:
-        return self.collect(self.select(frame, names), partial(_each, work))
+    @cached_property
+    def layout(self) -> Source:
+        return Source.of(self.schema.empty_table())
 
-    def count_by(self, frame: Any, names: Sequence[Hashable], role: str, repeated: bool = False) -> Tally:
-        for name in names:
-            require_column(name, self.names(frame), role)
-        source = Source.of(self._gather(self.counted(frame, names, repeated), iter))
-        return Tally(Grouping.of(source, names).keys, source.column(SIZE, role).to_numpy())
+    def fold(self, names: Labels, work: Callable[[Source], Part]) -> list[Part]:
+        return self._fold(self._selected(names), any_rows, work)
 
-    def findings(self, frame: Any, prefix: str, only: str | None = None) -> Findings:
-        require_results(self.names(frame), prefix, RECORDED)
-        parts = self.collect(frame, partial(_findings, prefix, only))
-        flagged = self._concatenate([part.flagged for part in parts], frame)
-        counts: collections.Counter[str] = collections.Counter()
-        for part in parts:
-            counts.update(part.status_counts)
-        return Findings(ArrowHost().flagged(flagged, prefix), dict(counts))
+    def fold_groups(
+        self, names: Labels, keys: Labels, work: Callable[[Source], Part], buckets: Ints | None = None
+    ) -> list[Part]:
+        return self._fold(self._bucketed(self._selected([*names, *keys]), keys, buckets), whole_groups, work)
 
-    def _check_split(self, frame: Any, batch: Hashable, train: Hashable | None) -> None:
-        require_column(batch, self.names(frame), "batch")
-        if train is not None:
-            require_column(train, self.names(frame), "train")
-            kind = self.schema(self.select(frame, [train])).field(0).type
-            if kind != pa.bool_():
-                raise RobustFrameError(
-                    f"train: column {train!r} must hold true and false, but it holds {kind}."
-                )
+    def _fold(self, rows: Any, cut: Cut, work: Callable[[Source], Part]) -> list[Part]:
+        """A table without rows is one empty piece, as it is in memory."""
+        parts: list[Part] = self._collect(rows, partial(each_piece, cut, work))
+        return parts or [work(self._no_rows)]
 
-    def learn(self, frame: Any, options: Options, terms: Terms) -> Learned:
-        """The first stage. `frame` holds the model's columns alone."""
-        return stages.learn_from(partial(self._sample, frame, options, terms), options)
+    @property
+    def _no_rows(self) -> Source:
+        return Source.of(self.schema.append(pa.field(ROW, pa.int64())).empty_table())
 
-    def thresholds(self, scored: Any, alpha: float, apart: str | None) -> list[float]:
-        """The largest p-value that scope="table" flags: among the other rows, and among those set `apart`."""
-        evidence = self.select(scored, [OWN + "p_value", OWN + "outlier", *([apart] if apart else [])])
-        return self.fold(evidence, partial(_candidates, alpha, apart), partial(_thresholds, alpha))
+    def fold_counts(
+        self,
+        keys: Labels,
+        work: Callable[[Tally], Part],
+        combine: Callable[[Iterable[Part]], Whole],
+        least: int = 1,
+    ) -> Whole:
+        each = partial(each_piece, any_rows, partial(_tallied, keys, work))
+        whole: Whole = self._collect(self._counted(keys, least), each, combine)
+        return whole
 
-    def _sample(self, frame: Any, options: Options, terms: Terms, draw: Draw) -> Sample:
-        counts = self.fold(self.counted(frame, draw.keys), partial(_shortlist, draw), draw.shortlist)
-        chosen, cap = draw.choose(counts, len(terms.names))
-        counts, options = counts.take(chosen), dataclasses.replace(options, by=draw.keys)
-        rows = self.bucketed(frame, draw.keys, counts.handles)
-        table = pieces.prepare(
-            self._gather(rows, partial(_thin, counts, cap, options, terms)), options, terms
-        )
-        grouping = table.grouping
-        return Sample(table, grouping.groups, None if cap is None else digests(grouping.keys, grouping.count))
-
-    def _gather(self, frame: Any, work: Callable[[Batches], Iterable[Any]]) -> pa.Table:
-        return self._concatenate(self.collect(frame, work), frame)
-
-    def _concatenate(self, parts: Sequence[pa.Table | pa.RecordBatch], frame: Any) -> pa.Table:
-        return pa.concat_tables(map(pa.table, parts)) if parts else self.schema(frame).empty_table()
+    def pick(
+        self, work: Callable[[Source], tuple[Ints, Part]], without: Sequence[str] = ()
+    ) -> tuple[PickedRows, list[Part]]:
+        found = self._collect(self._selected(None), partial(_picked, work))
+        tables, parts = zip(*found or [(self.schema.empty_table(), work(self.layout)[1])], strict=True)
+        rows = pa.concat_tables(tables)
+        order = np.argsort(rows[ROW].to_numpy()) if ROW in rows.column_names else np.arange(len(rows))
+        return PickedRows(
+            ARROW, rows.select([name for name in self.names if name not in without]), order
+        ), list(parts)
 
 
-def _each(work: Callable[[Source], Result], batches: Batches) -> Iterator[Result]:
-    return (work(Source.of(batch)) for batch in batches)
+def any_rows(batches: Batches) -> Iterator[pa.Table]:
+    """Batches joined into pieces that are large enough to be worth the work on each."""
+    pending, held = [], 0
+    for batch in filter(len, batches):
+        pending.append(batch)
+        if (held := held + len(batch)) >= _PIECE_ROWS:
+            yield pa.Table.from_batches(pending)
+            pending, held = [], 0
+    if pending:
+        yield pa.Table.from_batches(pending)
 
 
-def _findings(prefix: str, only: str | None, batches: Batches) -> Iterator[Findings]:
-    return (ArrowHost().findings(pa.table(batch), prefix, only) for batch in batches)
+def whole_groups(batches: Batches) -> Iterator[pa.Table]:
+    """Batches in the order of their buckets, cut anew so that no bucket lies in two pieces."""
+    pending: list[pa.RecordBatch] = []
+    held, last = 0, None
+    for batch in filter(len, batches):
+        buckets = batch.column(BUCKET).to_numpy()
+        carried = np.count_nonzero(buckets == last) if held >= _PIECE_ROWS else len(batch)
+        if carried < len(batch):
+            yield pa.Table.from_batches([*pending, batch[:carried]])
+            pending, held, batch = [], 0, batch[carried:]
+        pending.append(batch)
+        held, last = held + len(batch), buckets[-1]
+    if pending:
+        yield pa.Table.from_batches(pending)
 
 
-def _shortlist(draw: Draw, batches: Batches) -> list[Counts]:
-    def count(batch: pa.RecordBatch) -> Counts:
-        keys = [batch.column(name) for name in draw.keys]
-        return draw.counts(keys, batch.column(SIZE).to_numpy(), batch.column(BUCKET).to_numpy())
-
-    return [draw.shortlist(map(count, batches))]
+def each_piece(cut: Cut, work: Callable[[Source], Part], batches: Batches) -> Iterator[Part]:
+    return (work(Source.of(piece)) for piece in cut(batches))
 
 
-def _thin(
-    chosen: Counts, cap: int | None, options: Options, terms: Terms, batches: Batches
-) -> Iterator[pa.Table]:
-    for piece in pieces.whole_groups(batches):
-        table = pieces.prepare(piece, options, terms)
-        # A chosen group may share its bucket with another.
-        wanted = np.isin(digests(table.grouping.keys, table.grouping.count), chosen.digests)
-        yield ArrowHost().take(piece, pieces.thin(table, np.flatnonzero(wanted), cap).order)
+def attached(cut: Cut, work: Attaching[Part], batches: Batches) -> Iterator[tuple[pa.Table, Part]]:
+    """Each piece with the columns that `work` adds, and the rest of what it gives."""
+    for piece in cut(batches):
+        columns, part = work(Source.of(piece))
+        own = [name for name in piece.column_names if name != BUCKET]
+        yield ARROW.attach(piece.select(own), columns), part
 
 
-def _candidates(alpha: float, apart: str | None, batches: Batches) -> Iterator[_Candidates]:
-    for batch in batches:
-        p_values = to_floats(batch.column(OWN + "p_value"))
-        checked = batch.column(OWN + "outlier").is_valid().to_numpy(zero_copy_only=False)
-        marks = read_train(batch.column(apart), apart) if apart else np.zeros(len(batch), np.bool_)
-        for family in (False, True):
-            rows = checked & (marks == family)
-            yield _Candidates(family, p_values[rows & (p_values <= alpha)], int(rows.sum()))
+def chosen(choose: Callable[[Source], Ints], batches: Batches) -> Iterator[pa.Table]:
+    return (ARROW.take(piece, choose(Source.of(piece))) for piece in any_rows(batches))
 
 
-def _thresholds(alpha: float, parts: Iterable[_Candidates]) -> list[float]:
-    p_values, checked = [[np.empty(0)], [np.empty(0)]], [0, 0]
-    for part in parts:
-        p_values[part.apart].append(part.p_values)
-        checked[part.apart] += part.checked
-    return [flags.table_threshold(np.concatenate(p_values[j]), checked[j], alpha) for j in (0, 1)]
+def _tallied(keys: Labels, work: Callable[[Tally], Part], counts: Source) -> Part:
+    sizes, buckets = (counts.column(name).to_numpy() for name in (SIZE, BUCKET))
+    return work(Tally([decoded(counts.column(name)) for name in keys], sizes, buckets))
+
+
+def _picked(work: Callable[[Source], tuple[Ints, Part]], batches: Batches) -> Iterator[tuple[pa.Table, Part]]:
+    for piece in any_rows(batches):
+        positions, part = work(Source.of(piece))
+        yield ARROW.export(piece, positions), part

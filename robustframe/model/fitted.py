@@ -1,19 +1,21 @@
 """The public face of a fit."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar, Unpack, cast
 
-import pandas as pd
 import pyarrow as pa
 
-from robustframe.hosts.registry import EAGER_HOSTS, eager_host_of
+from robustframe.arguments import documents
+from robustframe.hosts.registry import LIBRARIES, table_of
+from robustframe.hosts.table import Table
 from robustframe.model import display, new_rows, saving
-from robustframe.model.state import State, fit_table
+from robustframe.model.state import State
 from robustframe.options import Keywords, Names, Options, ScoringKeywords
 from robustframe.pipeline import summaries
-from robustframe.pipeline.results import check_prefix, result_columns
+from robustframe.pipeline.audit import fit_groups
+from robustframe.pipeline.results import result_schema
 
 Frame = TypeVar("Frame")
 New = TypeVar("New")
@@ -22,7 +24,8 @@ New = TypeVar("New")
 class Fit(Generic[Frame]):
     """A robust regression in every group, from `fit` or `load`. It does not keep the frame.
 
-    Its tables come in the library of the frame that was fitted. docs/models.md describes their columns.
+    Its tables come in the library of the frame that was fitted, and as pyarrow Tables for DuckDB and Spark.
+    docs/models.md describes their columns.
     """
 
     def __init__(self, state: State) -> None:
@@ -66,13 +69,13 @@ class Fit(Generic[Frame]):
 
         It need not have y. All three columns are null where the fit cannot speak for a row.
         """
-        host, options = eager_host_of(new), new_rows.changed(self.options, _given(alpha=alpha, prefix=prefix))
-        return cast(New, host.attach(new, new_rows.predict(self._state, host.source(new), options)))
+        options = new_rows.changed(self.options, _given(alpha=alpha, prefix=prefix))
+        return self._extended(new, new_rows.predict, options, new_rows.PREDICTED)
 
     def audit(self, new: New, **changes: Unpack[ScoringKeywords]) -> New:
         """`new` with its result columns, scored against this fit. Options not given are the fit's."""
-        host, options = eager_host_of(new), new_rows.changed(self.options, changes)
-        return cast(New, host.attach(new, new_rows.audit(self._state, host.source(new), options)))
+        options = new_rows.changed(self.options, changes)
+        return self._extended(new, new_rows.audit, options, options.columns)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `load` reads, whole or not at all. `path` is local, or a URI."""
@@ -85,38 +88,34 @@ class Fit(Generic[Frame]):
         return display.as_html(display.describe(self._state))
 
     def _frame(self, table: pa.Table) -> Frame:
-        host = next(host for host in EAGER_HOSTS.values() if host.name == self._state.library)
-        frame = host.from_arrow(table)
-        if isinstance(frame, pd.DataFrame):  # Only there can a label be other than text.
-            keys = zip(table.column_names, self.options.by, strict=False)
-            frame = frame.rename(columns={label: name for label, name in keys if label == str(name)})
-        return cast(Frame, frame)
+        return cast(Frame, LIBRARIES[self._state.library].from_arrow(table, self.options.by))
+
+    def _extended(
+        self, new: New, work: Callable[[State, Table, Options], Table], options: Options, names: Sequence[str]
+    ) -> New:
+        table, added = table_of(new), result_schema(options.prefix, names)
+        table.require_free(added.names)
+        return cast(New, table.deferred(lambda rows: work(self._state, rows, options), added))
 
 
 def _given(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+@documents(Options, without=["time"])
 def fit(frame: Frame, y: Hashable, x: Names | None = None, **options: Unpack[Keywords]) -> Fit[Frame]:
-    """Fit `y` on `x` in each group of `by`, and return the models. The options are those of `audit`.
+    """Fit `y` on `x` in each group of `by`, and return the models in place of the rows.
+
+    The `Fit` has the coefficients, finds unusual groups, holds new rows against the lines, and can be saved.
 
     >>> import robustframe as rf
     >>> model = rf.fit(rf.datasets.contaminated(), "y", "x1")
     >>> model.coefficients["term"].tolist(), model.coefficients["estimate"].round().tolist()
     (['Intercept', 'x1'], [1.0, 2.0])
     """
-    host = eager_host_of(frame)
-    state, _ = fit_table(host.name, host.source(frame), Options.parse(y, x, **options), ())
-    return Fit(state)
-
-
-def audit_and_fit(frame: Frame, options: Options) -> tuple[Frame, Fit[Frame]]:
-    """What `audit` and `fit` return, from one pass."""
-    host = eager_host_of(frame)
-    source = host.source(frame)
-    check_prefix(source.names, options)
-    state, results = fit_table(host.name, source, options, options.columns)
-    return host.attach(frame, result_columns(results, options)), Fit(state)
+    table, parsed = table_of(frame), Options.parse(y, x, **options)
+    plan, groups = fit_groups(table, parsed)
+    return Fit(State(table.library, parsed, plan.terms, plan.learned, groups))
 
 
 def load(path: str | os.PathLike[str]) -> Fit[Any]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from robustframe.engine.models import Models
 from robustframe.engine.status import Status
-from robustframe.pipeline.stages import KeyedModels
+from robustframe.pipeline.plan import KeyedModels
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 # For each array: its type, and its shape for one group.

@@ -21,11 +21,11 @@ from robustframe.engine.models import Noise
 from robustframe.engine.pooling import Prior
 from robustframe.errors import RobustFrameError
 from robustframe.files import storage
-from robustframe.hosts.registry import EAGER_HOSTS
+from robustframe.hosts.registry import LIBRARIES
 from robustframe.model import packing
 from robustframe.model.state import State
 from robustframe.options import SKEWS, Options
-from robustframe.pipeline.stages import KeyedModels, Learned
+from robustframe.pipeline.plan import KeyedModels, Learned
 from robustframe.pipeline.summaries import Summaries
 
 FORMAT_VERSION = 1
@@ -133,7 +133,7 @@ def load(path: str | os.PathLike[str]) -> State:
 
 def _restore(description: dict[str, Any], streams: pa.BufferReader) -> State:
     library = description["library"]
-    if library not in (host.name for host in EAGER_HOSTS.values()):
+    if library not in LIBRARIES:
         raise ValueError(f"there is no library {library!r}")
     pa.array(pd.interval_range(0, 1))  # Only on first use does pandas teach Arrow its Interval and Period.
     options = Options.parse(**{name: _from_json(value) for name, value in description["options"].items()})

@@ -1,14 +1,11 @@
-"""What a fit consists of, and how a table comes to it."""
+"""What a fit consists of."""
 
-import dataclasses
 from typing import NamedTuple
 
-from robustframe.columns.source import Source
 from robustframe.columns.terms import Terms
-from robustframe.engine.auditing import Results
 from robustframe.options import SKEWS, Options
-from robustframe.pipeline import stages
-from robustframe.pipeline.summaries import Summaries, summarise
+from robustframe.pipeline.plan import Learned
+from robustframe.pipeline.summaries import Summaries
 
 _SKEW_NAMES = {power: name for name, power in SKEWS.items()}
 
@@ -19,19 +16,9 @@ class State(NamedTuple):
     library: str  # of the frame that was fitted
     options: Options
     terms: Terms
-    learned: stages.Learned
+    learned: Learned
     summaries: Summaries
 
     @property
     def skew(self) -> str:
         return _SKEW_NAMES[self.learned.noise.skew]
-
-
-def fit_table(
-    library: str, source: Source, options: Options, columns: tuple[str, ...]
-) -> tuple[State, Results]:
-    """One pass for the fit and for these result columns. A fit counts flags, so it always needs them."""
-    flagging = dataclasses.replace(options, columns=(*columns, "outlier"))
-    table = stages.Prepared(source, flagging)
-    learned, results = stages.learn(table), Results(source.length, flagging.columns, flagging)
-    return State(library, options, table.terms, learned, summarise(table, learned, results)), results

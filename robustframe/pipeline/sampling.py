@@ -1,17 +1,19 @@
-"""Which groups the first stage reads, decided from their counts alone, so that any engine can fetch them."""
+"""The bounded samples that learning reads. Counts alone decide them, so any host can fetch their rows."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from robustframe.columns.keys import digests
-from robustframe.engine import learning, sample
+from robustframe.columns.source import Source
+from robustframe.engine import sample
 from robustframe.engine.design import SPARE_ROWS
+from robustframe.hosts.table import Table, Tally
 from robustframe.kernels.views import Ints
-from robustframe.options import Options
+from robustframe.pipeline.plan import Plan
 
 # A shortlist that was cut to this length has more rows than a table that is its own sample.
 SHORTLIST = max(sample.MOST_GROUPS, sample.SAMPLE_ROWS + 1)
@@ -20,7 +22,7 @@ SHORTLIST = max(sample.MOST_GROUPS, sample.SAMPLE_ROWS + 1)
 class Counts(NamedTuple):
     """An entry for each group."""
 
-    handles: Ints  # the number by which its engine finds the group again
+    buckets: Ints  # the number by which its host finds the group again
     digests: NDArray[np.uint64]
     strata: NDArray[np.uint64]  # the digest of its fallback keys
     sizes: Ints
@@ -33,47 +35,60 @@ class Counts(NamedTuple):
         return np.unique(self.strata, return_inverse=True)[1]
 
 
+class Sample(NamedTuple):
+    rows: Source
+    is_whole: bool  # whether the table is its own sample
+
+
 class Draw(NamedTuple):
-    """A sample of groups: for the noise, or with `strata` for the fallback models."""
+    """A sample of the groups of `keys`: for the noise, or with `strata` for the fallback models."""
 
     keys: tuple[Hashable, ...]
     strata: tuple[Hashable, ...] | None = None
 
-    def counts(self, keys: Sequence[pa.Array], sizes: Ints, handles: Ints) -> Counts:
-        coarse = [keys[self.keys.index(name)] for name in self.strata or ()]
-        return Counts(handles, digests(keys, len(sizes)), digests(coarse, len(sizes)), sizes)
+    def fetch(self, table: Table, plan: Plan) -> Sample:
+        if table.whole is not None and self._takes_all(table.whole.length):
+            return Sample(table.whole, True)
+        counts = table.fold_counts(self.keys, self._counts, self.shortlist)
+        chosen, cap = self.choose(counts, len(plan.terms.names))
+        thin = partial(self._thinned, plan, counts.digests[chosen], cap)
+        parts = table.fold_groups(plan.names, self.keys, thin, counts.buckets[chosen])
+        return Sample(Source.concatenate(parts), cap is None)
 
     def shortlist(self, parts: Iterable[Counts]) -> Counts:
         """A bounded number of groups, from which `choose` picks as from all. It merges shortlists too."""
         none = np.empty(0, np.int64)
         kept = Counts(none, none.view(np.uint64), none.view(np.uint64), none)
         for part in parts:
-            both = Counts._make(map(np.concatenate, zip(kept, part, strict=True)))
-            if self.strata is None:
-                kept = both.take(np.lexsort((both.digests, both.sizes <= SPARE_ROWS))[:SHORTLIST])
-            else:  # Groups of one row, and fewer strata than the table has, can only lengthen the choice.
-                kept = both.take(
-                    sample.choose_cells(both.digests, np.ones_like(both.sizes), both.stratum_codes)[0]
-                )
+            kept = Counts._make(map(np.concatenate, zip(kept, part, strict=True)))
+            if self.strata is not None:
+                # Groups of one row, and fewer strata than the table has, can only lengthen the choice.
+                ones = np.ones_like(kept.sizes)
+                kept = kept.take(sample.choose_cells(kept.digests, ones, kept.stratum_codes)[0])
+            elif len(kept.sizes) > SHORTLIST:
+                usable_first = np.where(kept.sizes > SPARE_ROWS, kept.digests, np.iinfo(np.uint64).max)
+                kept = kept.take(np.argpartition(usable_first, SHORTLIST)[:SHORTLIST])
         return kept
-
-    def takes_all(self, rows: int) -> bool:
-        return self.strata is None and sample.takes_all(rows)
 
     def choose(self, counts: Counts, width: int) -> tuple[Ints, int | None]:
         """The groups to read, and the rows to thin each to; None if the table is its own sample."""
-        if self.takes_all(int(counts.sizes.sum())):
+        if self._takes_all(int(counts.sizes.sum())):
             return np.arange(len(counts.sizes)), None
         if self.strata is None:
             return sample.choose_groups(counts.digests, counts.sizes, width)
         return sample.choose_cells(counts.digests, counts.sizes, counts.stratum_codes)
 
+    def _takes_all(self, rows: int) -> bool:
+        return self.strata is None and sample.takes_all(rows)
 
-def noise_draw(options: Options) -> Draw | None:
-    return Draw(options.by) if learning.needs_sample(options) else None
+    def _counts(self, tally: Tally) -> Counts:
+        coarse, count = [tally.keys[self.keys.index(name)] for name in self.strata or ()], len(tally.sizes)
+        return Counts(tally.buckets, digests(tally.keys, count), digests(coarse, count), tally.sizes)
 
-
-def fallback_draw(options: Options) -> Draw | None:
-    if options.fallback is None:
-        return None
-    return Draw(tuple(dict.fromkeys(options.by + options.fallback)), options.fallback)
+    def _thinned(self, plan: Plan, wanted: NDArray[np.uint64], cap: int | None, source: Source) -> Source:
+        grouping = source.grouping(self.keys)
+        # A chosen group may share its bucket with another.
+        groups = grouping.groups.take(np.flatnonzero(np.isin(digests(grouping.keys, grouping.count), wanted)))
+        if cap is not None:
+            groups = sample.thin(plan.read(source).rows, groups, cap, plan.options)
+        return source.take(groups.order, plan.names)

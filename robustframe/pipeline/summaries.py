@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy import special
 
 from robustframe.columns.keys import sort_order
 from robustframe.columns.terms import Terms
+from robustframe.columns.values import concatenate, to_arrow
 from robustframe.engine import inference, unusual
 from robustframe.engine.auditing import Results
 from robustframe.engine.inference import GroupFits
 from robustframe.engine.status import STATUS_NAMES, Status
-from robustframe.kernels.views import Bools, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
-from robustframe.pipeline import stages
-from robustframe.pipeline.results import to_arrow
+from robustframe.pipeline.flags import Thresholds
+from robustframe.pipeline.plan import Piece
 
 CONFIDENCE = 0.95
 
@@ -44,6 +46,33 @@ def group_schema(options: Options) -> pa.Schema:
     return pa.schema(_GROUPS | _FUZZY if options.method == "fuzzy" else _GROUPS)
 
 
+class PieceGroups(NamedTuple):
+    """The fitted groups of one piece, with its flags as they stand before any threshold over the table."""
+
+    keys: list[pa.Array]
+    fits: GroupFits
+    fell_back: Bools
+    flag_groups: NDArray[np.int32]
+    flag_p_values: Floats | None
+    flag_judged: Bools | None
+
+    @classmethod
+    def of(cls, piece: Piece, results: Results, fits: GroupFits) -> "PieceGroups":
+        codes, p_values = piece.grouping.codes, results.columns.get("p_value")
+        fell_back = (
+            np.bincount(codes[results.status == Status.FALLBACK.value], minlength=len(fits.models)) > 0
+        )
+        rows = np.flatnonzero(results.columns["outlier"])
+        evidence = (None if column is None else column[rows] for column in (p_values, piece.judged))
+        return cls(piece.grouping.keys, fits, fell_back, codes[rows], *evidence)  # type: ignore[arg-type]
+
+    def flagged(self, thresholds: Thresholds | None) -> Ints:
+        groups = self.flag_groups
+        if thresholds is not None and self.flag_p_values is not None:
+            groups = groups[thresholds.admit(self.flag_p_values, self.flag_judged)]
+        return np.bincount(groups, minlength=len(self.fell_back))
+
+
 class Summaries(NamedTuple):
     """Fitted groups in the order of their keys, null last."""
 
@@ -52,27 +81,14 @@ class Summaries(NamedTuple):
     flagged: Ints
     fell_back: Bools  # whether a fallback model checked any of the group's rows
 
-
-def summarise(
-    table: stages.Prepared, learned: stages.Learned, results: Results, threshold: float | None = None
-) -> Summaries:
-    """Fit, score and flag the groups. `results` must include "outlier".
-
-    Under scope="table", a part of a table needs the whole table's `threshold` for p-values.
-    """
-    fits = GroupFits.concatenate(stages.score(table, learned, results, GroupFits.of))
-    if threshold is None:
-        stages.flag(table, results)
-    elif table.options.cutoff is None:
-        results.columns["outlier"] &= results.columns["p_value"] <= threshold
-
-    grouping = table.grouping
-    order = sort_order(grouping.keys) if grouping.keys else np.arange(grouping.count)
-    flagged, fell_back = (
-        np.bincount(grouping.codes[rows], minlength=grouping.count)[order]
-        for rows in (results.columns["outlier"], results.status == Status.FALLBACK.value)
-    )
-    return Summaries([key.take(order) for key in grouping.keys], fits.take(order), flagged, fell_back > 0)
+    @classmethod
+    def join(cls, pieces: Sequence[PieceGroups], thresholds: Thresholds | None) -> "Summaries":
+        keys = [concatenate(parts) for parts in zip(*(piece.keys for piece in pieces), strict=True)]
+        fits = pieces[0].fits if len(pieces) == 1 else GroupFits.concatenate([piece.fits for piece in pieces])
+        flagged = np.concatenate([piece.flagged(thresholds) for piece in pieces])
+        fell_back = np.concatenate([piece.fell_back for piece in pieces])
+        order = sort_order(keys) if keys else np.arange(len(flagged))
+        return cls([key.take(order) for key in keys], fits.take(order), flagged[order], fell_back[order])
 
 
 def coefficients(summaries: Summaries, options: Options, terms: Terms) -> pa.Table:

@@ -3,10 +3,8 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-import pandas as pd
-
 from robustframe.errors import RobustFrameError, require, suggest
-from robustframe.hosts.registry import eager_host_of
+from robustframe.hosts.registry import memory_table_of
 from robustframe.options import Keywords, Names, Options
 
 if TYPE_CHECKING:
@@ -40,10 +38,9 @@ def plot(
 
     if not isinstance(kind, str) or kind not in kinds.KINDS:
         raise RobustFrameError(f"kind: there is no picture {kind!r}. {suggest(kind, kinds.KINDS)}")
-    source, chosen = eager_host_of(frame).source(frame), kinds.KINDS[kind]
-    index = frame.index if isinstance(frame, pd.DataFrame) else range(source.length)
+    table, chosen = memory_table_of(frame), kinds.KINDS[kind]
+    source = table.whole
+    index = range(source.length) if table.index is None else table.index
     name = scenes.index_namer(index) if label is None else scenes.namer(source, label)
     parsed = Options.parse(y, x, **options)
-    return figure.draw(
-        scenes.fitted_scene(source, parsed, chosen.columns, name, group, chosen.groups), chosen
-    )
+    return figure.draw(scenes.fitted_scene(table, parsed, chosen.columns, name, group, chosen.groups), chosen)

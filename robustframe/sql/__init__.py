@@ -1,4 +1,8 @@
-"""DuckDB: table functions for SQL, and a host for relations. duckdb itself is imported only on use."""
+"""The table functions of DuckDB. duckdb itself is imported only on use.
+
+`macros` gives them to a connection, `functions` says what each returns, `query` writes the SQL behind a
+call, and `calls` is the Python that this SQL calls.
+"""
 
 from robustframe.sql.macros import register
 

@@ -1,26 +1,25 @@
 """Giving a connection the table functions."""
 
-import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
-from robustframe.options import Options
 from robustframe.quoting import identifier
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_TABLES = ("audit", "coefficients", "groups")
-
 
 def register(connection: "DuckDBPyConnection") -> None:
-    """Give a DuckDB connection the table functions robust_audit, robust_coefficients and robust_groups.
+    """Give a DuckDB connection the table functions of robustframe.
 
-    They last as long as the connection, and nothing is written to its database. A cursor is a connection
-    of its own, and needs its own call. Calling this twice is harmless.
+    They are robust_audit, robust_coefficients, robust_groups, robust_check and robust_scan. Each takes the
+    name of a table and then the options of its Python counterpart. They last as long as the connection, and
+    nothing is written to its database. A cursor is a connection of its own, and needs its own call. Calling
+    this twice is harmless.
 
     >>> import duckdb, robustframe as rf
     >>> con, votes = duckdb.connect(), rf.datasets.election()
@@ -30,35 +29,44 @@ def register(connection: "DuckDBPyConnection") -> None:
     """
     import duckdb
 
-    from robustframe.sql.functions import RETURN_TYPES, Functions
+    from robustframe.sql.calls import Calls
+    from robustframe.sql.functions import FUNCTIONS
 
     if not isinstance(connection, duckdb.DuckDBPyConnection):
         raise RobustFrameError(
             f"This takes a connection from duckdb.connect(), not a {type(connection).__name__}."
         )
-    functions = Functions()
-    types = connection.from_arrow(pa.schema(RETURN_TYPES).empty_table()).types
-    for name, kind in zip(RETURN_TYPES, types, strict=True):
-        # DuckDB may fold or repeat a function without side effects. It must fold the plan, and no other.
-        settings: dict[str, Any] = {
-            "type": "arrow",
-            "null_handling": "special",
-            "side_effects": name != "plan",
-        }
-        connection.create_function(
-            functions.prefix + name, _on_arrays(getattr(functions, name)), None, kind, **settings
-        )
-
-    options = [identifier(field.name) for field in dataclasses.fields(Options)]
-    parameters = ", ".join(f"{option} := NULL" for option in options)
-    arguments = ", ".join(f"{option}: {option}" for option in options)
-    for table in _TABLES:
-        plan = f"{functions.prefix}plan('{table}', source, {{{arguments}}})"
+    calls = Calls()
+    define = partial(_define, connection, calls.prefix)
+    define("plan", calls.plan, pa.string())
+    for step in (calls.begin, calls.feed, calls.run):
+        define(step.__name__, step, pa.int64())
+    for name, function in FUNCTIONS.items():
+        define(f"fetch_{name}", calls.fetch, pa.struct(function.fields))
+        options = list(map(identifier, function.options))
+        parameters = ", ".join(f"{option} := NULL" for option in options)
+        arguments = ", ".join(f"{option}: {option}" for option in options)
+        plan = f"{calls.prefix}plan('{name}', source, {{{arguments}}})"
         connection.execute(
-            f"CREATE OR REPLACE TEMP MACRO robust_{table}(source, {parameters}) AS TABLE FROM query({plan})"
+            f"CREATE OR REPLACE TEMP MACRO robust_{name}(source, {parameters}) AS TABLE FROM query({plan})"
         )
 
 
-def _on_arrays(function: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
+def _define(
+    connection: "DuckDBPyConnection",
+    prefix: str,
+    name: str,
+    function: Callable[..., pa.Array],
+    returns: pa.DataType,
+) -> None:
     """Without annotations on its parameters, DuckDB lets a function take any number of any type."""
-    return lambda *columns: function(*(column.combine_chunks() for column in columns))
+    [kind] = connection.from_arrow(pa.schema({name: returns}).empty_table()).types
+    # DuckDB may fold or repeat a function without side effects. It must fold the plan, and no other.
+    settings: dict[str, Any] = {"type": "arrow", "null_handling": "special", "side_effects": name != "plan"}
+    connection.create_function(
+        prefix + name,
+        lambda *columns: function(*(c.combine_chunks() for c in columns)),
+        None,
+        kind,
+        **settings,
+    )

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import robustframe as rf
+from robustframe.options import ALL_COLUMNS
 from tests.real_tables import nycflights
 from tests.results import flagged_rows, results, statuses
 from tests.tables import first_rows, line, shuffled, sound, with_errors
@@ -89,4 +90,4 @@ def test_rows_of_equal_evidence_share_a_rank(engine):
 def test_no_rows_are_no_trouble_to_any_stage(engine):
     no_rows = pa.table(shops())[:0]
     audited = engine.audit(no_rows, "y", "x1", by="group", fallback="region", scope="table", columns="all")
-    assert results(audited).shape == (0, 17)
+    assert results(audited).shape == (0, len(ALL_COLUMNS))

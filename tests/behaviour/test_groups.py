@@ -146,7 +146,7 @@ def test_rare_dummies_are_fitted_for_every_seed(engine, rows):
     "x",
     [
         pytest.param(["x", "alone", "disagree", "agree"], id="dummies"),
-        pytest.param(["x", "kind"], id="text", marks=pytest.mark.needs("text predictors")),
+        pytest.param(["x", "kind"], id="text"),
     ],
 )
 @both_methods
@@ -202,7 +202,6 @@ def test_as_many_coefficients_as_the_limit_are_fitted():
     assert statuses(audited) == {"ok"}
 
 
-@pytest.mark.needs("text predictors")
 def test_an_id_given_as_a_predictor_is_refused_by_name(engine):
     table = line(50_000).assign(invoice=[f"no. {number}" for number in range(50_000)])
     with pytest.raises(rf.RobustFrameError, match="invoice"):

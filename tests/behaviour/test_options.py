@@ -24,7 +24,6 @@ def test_without_x_a_row_is_compared_with_the_level_of_its_group(engine):
     assert flagged_rows(audited) == [7, 31, 67, 91]
 
 
-@pytest.mark.needs("text predictors")
 @pytest.mark.parametrize("dtype", ["str", "category", "bool"])
 def test_text_categories_and_booleans_act_as_dummies(engine, dtype):
     table = line().eval("odd = x % 2").eval("y = y + 40 * odd")
@@ -33,7 +32,6 @@ def test_text_categories_and_booleans_act_as_dummies(engine, dtype):
     assert flagged_rows(audited) == [7, 31]
 
 
-@pytest.mark.needs("text predictors")
 def test_a_null_in_a_text_predictor_is_missing(engine):
     audited = engine.audit(line().assign(kind=[None, *"ab" * 29, "a"]), "y", ["x", "kind"])
     assert audited["robust_status"].tolist() == ["missing"] + ["ok"] * 59

@@ -17,7 +17,7 @@ def test_old_oddities_do_not_count(hosted):
     assert check(hosted(orders(wrong=OLD_ODDITIES)), batch="day").status == "pass"
     result = check(hosted(orders(wrong=[*OLD_ODDITIES, 235])), batch="day")
     assert (result.failures, result.rows, flagged_ids(result)) == (("flagged",), PER_DAY, [235])
-    assert result.flagged.shape == (1, orders().shape[1] + 8)
+    assert result.flagged.shape == (1, orders().shape[1] + 10)
 
 
 def test_a_load_cannot_outvote_the_earlier_ones(hosted):

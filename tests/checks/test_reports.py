@@ -1,6 +1,5 @@
 """What a check hands to its report. tests/report has the page itself."""
 
-import duckdb
 import pyarrow as pa
 import pytest
 
@@ -8,7 +7,8 @@ import robustframe as rf
 from robustframe.checks import checking
 from robustframe.engine import auditing
 from robustframe.report import html
-from tests.checks.orders import MODEL, check, orders
+from tests.checks.orders import check, orders
+from tests.tables import sound, with_errors
 
 pytest.importorskip("jinja2")
 
@@ -64,10 +64,15 @@ def test_the_report_shows_the_table_as_it_was_checked(contents):
     assert contents(result).flagged["id"].to_pylist() == [7]
 
 
-def test_with_ranges_among_the_columns_a_relation_is_audited_once(contents, monkeypatch):
-    connection = duckdb.connect()
-    relation = connection.from_arrow(pa.table(orders(wrong=[7])))
-    with checking(relation, **MODEL, columns=["lower", "upper"]) as result:
-        monkeypatch.delattr(auditing, "score_groups")
-        assert contents(result).flagged["id"].to_pylist() == [7]
-        assert len(result.audited) == 240
+def test_a_check_with_its_report_fits_each_group_once(hosted, monkeypatch, tmp_path):
+    table = with_errors(sound(900, 20))  # It is larger than the sample from which the noise is learned.
+    fitted, score = [], auditing.score_groups
+    monkeypatch.setattr(
+        auditing,
+        "score_groups",
+        lambda rows, groups, *rest: fitted.append(len(groups)) or score(rows, groups, *rest),
+    )
+    with checking(hosted(table), "y", "x1", by="group") as result:
+        result.write_report(tmp_path / "report.html")
+    assert "Unlike the other groups" in (tmp_path / "report.html").read_text("utf-8")
+    assert sum(fitted) == 900

@@ -33,7 +33,9 @@ def test_a_flag_fails_and_the_message_names_its_row(hosted):
 def test_the_flags_are_those_of_an_audit_over_the_table():
     votes, model = rf.datasets.election().set_index("station"), ("votes", "valid_votes")
     expected = rf.flagged(rf.audit(votes, *model, by="municipality", scope="table"))
-    pd.testing.assert_frame_equal(votes.robust.check(*model, by="municipality").flagged, expected)
+    pd.testing.assert_frame_equal(
+        votes.robust.check(*model, by="municipality").flagged[expected.columns], expected
+    )
 
 
 def test_a_lazy_frame_gives_its_flagged_rows_collected():

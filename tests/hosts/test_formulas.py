@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import robustframe as rf
+from robustframe.columns.formula.parsing import parse_formula
 from robustframe.columns.source import Source
-from robustframe.columns.terms import check_formula, learn_terms, model_columns, read_rows, restore_terms
+from robustframe.columns.terms import learn_terms, model_columns, read_rows, restore_terms
 from robustframe.engine.batch import gather_rows
 from robustframe.options import Options
 
@@ -83,15 +84,14 @@ def test_a_shuffled_stream_teaches_what_the_table_does(model):
     table, options = sample(), Options.parse(*model)
     shuffled = pa.table(table.sample(frac=1, random_state=0))
 
-    def scan(names):
-        return map(Source.of, shuffled.select(names).to_batches(7))
+    def scan(names, work):
+        return [work(Source.of(batch)) for batch in shuffled.select(names).to_batches(7)]
 
     streamed, whole = learn_terms(Source.of(shuffled[:0]), options, scan), learn_terms(source(table), options)
     assert streamed.names == whole.names
     assert_array_equal(matrix(streamed, table), matrix(whole, table))
 
 
-@pytest.mark.needs("text predictors")
 @pytest.mark.parametrize("intercept", [True, False])
 def test_a_plain_formula_is_y_and_x(engine, intercept):
     table = sample().assign(day=pd.date_range("2024-01-01", periods=120, freq="7h"), big=lambda t: t["b"] > 5)
@@ -208,7 +208,7 @@ def test_a_column_stays_a_column():
 )
 def test_only_listed_functions_are_allowed(factor):
     with pytest.raises(rf.RobustFrameError, match="not allowed"):
-        check_formula(f"y ~ {factor}")
+        parse_formula(f"y ~ {factor}")
 
 
 @pytest.mark.parametrize(
@@ -237,7 +237,7 @@ def test_only_listed_functions_are_allowed(factor):
         ("y ~ log(poly(a, 2))", "several columns"),
         ("y ~ log(C(code))", "is a category"),
         ("y ~ I(a > 'u')", "cannot be worked out"),
-        ("y ~ C(a)", "5,000 distinct values"),
+        ("y ~ C(a)", "more than 128 distinct values"),
         ("y ~ C(floor(10 * a)) * C(floor(10 * b))", "8,100 coefficients"),
         ("y ~ " + "*".join(f"x{j}" for j in range(40)), "expands too far"),
         ("y ~ (a + b + kind)**99999999999", "expands too far"),

@@ -1,13 +1,16 @@
 """Keys of every type find their own group again, in whichever type they come back."""
 
+import decimal
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 import robustframe as rf
 from robustframe.columns.keys import digests, match
+from tests.tables import line
 
 TWO_KEYS = [
     pa.array([1, 2], pa.timestamp("ns")),
@@ -43,3 +46,10 @@ def test_times_match_across_units_only_where_they_are_equal():
 def test_bytes_match_however_they_are_held():
     known, new = pa.array([b"a", b"b"], pa.binary()), pa.array([b"b"], pa.large_binary())
     assert match([known], [new], ["id"], 1).tolist() == [1]
+
+
+def test_decimal_keys_that_differ_past_the_digits_of_a_float_find_their_own_groups():
+    keys = [decimal.Decimal("1." + "0" * 20 + last) for last in "12"]
+    rows = pd.concat([line(wrong=()), line(wrong=()).eval("y = y + 100")])
+    table = pa.table(rows).append_column("key", pa.array(keys).take([0] * 60 + [1] * 60))
+    assert rf.fit(table, "y", "x", by="key").audit(table)["robust_outlier"].to_pylist() == [False] * 120

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import robustframe as rf
-from robustframe.pipeline import stages
+from robustframe.pipeline import audit as pipeline
 from tests.tables import line, shuffled, sound, with_errors
 
 TABLE = pl.from_pandas(shuffled(with_errors(sound(200, 12, noise="count"))))
@@ -26,9 +26,11 @@ both_ways = pytest.mark.parametrize("audit", [by_function, by_expression])
 @pytest.fixture
 def calls(monkeypatch):
     """The number of rows in each audit that has run."""
-    seen, audit = [], stages.audit
+    seen, score = [], pipeline.score
     monkeypatch.setattr(
-        stages, "audit", lambda source, options: seen.append(source.length) or audit(source, options)
+        pipeline,
+        "score",
+        lambda plan, piece, *rest: seen.append(len(piece.rows)) or score(plan, piece, *rest),
     )
     return seen
 

@@ -1,5 +1,7 @@
 """Spark, beyond the behavioural tests that are marked to run on it."""
 
+import datetime
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -56,11 +58,25 @@ def test_keys_that_differ_in_case_are_two_groups_under_any_collation(spark):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ({"y": "y ~ x"}, "Spark takes no formula"),
-        ({"y": "y", "x": "group"}, "'group' holds text"),
+        ({"y": "y ~ z"}, "no column 'z'"),
+        ({"y": "group"}, "'group' must hold numbers"),
         ({"y": "y", "prefix": "MY_"}, "prefix"),
     ],
 )
 def test_a_wrong_call_is_refused_at_once(spark, call, message):
     with pytest.raises(rf.RobustFrameError, match=message):
         rf.audit(SPARK.frame(stacked(a=line()).assign(my_score=0)), **call)
+
+
+def test_a_time_that_the_sessions_zone_skips_serves_as_key_and_batch(spark):
+    skipped = datetime.datetime(2025, 3, 30, 2, 30)  # Berlin's clocks went from 02:00 to 03:00.
+    rows = SPARK.frame(line(120, (115,))).selectExpr(
+        "x", "y", f"timestampadd(DAY, (x / 10)::INT - 11, TIMESTAMP_NTZ '{skipped}') AS at"
+    )
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "Europe/Berlin")
+    try:
+        assert rf.check(rows, "y", "x", batch="at").flagged["at"].to_pylist() == [skipped]
+        assert rf.fit(rows, "y", "x", by="at").groups["at"][-1].as_py() == skipped
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)

@@ -1,5 +1,6 @@
 """The table functions of DuckDB, beyond what tests/behaviour asks of every engine."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -8,10 +9,9 @@ import pyarrow as pa
 import pytest
 
 import robustframe as rf
-from robustframe.hosts.registry import host_of
-from robustframe.options import Options
+from robustframe.hosts import spool
+from robustframe.hosts.registry import table_of
 from robustframe.quoting import identifier, literal
-from robustframe.sql import functions
 from tests import python_process
 from tests.engines import ENGINES
 from tests.results import flagged_rows, results
@@ -129,11 +129,8 @@ def test_keys_that_differ_in_case_are_two_groups(con, keys):
     con.from_arrow(pa.table(table)).insert_into("cased")
     audited, relation = rf.audit(table, "y", "x", by="group"), con.table("cased")
     assert_audit(con.sql("FROM robust_audit('cased', y := 'y', x := 'x', by := 'group')"), audited)
-    with host_of(relation).examine(relation, Options.parse("y", "x", by="group")) as examined:
-        assert_audit(examined.audited, audited)
-    assert host_of(relation).count_by(relation, ["group"], "by").counts.tolist() == [60, 60]
-    marked = host_of(relation).split(relation, "group", pa.array(["A"]), "new", "old")
-    assert marked.filter("new").aggregate("count(*)").fetchall() == [(60,)]
+    assert_audit(rf.audit(relation, "y", "x", by="group"), audited)
+    assert table_of(relation).count_by(["group"], "by").sizes.tolist() == [60, 60]
 
 
 @pytest.mark.parametrize("table", ["coefficients", "groups"])
@@ -175,8 +172,8 @@ def test_the_first_argument_is_a_name_and_never_a_query(con):
         ("x := 'x1'", "y must be the name of a column"),
         ("y := 'Y'", "no column 'Y'. Did you mean 'y'"),
         ("y := 'y', by := ['group', 'regoin']", "by: there is no column 'regoin'"),
-        ("y := 'y ~ x1'", "SQL takes no formula"),
-        ("y := 'y', x := 'region'", "'region' holds text"),
+        ("y := 'y ~ x2'", "no column 'x2'"),
+        ("y := 'region'", "'region' must hold numbers"),
         ("y := 'y', method := 'fuzy'", "method must be one of"),
     ],
 )
@@ -197,17 +194,46 @@ def test_a_result_column_clashes_with_a_name_in_any_case(con):
         con.sql(f"FROM robust_audit('shops', {MODEL})").fetchall()
 
 
-def test_a_call_whose_learning_is_no_longer_kept_fails_and_says_why(con, monkeypatch):
-    monkeypatch.setattr(functions, "_MOST_CALLS", 0)
-    with pytest.raises(duckdb.Error, match="audits at most"):
-        con.sql(f"FROM robust_audit('shops', {MODEL})").fetchall()
-
-
-def test_only_a_connection_is_registered_and_a_relation_is_pointed_to_sql(con):
+def test_only_a_connection_is_registered():
     with pytest.raises(rf.RobustFrameError, match=r"duckdb\.connect"):
         rf.register("shops.duckdb")
-    with pytest.raises(rf.RobustFrameError, match="robust_audit"):
-        rf.audit(con.table("shops"), "y")
+
+
+@pytest.mark.parametrize("function", ["robust_audit", "robust_groups"])
+def test_a_table_that_is_large_for_the_memory_limit_gives_the_same_rows(con, monkeypatch, function):
+    con.execute("CREATE TABLE many AS SELECT * REPLACE (id + 2000 * n AS id) FROM shops, range(120) AS _(n)")
+    query = f"FROM {function}('many', y := 'y ~ x1 + region', by := 'group', scope := 'table')"
+    held = con.sql(query).to_arrow_table()
+    monkeypatch.setattr(spool, "_HELD_SHARE", 1e-6)
+    assert con.sql(query).to_arrow_table().equals(held)
+
+
+def test_the_connections_default_order_changes_nothing(con):
+    con.execute("SET default_order = 'DESC'; SET default_null_order = 'NULLS_FIRST'")
+    audited = expected(shops(), columns="all")
+    assert_audit(con.sql(f"FROM robust_audit('shops', {MODEL}, columns := 'all')"), audited)
+    assert_audit(expected(con.table("shops"), columns="all"), audited)
+    assert_audit(rf.flagged(expected(con.table("shops"), columns="all")), rf.flagged(audited))
+    assert con.sql(f"SELECT \"group\" FROM robust_groups('shops', {MODEL})").fetchall()[:2] == [(0,), (1,)]
+
+
+def test_an_audited_relation_keeps_its_types_and_joins_other_tables(con):
+    con.execute("CREATE TABLE typed AS SELECT *, uuid() AS u, region::ENUM('b', 'a', 'c') AS e FROM shops")
+    audited = expected(con.table("typed"))
+    gc.collect()
+    assert audited.types[:-8] == con.table("typed").types
+    for _ in range(2):
+        assert con.sql("SELECT count(*) FROM audited JOIN typed USING (u)").fetchall() == [(len(shops()),)]
+
+
+def test_a_check_has_a_row_for_each_reason_to_fail(con):
+    failed = con.sql(f"FROM robust_check('shops', {MODEL}, key := 'region')").fetchall()
+    result = rf.check(shops(), "y", "x1", by="group", key="region")
+    assert [failure for failure, _ in failed] == list(result.failures) != []
+    assert {reason for _, reason in failed} <= set(result.reasons)
+    assert (
+        con.sql(f"FROM robust_check('shops', {MODEL}, max_flagged := 1.0, fallback := [])").fetchall() == []
+    )
 
 
 def test_importing_robustframe_imports_neither_duckdb_nor_spark():

@@ -60,7 +60,7 @@ def test_the_least_squares_range_is_the_prediction_interval_of_statsmodels():
     assert_allclose(predicted[PREDICTED], expected[["mean", "obs_ci_lower", "obs_ci_upper"]], rtol=1e-6)
 
 
-@pytest.mark.needs("eager")
+@pytest.mark.needs("frames")
 def test_a_fit_serves_any_library(engine):
     fit = rf.fit(pl.from_pandas(stacked(a=line(wrong=[]))), "y", "x", by="group")
     new = engine.frame(stacked(a=line(seed=1)))

@@ -33,7 +33,7 @@ def reloaded(fit, path):
     return rf.load(path)
 
 
-@pytest.mark.needs("eager")
+@pytest.mark.needs("frames")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_loaded_fit_is_the_one_that_was_saved(engine, name, path):
     fit, new = rf.fit(engine.frame(sales(150, 5)), **MODELS[name]), engine.frame(sales(60, 8))
@@ -47,8 +47,10 @@ def test_a_loaded_fit_is_the_one_that_was_saved(engine, name, path):
     assert loaded.coefficients.equals(fit.coefficients)
     assert loaded.groups.equals(fit.groups)
     assert loaded.unusual_groups(alpha=0.9).equals(fit.unusual_groups(alpha=0.9))
-    assert loaded.predict(new).equals(fit.predict(new))
-    assert loaded.audit(new, columns="all").equals(fit.audit(new, columns="all"))
+    assert engine.to_arrow(loaded.predict(new)).equals(engine.to_arrow(fit.predict(new)))
+    assert engine.to_arrow(loaded.audit(new, columns="all")).equals(
+        engine.to_arrow(fit.audit(new, columns="all"))
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -10,8 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import robustframe as rf
-from robustframe.model import audit_and_fit
-from robustframe.options import Options
+from tests.engines import ENGINES
 from tests.results import flags
 from tests.tables import first_rows, line, predictors, shuffled, sound, stacked, with_errors
 
@@ -20,12 +19,14 @@ PLAIN = {"spread": "constant", "pool": False}
 INFERENCE = ["std_error", "statistic", "p_value", "conf_low", "conf_high"]
 
 
-@pytest.mark.needs("eager")
+@pytest.mark.needs("frames")
 def test_tables_come_in_the_library_of_the_frame_sorted_by_key(engine):
     table = stacked(b=line(), a=line(wrong=[5]), c=line(wrong=[]))
     frame = engine.frame(table.assign(group=table["group"].where(table["group"] != "b")))
     fit = rf.fit(frame, "y", "x", by="group")
-    assert {type(fit.coefficients), type(fit.groups), type(fit.unusual_groups())} == {type(frame)}
+    engine = ENGINES[engine.tables]
+    kind = type(engine.frame(table))
+    assert {type(fit.coefficients), type(fit.groups), type(fit.unusual_groups())} == {kind}
 
     coefficients, groups = engine.to_pandas(fit.coefficients), engine.to_pandas(fit.groups)
     assert list(coefficients) == ["group", "term", "estimate", *INFERENCE]
@@ -50,10 +51,9 @@ def test_each_group_has_the_numbers_of_its_own_fit(method):
 
 
 @pytest.mark.parametrize("scope", ["group", "table"])
-def test_one_pass_gives_the_audit_and_counts_its_flags(scope):
+def test_a_fit_counts_the_flags_of_the_audit(scope):
     table = shuffled(with_errors(sound(60, 12), sigmas=5))
-    audited, fit = audit_and_fit(table, Options.parse(**GROUPED, scope=scope))
-    pd.testing.assert_frame_equal(audited, rf.audit(table, **GROUPED, scope=scope), check_exact=True)
+    audited, fit = rf.audit(table, **GROUPED, scope=scope), rf.fit(table, **GROUPED, scope=scope)
     assert fit.groups["flagged"].tolist() == flags(audited).groupby(table["group"]).sum().tolist()
     assert rf.fit(table, **GROUPED, scope=scope, columns="fitted").groups.equals(fit.groups)
 

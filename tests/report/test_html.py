@@ -7,8 +7,7 @@ import pytest
 
 import robustframe as rf
 from robustframe import text as wording
-from robustframe.options import Options
-from robustframe.report.html import REPORT_COLUMNS, Tally, survey
+from robustframe.report.html import Tally, survey
 from tests.browser import CHROMIUM, browse
 from tests.tables import line, sound, stacked, with_errors
 
@@ -70,11 +69,10 @@ def test_no_rows_never_look_sound(tmp_path):
 def test_a_stream_is_surveyed_as_a_table_is():
     table = sound(3, 50_000).sample(frac=1, random_state=0)
     table.loc[[5, 6], "y"] = np.nan, 1e6
-    options = {"by": "group", "columns": REPORT_COLUMNS}
-    audited = rf.audit(pa.Table.from_pandas(table), "y", "x1", **options)
-    parsed, judged = Options.parse("y", "x1", **options), audited.filter(audited["robust_outlier"])
+    rows = pa.Table.from_pandas(table)
     with duckdb.connect() as con:
-        found = [survey(t, parsed, judged) for t in (audited, con.from_arrow(audited))]
+        audits = [rf.check(each, "y", "x1", by="group").audit for each in (rows, con.from_arrow(rows))]
+        found = [survey(audit, audit.flagged.rows.whole) for audit in audits]
     for each in found:
         assert each.least_checked == [Tally("0", 50_000, 49_999, 1)]
         assert 1e6 in each.plotted["y"].to_pylist()

@@ -1,9 +1,4 @@
-"""Formulas. Importing this package imports formulaic, which is slow, so `frames.terms` does so only on use.
+"""Formulas: `parsing` reads the text into a tree of `factors`, none of which is ever run as code.
 
-`parsing` reads the text into `factors`, none of which is ever run as code; `terms` makes predictors of them.
+formulaic is slow to import, so only `parsing` imports it at once, and `parsing` is imported on first use.
 """
-
-from robustframe.columns.formula.parsing import Formula, parse_formula
-from robustframe.columns.formula.terms import FormulaTerms
-
-__all__ = ["Formula", "FormulaTerms", "parse_formula"]

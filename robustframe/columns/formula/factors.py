@@ -6,7 +6,7 @@ run as code, wherever it came from.
 
 import ast
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -23,7 +23,7 @@ from robustframe.errors import RobustFrameError, suggest
 from robustframe.kernels.views import Floats
 
 # What each transform has learned, by its label.
-States: TypeAlias = Mapping[str, list[float]]
+States: TypeAlias = Mapping[Hashable, list[float]]
 
 _NUMPY = "log log2 log10 log1p exp expm1 sqrt square abs sign floor ceil sin cos tanh arcsinh minimum maximum"
 FUNCTIONS: dict[str, np.ufunc] = {name: getattr(np, name) for name in _NUMPY.split()} | {"I": np.positive}
@@ -54,7 +54,7 @@ _COMPARISONS: dict[type[ast.AST], str] = {
 
 @dataclass(frozen=True)
 class Factor:
-    label: str
+    label: Hashable  # its text in the formula, or the name of its column
     parts: tuple["Factor", ...]
 
     def numbers(self, source: Source, states: States) -> Floats:
@@ -72,6 +72,10 @@ class Factor:
             )
         return numbers
 
+    def unbounded(self, source: Source, states: States) -> Floats:
+        """`vector` for the left side, where a value that is out of range is infinite and not missing."""
+        return self.vector(source, states)
+
     def walk(self) -> Iterator["Factor"]:
         """Its parts before itself."""
         for part in self.parts:
@@ -79,7 +83,7 @@ class Factor:
         yield self
 
     @property
-    def columns(self) -> tuple[str, ...]:
+    def columns(self) -> tuple[Hashable, ...]:
         return tuple(dict.fromkeys(part.label for part in self.walk() if isinstance(part, Column)))
 
 
@@ -112,6 +116,16 @@ class Call(Factor):
 
     def numbers(self, source: Source, states: States) -> Floats:
         return _where_finite(self.function, *(part.vector(source, states) for part in self.parts))
+
+    def unbounded(self, source: Source, states: States) -> Floats:
+        arguments = [part.unbounded(source, states) for part in self.parts]
+        with np.errstate(all="ignore"):
+            result = np.asarray(self.function(*arguments), np.float64)
+        if len(arguments) == 1:  # The logarithm or root of a negative number lies below all others.
+            result[np.isnan(result)] = -np.inf
+        for argument in arguments:
+            result[np.isnan(argument)] = np.nan
+        return result
 
 
 @dataclass(frozen=True)
@@ -149,6 +163,24 @@ class Category(Factor):
 
     def numbers(self, source: Source, states: States) -> Floats:
         raise RobustFrameError(f"y: {self.label} is a category, so it can only be a term to the right of ~.")
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A model. One that is given as y and x is a formula whose factors are all columns."""
+
+    response: Factor
+    intercept: bool
+    terms: tuple[tuple[Factor, ...], ...]  # each is the product of its factors
+
+    @property
+    def factors(self) -> list[Factor]:
+        """Those to the right of ~, each once."""
+        return list({factor.label: factor for term in self.terms for factor in term}.values())
+
+    @property
+    def x_columns(self) -> tuple[Hashable, ...]:
+        return tuple(dict.fromkeys(name for factor in self.factors for name in factor.columns))
 
 
 def _where_finite(function: Callable[..., Any], *arguments: Floats) -> Floats:

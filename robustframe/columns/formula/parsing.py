@@ -3,8 +3,7 @@
 import ast
 import functools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import formulaic  # type: ignore[import-untyped]
@@ -13,31 +12,15 @@ from formulaic.errors import FormulaicError  # type: ignore[import-untyped]
 from formulaic.parser import DefaultFormulaParser  # type: ignore[import-untyped]
 from formulaic.parser.types import ASTNode  # type: ignore[import-untyped]
 
-from robustframe.columns.formula.factors import Column, Factor, read_factor
+from robustframe.columns.formula.factors import Column, Factor, Formula, read_factor
 from robustframe.columns.formula.names import column_name, disguise, reveal
 from robustframe.engine.rows import MAX_COEFFICIENTS
 from robustframe.errors import RobustFrameError
 
-# formulaic writes out every product before it drops the repeats. So many take it a tenth of a second.
+# formulaic writes out every product before it drops the repeats, which for this many takes 0.1 seconds.
 _MAX_PRODUCTS = 10_000
 # An interaction of more categories than this is past the limit of coefficients, even with two levels each.
 _MAX_ORDER = int(math.log2(MAX_COEFFICIENTS))
-
-
-@dataclass(frozen=True)
-class Formula:
-    response: Factor
-    intercept: bool
-    terms: tuple[tuple[Factor, ...], ...]  # each is the product of its factors
-
-    @property
-    def factors(self) -> list[Factor]:
-        """Those to the right of ~, each once."""
-        return list({factor.label: factor for term in self.terms for factor in term}.values())
-
-    @property
-    def x_columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for factor in self.factors for name in factor.columns))
 
 
 @functools.lru_cache(maxsize=64)
@@ -115,14 +98,12 @@ def _too_large() -> RobustFrameError:
 
 
 def code_terms(
-    terms: Sequence[Sequence[str]], categories: Sequence[str], intercept: bool
-) -> list[list[tuple[str, bool]]]:
+    terms: Sequence[Sequence[Hashable]], categories: Sequence[Hashable], intercept: bool
+) -> list[list[tuple[Hashable, bool]]]:
     """Products of factors that span the terms without repeating a column, and whether each has a baseline.
 
     That depends only on which factors are categories, so formulaic is asked about a stand-in of one row.
     """
-    if not categories:
-        return [[(label, False) for label in term] for term in terms]
     aliases = {label: f"f{j}" for j, label in enumerate({label: 0 for term in terms for label in term})}
     labels = {alias: label for label, alias in aliases.items()}
     kinds = {True: pd.Categorical(["a"], ["a", "b"]), False: [1.0]}

@@ -4,10 +4,10 @@ What each learns is a short list of numbers, from which it gives any row its val
 """
 
 import dataclasses
+import importlib
 from typing import Any, Protocol
 
 import numpy as np
-from formulaic.transforms import basis_spline, poly  # type: ignore[import-untyped]
 
 from robustframe.engine.rows import MAX_COEFFICIENTS
 from robustframe.errors import RobustFrameError
@@ -59,12 +59,12 @@ class Polynomial:
             # Too few values define no orthogonal basis. Any basis will do, as the fit drops what is aliased.
             return [values.mean()] * self.degree + [1.0] * (self.degree + 1)
         state: dict[str, Any] = {}
-        poly(values, self.degree, _state=state)
+        _formulaic().poly(values, self.degree, _state=state)
         return [value for part in ("alpha", "norms2") for _, value in sorted(state[part].items())]
 
     def apply(self, values: Floats, state: list[float]) -> Floats:
         recurrence = {"alpha": state[: self.degree], "norms2": state[self.degree :]}
-        return np.array(poly(values, self.degree, raw=self.raw, _state=recurrence)).T
+        return np.array(_formulaic().poly(values, self.degree, raw=self.raw, _state=recurrence)).T
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Spline:
     def apply(self, values: Floats, state: list[float]) -> Floats:
         lowest, *knots, highest = state
         bounds = {"lower_bound": lowest, "upper_bound": highest, "extrapolation": "extend"}
-        basis = basis_spline(values, knots=knots, degree=self.degree, **bounds)
+        basis = _formulaic().basis_spline(values, knots=knots, degree=self.degree, **bounds)
         return np.array([np.broadcast_to(column, values.shape) for column in basis.values()])
 
 
@@ -111,6 +111,11 @@ def learn_state(transform: Transform, values: Floats) -> list[float]:
     if not np.isfinite(state).all():
         raise RobustFrameError("y: the values are too large for the formula's transform. Rescale the column.")
     return state
+
+
+def _formulaic() -> Any:
+    """It is slow to import, and most models have no basis."""
+    return importlib.import_module("formulaic.transforms")
 
 
 def _check_count(name: str, value: object, least: int) -> None:

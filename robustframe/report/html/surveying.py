@@ -1,7 +1,7 @@
 """Reducing an audited table of any size to the few tallies and rows that a report shows."""
 
-import dataclasses
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from robustframe.columns.keys import Grouping, match
 from robustframe.columns.source import Source
-from robustframe.columns.terms import model_columns
+from robustframe.columns.values import concatenate, python_values, read_marks
 from robustframe.kernels.views import Ints
-from robustframe.model import fit
 from robustframe.options import Options
-from robustframe.report.html.contents import Survey, Tally
+from robustframe.pipeline.audit import Audit
+from robustframe.pipeline.summaries import unusual_groups
+from robustframe.report.html.contents import REPORT_COLUMNS, Survey, Tally
 from robustframe.text import labels
 
 LISTED_GROUPS = 15
@@ -24,8 +25,6 @@ PLOTTED_GROUPS = 6
 _PLOTTED_ROWS = 3_000
 # Stray values are rare. From this many flags and this share, the group's model is in doubt as well.
 MANY_FLAGS, LARGE_SHARE = 3, 0.1
-
-_Pieces = Callable[[], Iterable[pa.Table]]
 
 
 class _Counts(NamedTuple):
@@ -37,7 +36,7 @@ class _Counts(NamedTuple):
     flagged: Ints
 
     def tallies(self, positions: Ints) -> list[Tally]:
-        keys = [key.take(positions).to_pylist() for key in self.keys]
+        keys = [python_values(key.take(positions)) for key in self.keys]
         return [
             Tally(labels(key[n] for key in keys), *(int(counts[at]) for counts in self[1:]))
             for n, at in enumerate(positions)
@@ -45,56 +44,43 @@ class _Counts(NamedTuple):
 
 
 def survey(
-    audited: Any,
-    options: Options,
-    judged: pa.Table,
-    batch: Hashable | None = None,
-    order: pa.Array | None = None,
+    audit: Audit, counted: Source, batch: Hashable | None = None, order: pa.Array | None = None
 ) -> Survey:
-    """`audited` is an Arrow table or a DuckDB relation with REPORT_COLUMNS.
+    """The groups to plot are those of the first rows of `counted`, the flags that count.
 
-    The groups to plot are those of the first rows of `judged`, the flags that count.
     `order` holds the values of `batch`, oldest first, where sorting would not give that.
     """
-    pieces = _pieces_of(audited)
-    groups = _count(pieces, options.by, options.prefix)
-    if groups is None:
+    options = audit.options
+    groups = _count(audit, options.by)
+    if not len(groups.rows):
         return Survey()
-    batches = None if batch is None else _count(pieces, [batch], options.prefix)
-    plotted, is_sample = _plotted(pieces, judged, groups, options) if len(judged) else (None, False)
+    plotted, is_sample = _plotted(audit, counted, groups) if counted.length else (None, False)
     return Survey(
         groups=len(groups.rows),
         most_flagged=_most_flagged(groups) if options.by else (),
         least_checked=_top(groups, groups.rows - groups.checked) if options.by else (),
-        batches=() if batches is None else _newest(batches, order),
+        batches=() if batch is None else _newest(_count(audit, [batch]), order),
         plotted=plotted,
         is_sample=is_sample,
-        unusual=_unusual(audited, options),
+        unusual=unusual_groups(audit.groups, options, audit.plan.terms)
+        if audit.groups and options.by
+        else None,
     )
 
 
-def _pieces_of(audited: Any) -> _Pieces:
-    if isinstance(audited, pa.Table):
-        return lambda: [audited]
-    from robustframe.hosts.duckdb import batches
-
-    return lambda: (pa.Table.from_batches([batch]) for batch in batches(audited))
+def _keys(source: Source, names: Sequence[Hashable]) -> list[pa.Array]:
+    return [source.column(name, "by") for name in names]
 
 
-def _keys(table: pa.Table, names: Sequence[Hashable]) -> list[pa.Array]:
-    return [Source.of(table).column(str(name), "by") for name in names]
+def _count(audit: Audit, names: Sequence[Hashable]) -> _Counts:
+    outlier = audit.options.prefix + "outlier"
+    return _joined(audit.table.fold_groups([outlier], names, partial(_count_piece, names, outlier)))
 
 
-def _count(pieces: _Pieces, names: Sequence[Hashable], prefix: str) -> _Counts | None:
-    parts: list[_Counts] = []
-    for piece in filter(len, pieces()):
-        outlier = piece[prefix + "outlier"]
-        marks = np.ones(len(piece)), outlier.is_valid().to_numpy(), outlier.fill_null(False).to_numpy()
-        parts.append(_summed(_keys(piece, names), marks))
-        # Joining only once the parts have doubled keeps the work linear in the rows.
-        if sum(len(part.rows) for part in parts) > 2 * len(parts[0].rows):
-            parts = [_joined(parts)]
-    return _joined(parts) if parts else None
+def _count_piece(names: Sequence[Hashable], outlier: str, source: Source) -> _Counts:
+    checked = source.column(outlier).is_valid().to_numpy(zero_copy_only=False)
+    marks = np.ones(source.length), checked, read_marks(source.column(outlier), outlier)
+    return _summed(_keys(source, names), marks)
 
 
 def _summed(keys: Sequence[pa.Array], counts: Sequence[Any]) -> _Counts:
@@ -104,7 +90,7 @@ def _summed(keys: Sequence[pa.Array], counts: Sequence[Any]) -> _Counts:
 
 def _joined(parts: Sequence[_Counts]) -> _Counts:
     keys, *counts = zip(*parts, strict=True)
-    joined_keys = [pa.concat_arrays(column) for column in zip(*keys, strict=True)]
+    joined_keys = [concatenate(column) for column in zip(*keys, strict=True)]
     return _summed(joined_keys, [np.concatenate(each) for each in counts])
 
 
@@ -126,30 +112,21 @@ def _newest(batches: _Counts, order: pa.Array | None) -> list[Tally]:
     return batches.tallies(np.argsort(places)[-CHARTED_BATCHES:])
 
 
-def _first_of_groups(flagged: pa.Table, options: Options) -> pa.Table:
-    return flagged.take(Grouping(_keys(flagged, options.by), len(flagged)).first_rows[:PLOTTED_GROUPS])
-
-
-def _plotted(pieces: _Pieces, judged: pa.Table, groups: _Counts, options: Options) -> tuple[pa.Table, bool]:
+def _plotted(audit: Audit, counted: Source, groups: _Counts) -> tuple[pa.Table, bool]:
     """The flagged rows of the worst groups with their other rows, and whether those are a sample."""
-    worst = _first_of_groups(judged, options)
-    keys = _keys(worst, options.by)
-    sizes = groups.rows[match(groups.keys, keys, options.by, len(worst))]
-    rng, kept = np.random.default_rng(options.seed), []
-    for piece in pieces():
-        group = match(keys, _keys(piece, options.by), options.by, len(piece))
-        sampled = rng.random(len(piece)) * sizes[group] < _PLOTTED_ROWS
-        flagged = piece[options.prefix + "outlier"].fill_null(False).to_numpy()
-        kept.append(piece.filter((group >= 0) & (sampled | flagged)))
-    return pa.concat_tables(kept), bool(sizes.max() > _PLOTTED_ROWS)
+    options, worst = audit.options, counted.grouping(audit.options.by)
+    count = min(worst.count, PLOTTED_GROUPS)
+    keys = worst.keys_of(np.arange(count))
+    sizes = groups.rows[match(groups.keys, keys, options.by, count)]
+    names = [*audit.plan.names, *(options.prefix + name for name in REPORT_COLUMNS)]
+    rows = Source.concatenate(audit.table.fold(names, partial(_sampled, options, names, keys, sizes)))
+    return pa.table({str(name): rows.column(name) for name in names}), bool(sizes.max() > _PLOTTED_ROWS)
 
 
-def _unusual(audited: Any, options: Options) -> pa.Table | None:
-    """Comparing groups takes a fit of the whole table in memory."""
-    if not (options.by and isinstance(audited, pa.Table)):
-        return None
-    names = audited.column_names
-    used = (*model_columns(options, names), *options.by, options.weights, options.train)
-    keywords = vars(dataclasses.replace(options, fallback=None))
-    table = audited.select(list(dict.fromkeys(name for name in used if name is not None)))
-    return fit(table, **keywords).unusual_groups()
+def _sampled(
+    options: Options, names: Sequence[Hashable], keys: list[pa.Array], sizes: Ints, source: Source
+) -> Source:
+    group = match(keys, _keys(source, options.by), options.by, source.length)
+    sampled = np.random.default_rng(options.seed).random(source.length) * sizes[group] < _PLOTTED_ROWS
+    flagged = read_marks(source.column(options.prefix + "outlier"), "outlier")
+    return source.take(np.flatnonzero((group >= 0) & (sampled | flagged)), names)

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustframe.columns.keys import Codes, Grouping
-from robustframe.columns.source import Source
+from robustframe.columns.keys import Grouping
+from robustframe.columns.source import OWN, Source
 from robustframe.columns.terms import Terms, learn_terms
 from robustframe.columns.values import python_values, take, to_floats
 from robustframe.engine.auditing import Results
-from robustframe.engine.models import Models, Noise
+from robustframe.engine.models import Noise
 from robustframe.engine.status import Status
-from robustframe.hosts.host import require_results
+from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
-from robustframe.pipeline import stages
+from robustframe.pipeline.audit import run
+from robustframe.pipeline.findings import require_results
+from robustframe.pipeline.plan import KeyedModels, Learned, Piece, Plan
+from robustframe.pipeline.scoring import models_of, score
 from robustframe.report.plots import groups
 from robustframe.report.plots.text import show
 
@@ -63,24 +66,21 @@ def index_namer(index: Any) -> Namer:
 
 
 def fitted_scene(
-    source: Source, options: Options, wanted: Sequence[str], name: Namer, group: Any, panels: int
+    table: Table, options: Options, wanted: Sequence[str], name: Namer, group: Any, panels: int
 ) -> Scene:
     """The whole table is audited, since a group's flags depend on what is learned from the others."""
-    options = dataclasses.replace(options, columns=(*_EVIDENCE, *wanted))
-    table = stages.Prepared(source, options)
-    chosen = None if group is None else groups.named(table.grouping, options.by, group)
-    learned, results = stages.learn(table), Results(source.length, options.columns, options)
-    models = Models.concatenate(stages.score(table, learned, results, lambda scored: scored.models))
-    stages.flag(table, results)
-
-    columns = results.columns | {"y": table.rows.y}
-    columns["outlier"] = np.where(results.checked, columns["outlier"], np.nan)
-    scene = _select(source, table.terms, options, table.grouping, columns, name, chosen, panels)
-    shown = stages.Prepared(scene.source, options, table.terms)
-    band = _band(
-        shown, stages.KeyedModels(table.grouping.keys, models), learned, table.grouping.codes[scene.positions]
-    )
-    return dataclasses.replace(scene, columns=scene.columns | band | {"least_squares": _least_squares(shown)})
+    options = dataclasses.replace(options, columns=(*_EVIDENCE, *wanted), prefix=OWN + "plot ")
+    grouping = table.layout.grouping(options.by)
+    chosen = None if group is None else groups.named(grouping, options.by, group)
+    audit = run(table, options, keep=True)
+    source, plan = audit.table.layout, audit.plan
+    columns = {name: to_floats(source.column(options.prefix + name)) for name in options.columns}
+    columns["y"] = plan.terms.response(source)
+    scene = _select(source, plan.terms, options, grouping, columns, name, chosen, panels)
+    assert audit.groups is not None
+    shown, fitted = plan.read(scene.source), KeyedModels(audit.groups.keys, audit.groups.fits.models)
+    extras = _band(plan, fitted, shown) | {"least_squares": _least_squares(plan, shown)}
+    return dataclasses.replace(scene, columns=scene.columns | extras)
 
 
 def audited_scene(source: Source, options: Options, label: Hashable | None, panels: int) -> Scene:
@@ -93,7 +93,7 @@ def audited_scene(source: Source, options: Options, label: Hashable | None, pane
     }
     y = columns["y"] = terms.response(source)
     name = (lambda position: show(float(y[position]))) if label is None else namer(source, label)
-    return _select(source, terms, options, Grouping.of(source, options.by), columns, name, None, panels)
+    return _select(source, terms, options, source.grouping(options.by), columns, name, None, panels)
 
 
 def _select(
@@ -120,22 +120,24 @@ def _select(
     return Scene(rows, terms, options, shown.order, columns, panels or [Panel("", slice(0))], omitted, name)
 
 
-def _band(
-    shown: stages.Prepared, fitted: stages.KeyedModels, learned: stages.Learned, codes: Codes
-) -> dict[str, Floats]:
+def _band(plan: Plan, fitted: KeyedModels, shown: Piece) -> dict[str, Floats]:
     """The range for a new row at each place. Fitted rows' own ranges vary with their weights."""
-    options = shown.options
+    options = plan.options
     results = Results(shown.source.length, ("lower", "upper", "relative_noise"), options)
-    stages.score_against(shown, fitted, learned, results)
+    score(dataclasses.replace(plan, fitted=fitted), shown, results)
     relative = results.columns.pop("relative_noise")
     if options.method != "fuzzy":
         return results.columns
-    envelope = fitted.models.envelope[codes] * (relative if options.refit else 1.0)
-    return {"envelope": np.where(results.status == Status.OK, envelope, np.nan)}
+    envelope = fitted.models.envelope[models_of(fitted, shown.grouping, options.by)]
+    return {
+        "envelope": np.where(
+            results.status == Status.OK, envelope * (relative if options.refit else 1.0), np.nan
+        )
+    }
 
 
-def _least_squares(shown: stages.Prepared) -> Floats:
-    options = dataclasses.replace(shown.options, method="ols", progress=False)
+def _least_squares(plan: Plan, shown: Piece) -> Floats:
+    options = dataclasses.replace(plan.options, method="ols")
     results = Results(shown.source.length, ("fitted",), options)
-    stages.score(stages.Prepared(shown.source, options, shown.terms), stages.Learned(Noise()), results)
+    score(dataclasses.replace(plan, options=options, learned=Learned(Noise())), shown, results)
     return results.columns["fitted"]

@@ -1,0 +1,102 @@
+"""Holding rows of any number: those of a stream, to be read many times, and those of a table, by position."""
+
+import functools
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from robustframe.hosts.arrow import ARROW
+from robustframe.hosts.duckdb import RelationTable, Scratch
+from robustframe.hosts.memory import MemoryTable
+from robustframe.hosts.table import Table
+from robustframe.kernels.views import Ints
+
+# A table in memory may take this share of the limit: its model columns are copied, and DuckDB has buffers.
+_HELD_SHARE = 0.25
+# What the engine's arrays and the result columns add to a row.
+_WORKING_BYTES = 150
+# DuckDB takes about a millisecond for an insert of any size, so small batches wait for each other.
+_INSERTED_ROWS = 262_144
+_CACHED_BATCHES = 4
+_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+
+
+class Spool:
+    """The rows stay in memory, where an audit is fastest, until they prove too many for the memory limit.
+
+    `settings` are DuckDB's own, as `current_setting` spells them. They must include memory_limit.
+    """
+
+    def __init__(self, schema: pa.Schema, settings: Mapping[str, str]) -> None:
+        self._schema, self._settings, self.length = schema, settings, 0
+        self._room = _HELD_SHARE * _in_bytes(settings["memory_limit"])
+        self._held: list[pa.RecordBatch] = []
+        self._stored = 0
+        self._scratch: Scratch | None = None
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._held.append(batch)
+        self.length += len(batch)
+        self._room -= batch.nbytes + _WORKING_BYTES * len(batch)
+        if self._room < 0 and self.length - self._stored >= _INSERTED_ROWS:
+            self._store()
+
+    def table(self) -> Table:
+        """All rows so far, in the order in which they came."""
+        if self._room >= 0:
+            return MemoryTable(ARROW, pa.Table.from_batches(self._held, self._schema))
+        scratch = self._store()
+        return RelationTable(scratch.relation, scratch)
+
+    def _store(self) -> Scratch:
+        scratch = self._scratch = self._scratch or Scratch(self._schema, self._settings)
+        scratch.add(pa.Table.from_batches(self._held, self._schema))
+        self._held, self._stored = [], self.length
+        return scratch
+
+
+class Shelf:
+    """Some columns of a table, from which rows are taken by their positions, mostly in order."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        self._read: Callable[[int], pa.RecordBatch]
+        with table.in_order(names) as reader:
+            if table.whole is not None:
+                held = list(reader)
+                sizes, self._read = list(map(len, held)), held.__getitem__
+            else:
+                sizes, self._read = _written(reader)
+        self._starts = np.cumsum([0, *sizes])
+        self.length = int(self._starts[-1])
+
+    def take(self, positions: Ints) -> pa.Table:
+        first, last = self._starts.searchsorted([positions.min(), positions.max()], "right") - 1
+        rows = pa.Table.from_batches([self._read(j) for j in range(first, last + 1)])
+        return rows[positions.min() - self._starts[first] :][: np.ptp(positions) + 1].take(
+            positions - positions.min()
+        )
+
+
+def _written(reader: pa.RecordBatchReader) -> tuple[list[int], Callable[[int], pa.RecordBatch]]:
+    """Write the batches to a file without a name. Returns their sizes, and a function that reads one back."""
+    file, sizes, lock = tempfile.TemporaryFile(), [], threading.Lock()  # noqa: SIM115 (it lasts as `read` does)
+    with pa.ipc.new_file(file, reader.schema) as writer:
+        for batch in reader:
+            writer.write_batch(batch)
+            sizes.append(len(batch))
+    stored = pa.ipc.open_file(file)
+
+    @functools.lru_cache(_CACHED_BATCHES)
+    def read(index: int) -> pa.RecordBatch:
+        with lock:
+            return stored.get_batch(index)
+
+    return sizes, read
+
+
+def _in_bytes(limit: str) -> float:
+    size, _, unit = limit.partition(" ")
+    return float(size) * 1024.0 ** _UNITS.index(unit) if unit in _UNITS else np.inf

@@ -1,0 +1,72 @@
+"""All that it takes to score any whole groups of a table, and such groups read into arrays."""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from robustframe.columns.keys import Grouping
+from robustframe.columns.source import Source
+from robustframe.columns.terms import Terms, read_rows
+from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.rows import Rows
+from robustframe.kernels.views import Bools
+from robustframe.options import Options
+
+
+class KeyedModels(NamedTuple):
+    """Models, with the keys of the group to which each belongs."""
+
+    keys: list[pa.Array]
+    models: Models
+
+
+class Learned(NamedTuple):
+    """What all groups share. Each field is the state of one learning pass."""
+
+    noise: Noise
+    fallback: KeyedModels | None = None
+
+
+class Judged(NamedTuple):
+    """Which rows a check judges. They are held against the others, and take no part in fitting."""
+
+    names: Sequence[Hashable]  # the columns that `test` reads
+    test: Callable[[Source], Bools]  # it sees any rows of the table, and must bear pickling
+
+
+class Piece(NamedTuple):
+    """Whole groups of a table, as the engine reads them."""
+
+    source: Source
+    rows: Rows
+    grouping: Grouping
+    judged: Bools | None
+    fits: Sequence[FittedBatch] = ()  # its groups, where learning has fitted all of them already
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    options: Options
+    terms: Terms
+    names: Sequence[Hashable]  # the columns that are read
+    learned: Learned
+    judged: Judged | None = None
+    # The groups of an earlier fit. Rows are then held against these, and nothing is fitted.
+    fitted: KeyedModels | None = None
+    # A small table in memory is its own sample, and so is read and fitted once learning is over.
+    ready: Piece | None = None
+
+    def having_learned(self, **states: object) -> "Plan":
+        return dataclasses.replace(self, learned=self.learned._replace(**states))  # type: ignore[arg-type]
+
+    def read(self, source: Source) -> Piece:
+        if self.ready is not None and self.ready.source is source:
+            return self.ready
+        rows, judged = read_rows(source, self.terms, self.options), None
+        if self.judged is not None:
+            judged = self.judged.test(source)
+            rows = dataclasses.replace(rows, train=~judged if rows.train is None else rows.train & ~judged)
+        return Piece(source, rows, source.grouping(self.options.by), judged)
