@@ -1,18 +1,15 @@
 """What a column of text holds, and how to read it in each role."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal
 
 from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.dates import MONTH_AND_YEAR, like_date, read_dates
-from robustframe.files.labels import refuse_unordered
-from robustframe.files.numbers import Context, Numbers
-from robustframe.files.plain import PROBED_CELLS
+from robustframe.files.dates import MONTH_AND_YEAR, PERIOD, like_date, period_start, read_dates, zone_of
+from robustframe.files.numbers import FLAGGED, Context, Numbers
 from robustframe.files.request import ReadOptions
-from robustframe.files.sql import count, first, matches, measure
+from robustframe.files.sql import all_match, any_match, count, first, matches, measure
 
 Kind = Literal["number", "date", "boolean", "text"]
 
@@ -20,15 +17,16 @@ _TRUE = r"(?i)true|t|yes|y|wahr|ja|vrai|oui|1([.,]0+)?"
 _FALSE = r"(?i)false|f|no|n|falsch|nein|faux|non|0([.,]0+)?"
 # The ways of writing "no value", which say nothing of what a column holds.
 _ABSENT = (
-    r"(?i)n[./]?[ad]\.?|nan|nat|null|none|missing|unknown|[-+]?inf(inity)?|\\N|#[A-Z/0]+[!?]?|[-–—.…?*:/]+"
+    r"(?i)n[./]?[ad]\.?|nan|nat|null|none|missing|unknown|[-+]?inf(inity)?|\\N|#[A-Z/0]+[!?]?"
+    r"|[-–—.…?*:/]+|: [a-z]+"
 )
-# A spelling that a number gives back: no leading zeros, no more digits than are kept, and not 1.10.
-_LOSSLESS = r"0|-?[1-9]\d{0,17}|-?(0|[1-9]\d{0,14})\.(0|\d{0,19}[1-9])(e[-+]\d\d)?"
 _DECIMAL = r"-?\d+([.,]\d{3})?[.,]\d+"
 # 31122023, which as a number is later than 01012024.
 _YEAR_LAST_DIGITS = r"[0-3]?\d[0-3]\d(19|20)\d\d"
-# DuckDB's time to plan a query grows with the square of its aggregates.
-_COLUMNS_PER_PASS = 32
+# Ids that a float cannot tell apart.
+_LONG_ID = r"9\d{18}|\d{20,}"
+# A column that nobody named may be one of labels, so it takes this share of its cells to show another kind.
+_CLEAR_MAJORITY = 0.9
 # Beyond this many labels, text that is mostly distinct is numbers or dates in a spelling unknown here.
 MANY_CATEGORIES = 50
 
@@ -42,21 +40,22 @@ class Cells:
         self.numbers = Numbers(relation, options.decimal, context)
         self.notes: list[str] = []
         self.unread: dict[str, str] = {}  # for each column with cells that cannot be read, the first
+        self.zone: str | None = None  # the time zone that the offsets of the time or the batch show
 
-    def kind(self, text: str) -> Kind:
+    def kind(self, text: str, majority: float = 0.5) -> Kind:
         """What most of the column's values are, so that a few stray cells change nothing."""
         if self.numbers.is_plain(text):
             return "number"
         kinds = (
-            f"CASE WHEN {text} IS NULL OR {matches(text, _ABSENT)} THEN NULL "
+            f"CASE WHEN {text} IS NULL OR {matches(text, f'{FLAGGED}|{_ABSENT}')} THEN NULL "
             f"WHEN {like_date(text)} THEN 'date' WHEN {self.numbers.like(text)} THEN 'number' "
             f"WHEN {matches(text, f'{_TRUE}|{_FALSE}')} THEN 'boolean' ELSE 'text' END AS kind"
         )
         tallies = (count(f"kind = '{kind}'") for kind in ("number", "date", "boolean"))
         filled, numbers, dates, truths = measure(self.relation.project(kinds), "count(kind)", *tallies)
-        if not filled or 2 * numbers >= filled:
+        if not filled or numbers >= majority * filled:
             return "number"
-        return "date" if 2 * dates >= filled else "boolean" if truths == filled else "text"
+        return "date" if dates >= majority * filled else "boolean" if truths == filled else "text"
 
     def read(self, text: str, kind: Kind) -> str:
         if kind == "number":
@@ -93,52 +92,41 @@ class Cells:
         return self.label(text)
 
     def batch(self, text: str) -> str:
+        """Labels that might be put in a wrong order as numbers stay text. A check orders the loads."""
         kind = self.kind(text)
-        if kind == "number" and self._all_match(text, MONTH_AND_YEAR):
+        if kind == "number" and self._all_like(text, MONTH_AND_YEAR):
             kind = "date"
-        if kind == "number" and self._all_match(text, _YEAR_LAST_DIGITS):
-            raise RobustFrameError(
-                f"Batch column {text} seems to end in the year. Write dates as 2024-01-31."
-            )
-        if kind == "text" or (kind == "number" and self._misorders_as_numbers(text)):
-            refuse_unordered(self.relation, text)
+        if kind == "text" or (kind == "number" and self._is_doubtful(text)):
             return text
-        return self._strict(text, kind)
+        value = self._strict(text, kind)
+        if kind == "date" and (zone := zone_of(self.relation, text)):
+            self.zone = self.zone or zone
+            return f"timezone('UTC', CAST({value} AS TIMESTAMP))"
+        return value
 
-    def _any_match(self, text: str, pattern: str) -> bool:
-        return first(self.relation, text, matches(text, pattern)) is not None
+    def time(self, text: str) -> str:
+        """Like a batch, but a month such as 2024-01, a quarter and a date such as 20240131 are dates too."""
+        return self._strict(period_start(text), "date") if self._all_like(text, PERIOD) else self.batch(text)
 
-    def _all_match(self, text: str, pattern: str) -> bool:
-        return not first(self.relation, text, f"NOT {matches(text, pattern)}") and self._any_match(
-            text, pattern
-        )
+    def inferred(self, text: str) -> str:
+        """A column that nobody named, by what its cells show."""
+        kind = self.kind(text, _CLEAR_MAJORITY)
+        if kind == "number" and not (self._is_code(text) or any_match(self.relation, text, _LONG_ID)):
+            return self._counted(text, kind)
+        try:
+            return self._counted(text, kind) if kind in ("date", "boolean") else self.label(text)
+        except RobustFrameError as doubt:
+            self.notes.append(f"{doubt} Until then it is text.")
+            return self.label(text)
 
-    def _misorders_as_numbers(self, text: str) -> bool:
-        """Ids too long for a float to tell apart, or 2024.10 after 2024.9."""
-        versions = self._any_match(text, r"\d+\.\d") and self._any_match(text, r"\d+\.[1-9]0")
-        return versions or self._any_match(text, r"9\d{18}|\d{20,}")
+    def _all_like(self, text: str, pattern: str) -> bool:
+        return all_match(self.relation, text, pattern) and any_match(self.relation, text, pattern)
 
-    def others(self, texts: Sequence[str]) -> dict[str, str]:
-        """Columns that the user did not name are numbers only where that is beyond doubt."""
-        kinds: dict[str, str | None] = {}
-        for at in range(0, len(texts), _COLUMNS_PER_PASS):
-            some = texts[at : at + _COLUMNS_PER_PASS]
-            # Most text shows itself in the first rows, which spares it the full pass.
-            top = self.relation.limit(PROBED_CELLS)
-            fits = measure(top, *(f"bool_and({matches(text, _LOSSLESS)})" for text in some))
-            if some := [text for text, fit in zip(some, fits, strict=True) if fit is not False]:
-                kinds |= zip(some, measure(self.relation, *map(self._lossless_type, some)), strict=True)
-        return {text: f"CAST({text} AS {kind})" for text, kind in kinds.items() if kind}
-
-    def _lossless_type(self, text: str) -> str:
-        point = f"strpos({text}, '.')"
-        whole = f"bool_and({point} = 0)"
-        not_thousands = f"bool_or({point} > 0 AND (length({text}) - {point} <> 3 OR {text} LIKE '0.%'))"
-        exact = f"bool_and({point} > 0 OR length({text}) <= 15)"
-        distinct = f"(bool_and({point} > 0) OR NOT bool_or(ends_with({text}, '.0')))"  # 1 beside 1.0
-        decimal = "false" if self.options.decimal == "," else f"{not_thousands} AND {exact} AND {distinct}"
-        kind = f"CASE WHEN {whole} THEN 'BIGINT' WHEN {decimal} THEN 'DOUBLE' END"
-        return f"CASE WHEN bool_and({matches(text, _LOSSLESS)}) THEN {kind} END"
+    def _is_doubtful(self, text: str) -> bool:
+        """Dates that end in the year, 2024.10 beside 2024.9, and long ids."""
+        if self._all_like(text, _YEAR_LAST_DIGITS) or any_match(self.relation, text, rf"0\d{{5}}|{_LONG_ID}"):
+            return True
+        return all(any_match(self.relation, text, pattern) for pattern in (r"\d+\.\d", r"\d+\.[1-9]0"))
 
     def _is_code(self, text: str) -> bool:
         """Digits of one width, padded with zeros, such as 007."""
@@ -153,6 +141,8 @@ class Cells:
         value = self.read(text, kind)
         if kind == "number" and self.numbers.is_plain(text) and self.options.decimal != ",":
             return value
+        if kind == "number" and (flagged := first(self.relation, text, matches(text, FLAGGED))):
+            self.notes.append(f"In {text}, flag letters such as that of {flagged!r} are passed over.")
         lost = f"{text} IS NOT NULL AND {value} IS NULL"
         if example := first(self.relation, text, lost):
             cells, filled = measure(self.relation, count(lost), f"count({text})")

@@ -1,8 +1,11 @@
 """Finding the header among a file's first rows, and the user's columns in the header."""
 
+import re
+import statistics
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 from robustframe.errors import RobustFrameError, suggest
@@ -10,73 +13,180 @@ from robustframe.errors import RobustFrameError, suggest
 # The rows searched for a header. Agencies put up to a few dozen lines of notes above theirs.
 SEARCHED_ROWS = 200
 
+_BROKEN_WORD = re.compile(r"(?<=[^\W\d])-\s+(?=[^\W\d])")
+_FIGURE = re.compile(r"[\W_]*\d[\W\d]*")
+_WHOLE_NUMBER = re.compile(r"\d{1,3}|\d{5,}")
+
+Row = Sequence[str]
+
 
 class Header(NamedTuple):
-    """A row that may be the header. Of two, the greater is the likelier one."""
+    """A row that may be the header, or the lower of two such rows."""
 
-    found: int  # how many of the user's columns it holds
-    words: int  # a title or a line of metadata may hold a name too, but has fewer cells
-    earliness: int
+    row: int
     cells: list[str]
+    # For each column, the names that a user may call it by. The first is the one it gets otherwise.
+    aliases: list[list[str]]
 
-    @property
-    def row(self) -> int:
-        return -self.earliness
+    def rank(self, wanted: Sequence[str]) -> tuple[int, int, int]:
+        """The greater, the likelier. A title may hold a wanted name too, but it has fewer words."""
+        return self.found(wanted), sum(any(map(str.isalpha, cell)) for cell in self.cells), -self.row
+
+    def found(self, wanted: Sequence[str]) -> int:
+        known = {fold(alias) for aliases in self.aliases for alias in aliases}
+        return sum(fold(name) in known for name in wanted)
+
+    def names(self, wanted: Sequence[str]) -> list[str]:
+        """A name for every column, distinct even without case, as SQL needs. Wanted columns keep theirs."""
+        # With no column named, each gets a name by which a later call can ask for it.
+        names = [aliases[0] if wanted else _own_name(aliases, self.aliases) for aliases in self.aliases]
+        chosen = dict(_find(name, self.aliases) for name in wanted)
+        taken = set()
+        for at in dict.fromkeys([*chosen, *range(len(names))]):
+            names[at] = chosen.get(at, names[at])
+            while fold(names[at]) in taken:
+                names[at] += f"_{at + 1}"
+            taken.add(fold(names[at]))
+        return names
 
 
 def fold(name: str) -> str:
-    """A name without what people do not see or mean: case, spacing, byte-order marks, Unicode's variants."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+    """A name without what people do not see or mean: case, spacing, a break in a word, Unicode's variants."""
+    plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold()
+    return " ".join(_BROKEN_WORD.sub("", plain).split())
 
 
-def likeliest_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header:
+def locate(name: str, names: Sequence[str]) -> int:
+    """The position of a column among those of a table."""
+    return _find(name, [[each] for each in names])[0]
+
+
+def _find(name: str, columns: Sequence[Sequence[str]]) -> tuple[int, str]:
+    """A column's position, and the file's spelling of the name. Exact spelling tells `D` from `d`."""
+    folded = fold(name)
+    matches = {at: alias for at, aliases in enumerate(columns) for alias in aliases if fold(alias) == folded}
+    if not matches:
+        advice = _advice(name, [aliases[0] for aliases in columns])
+        raise RobustFrameError(f"There is no column {name!r}. {advice}")
+    matches = {at: alias for at, alias in matches.items() if alias == name} or matches
+    if len(matches) > 1:
+        choices = " or ".join(f"{_own_name(columns[at], columns)!r} (column{at + 1})" for at in matches)
+        raise RobustFrameError(f"The name {name!r} fits {len(matches)} columns. Give {choices}.")
+    return matches.popitem()
+
+
+def _own_name(aliases: Sequence[str], columns: Sequence[Sequence[str]]) -> str:
+    """The first of a column's names that no other column has."""
+    return next((name for name in aliases if sum(name in others for others in columns) == 1), aliases[0])
+
+
+def _advice(name: str, names: Sequence[str]) -> str:
+    if "," in name and {*map(fold, name.split(","))} <= {*map(fold, names)}:
+        return "Name each column on its own: repeat the option, or in a config write a list."
+    holders = [each for each in names if fold(name) in fold(each).split()]
+    return f"Did you mean {holders[0]!r}?" if holders else suggest(name, names)
+
+
+def one_row(cells: Row, row: int = 0) -> Header:
+    cells = [cell.strip() for cell in cells]
+    return Header(row, cells, _numbered([[cell] if cell else [] for cell in cells]))
+
+
+def _two_rows(upper: Row, lower: Row, row: int) -> Header:
+    """A title in the upper row also stands over the labels to its right, as a merged cell does."""
+    pairs = [(high.strip(), low.strip()) for high, low in zip_longest(upper, lower, fillvalue="")]
+    labels = Counter(low for _, low in pairs)
+    aliases, title = [], ""
+    for high, low in pairs:
+        title = (high or title) if low else ""
+        both = (title.removesuffix("-") if low[:1].islower() else title) + low
+        both = both if title.endswith("-") else f"{title} {low}".strip()
+        names = [both, low] if labels[low] > 1 or title.endswith("-") else [low, both]
+        aliases.append([name for name in dict.fromkeys([*names, title or high]) if name])
+    return Header(row, [low or high for high, low in pairs], _numbered(aliases))
+
+
+def _numbered(columns: list[list[str]]) -> list[list[str]]:
+    """A column that has no name, or shares one, can be called by its position."""
+    uses = Counter(fold(name) for aliases in columns for name in aliases)
+    for number, aliases in enumerate(columns, 1):
+        if not aliases:
+            aliases.append(f"column{number}")
+        elif any(uses[fold(name)] > 1 for name in aliases):
+            aliases += [f"{aliases[0]}_{number}", f"column{number}"]
+    return columns
+
+
+def likeliest_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
     """The row that holds most of the wanted names; else two rows that hold them all between them."""
-    best = max((_rate(row, at, wanted) for at, row in enumerate(rows)), default=Header(0, 0, 0, []))
-    if best.found < len(wanted):
-        for at in range(1, len(rows)):
-            stacked = [low.strip() or high for low, high in zip_longest(rows[at], rows[at - 1], fillvalue="")]
-            if (header := _rate(stacked, at, wanted)).found == len(wanted):
-                return header
+    if not any(map(any, rows)):
+        return one_row([])
+    likely = _rows_with_words_of(wanted, rows) or [_first_row_of_table(rows)]
+    at = max(likely, key=lambda at: one_row(rows[at], at).rank(wanted))
+    spanned = [low for low in _pairs_around([at], rows) if _spans(rows[low - 1], rows[low])]
+    best = _two_rows(rows[spanned[0] - 1], rows[spanned[0]], spanned[0]) if spanned else one_row(rows[at], at)
+    if best.found(wanted) < len(wanted):
+        pairs = (_two_rows(rows[low - 1], rows[low], low) for low in _pairs_around(likely, rows))
+        return next((pair for pair in pairs if pair.found(wanted) == len(wanted)), best)
     return best
 
 
-def _rate(row: Sequence[str], at: int, wanted: Sequence[str]) -> Header:
-    cells = [cell.strip() for cell in row]
-    names = {fold(name) for name in _filled(cells)}
-    words = sum(any(map(str.isalpha, cell)) for cell in cells)
-    return Header(sum(fold(name) in names for name in wanted), words, -at, cells)
+def _rows_with_words_of(wanted: Sequence[str], rows: Sequence[Row]) -> list[int]:
+    """The rows that hold a wanted name or a part of one."""
+    names = "\n".join(map(fold, wanted))
+    parts = {cell for cell in set().union(*rows) if (part := fold(cell).rstrip("-")) and part in names}
+    return [at for at, row in enumerate(rows) if not parts.isdisjoint(row)]
 
 
-def _filled(cells: Iterable[str]) -> list[str]:
-    return [cell or f"column{number}" for number, cell in enumerate(cells, 1)]
+def _pairs_around(positions: Sequence[int], rows: Sequence[Row]) -> list[int]:
+    """The lower row of each pair of rows that includes one of these."""
+    return sorted({low for at in positions for low in (at, at + 1) if 0 < low < len(rows)})
 
 
-def locate(name: str, cells: Sequence[str]) -> int:
-    """The position of a column. Exact spelling settles a tie, as between `D` and `d`."""
-    names = _filled(cells)
-    matches = [at for at, cell in enumerate(names) if fold(cell) == fold(name)]
-    if not matches:
-        raise RobustFrameError(f"There is no column {name!r}. {_advice(name, cells)}")
-    exact = [at for at in matches if names[at] == name]
-    if len(exact or matches) > 1:
+def _first_row_of_table(rows: Sequence[Row]) -> int:
+    """Titles and notes fill few cells. Of the wide rows above the first figure, the fullest is the header."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = max(statistics.multimode(count for count in filled if count > 1), default=1)
+    wide = [at for at, count in enumerate(filled) if 2 * count > usual] or [0]
+    above = list(takewhile(lambda at: not _has_figure(rows[at]), wide))
+    if not above:  # The header may hold years, or lines such as "Year;2024" may stand above it.
+        return next((at for at in wide if filled[at] >= usual - 1), wide[0])
+    # Between equals, the later of those that follow a gap: notes end in an empty line.
+    starts = [at for at in above if at - 1 not in above]
+    return max(above, key=lambda at: (filled[at], at if at in starts else -at))
+
+
+def _has_figure(row: Row) -> bool:
+    return any(_FIGURE.fullmatch(cell.strip()) for cell in row)
+
+
+def _spans(upper: Row, lower: Row) -> bool:
+    """Whether these are one header, in which a title stands over several labels or a word is broken."""
+    pairs = [(high.strip(), low.strip()) for high, low in zip_longest(upper, lower, fillvalue="")]
+    if _has_figure(lower):
+        return False
+    if any(high[-2:-1].isalpha() and high.endswith("-") and low[:1].islower() for high, low in pairs):
+        return True
+    spreads = any(all(pair) and not high and low for pair, (high, low) in pairwise(pairs))
+    # A title above the whole table spreads too, but it leaves no column to itself and tells no labels apart.
+    labels = [low for _, low in pairs if low]
+    tells_apart = len(set(labels)) < len(labels) and sum(all(pair) for pair in pairs) > 1
+    return spreads and (tells_apart or any(high and not low for high, low in pairs))
+
+
+def refuse_headless(header: Header) -> None:
+    """With no name to look for, a first row of data could pass for the header. Years may be names."""
+    if not any(header.cells):
+        raise RobustFrameError("The file is empty.")
+    figures = [cell for cell in header.cells if _WHOLE_NUMBER.fullmatch(re.sub(r"^-|[.,]\d+$", "", cell))]
+    if figures and not (all(map(str.isdigit, figures)) and _count_up(figures)):
         raise RobustFrameError(
-            f"Columns {matches[0] + 1} and {matches[1] + 1} are both named {name!r}. Rename one of them."
+            f"No header was found: the table starts with a row that holds {figures[0]!r}. "
+            "Add a row of names, or name a column with --y."
         )
-    return (exact or matches)[0]
 
 
-def _advice(name: str, cells: Sequence[str]) -> str:
-    if "," in name and {*map(fold, name.split(","))} <= {*map(fold, cells)}:
-        return "Name each column on its own: repeat the option, or in a config write a list."
-    holders = [cell for cell in cells if fold(name) in fold(cell).split()]
-    return f"Did you mean {holders[0]!r}?" if holders else suggest(name, filter(None, cells))
-
-
-def column_names(cells: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """A name for every column, distinct even without case, as SQL needs. Wanted columns keep theirs."""
-    names, taken = _filled(cells), set()
-    for at in dict.fromkeys([*(locate(name, cells) for name in wanted), *range(len(names))]):
-        while fold(names[at]) in taken:
-            names[at] += f"_{at + 1}"
-        taken.add(fold(names[at]))
-    return names
+def _count_up(figures: Sequence[str]) -> bool:
+    """Ages, months and the positions that pandas writes are names too."""
+    first = int(figures[0])
+    return len(figures) > 2 and list(map(int, figures)) == list(range(first, first + len(figures)))

@@ -1,60 +1,54 @@
-"""Labels: refusing those of batches that have no order, and noticing those that are layout."""
+"""What the labels of a table give away: merged cells, rows of totals, and one label spelt in two ways."""
 
-import re
-from itertools import pairwise
+from collections.abc import Iterable
 
-from duckdb import DuckDBPyRelation
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.sql import first, matches, measure
-from robustframe.text import padded
+from robustframe.files.sql import first, matches, measure, substitute
+from robustframe.text import counted
 
-_DIGITS = re.compile("([0-9]+)")
-_YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = (
     r"(?i)(.* )?((grand |sub-?)?total(s|e|es)?|sum|summe|(ins)?gesamt|totaal|итого|всего"
     r"|合計|合计|総数|全国)[:.]?"
 )
 
 
-def refuse_unordered(relation: DuckDBPyRelation, text: str) -> None:
-    """Stop unless the labels show their order. A check then puts load9 before load10."""
-    labels = [label for (label,) in relation.project(text).distinct().fetchall() if label is not None]
-    for (_, earlier), (_, later) in pairwise(sorted(zip(padded(labels), labels, strict=True))):
-        if not _in_evident_order(earlier, later):
-            raise RobustFrameError(
-                f"Batch column {text} does not show which of {earlier!r} and {later!r} is newer. Use dates, "
-                "numbers, or labels such as 2024-Q1 or load7; leave out other rows with --where."
-            )
+def count_labels(con: DuckDBPyConnection, relation: DuckDBPyRelation, value: str) -> DuckDBPyRelation:
+    """Each `label` of a column, and the number `n` of its rows. The functions below take such counts."""
+    return con.from_arrow(relation.aggregate(f"{value} AS label, count(*) AS n", value).to_arrow_table())
 
 
-def _in_evident_order(earlier: str, later: str) -> bool:
-    """They first differ in a number, and no year stands behind it, as one does in `Q4 2023`."""
-    if len(earlier) == len(later) == 1:
-        return True
-    parts = _DIGITS.split(earlier), _DIGITS.split(later)
-    at = next((at for at, (a, b) in enumerate(zip(*parts, strict=False)) if a != b), 0)
-    if at % 2 == 0:
-        return False
-    if len(parts[0][1]) >= len("2024"):
-        return True
-    same_words = parts[0][::2] == parts[1][::2]
-    return same_words and not any(_YEAR.fullmatch(part) for part in parts[0][at + 2 :: 2])
-
-
-def refuse_outline(relation: DuckDBPyRelation, text: str) -> None:
+def refuse_outline(counts: DuckDBPyRelation, column: str) -> None:
     """Stop where a group's label stands on its first row only, as merged cells leave it."""
-    rows, filled = measure(relation, "count(*)", f"count({text})")
-    if 2 * filled > rows or filled < 2 or (label := first(relation, text, "true")) is None:
-        return
-    if measure(relation, f"count(DISTINCT {text})") == (filled,):
+    filled = "FILTER (label IS NOT NULL)"
+    rows, labels, most, label = measure(counts, "sum(n)", "count(label)", f"max(n) {filled}", "min(label)")
+    if most == 1 and 2 <= labels <= rows / 2:
         raise RobustFrameError(
-            f"Column {text} gives each label, such as {label!r}, once and is empty below it, as merged cells "
-            "are. Fill the labels down, so that every row names its group."
+            f"Column {column} gives each label, such as {label!r}, once and is empty below it, as merged "
+            "cells are. Fill the labels down, so that every row names its group."
         )
 
 
-def total_label(relation: DuckDBPyRelation, texts: list[str]) -> str | None:
-    """A label that marks a row as a sum of others, if there is one."""
-    labels = (first(relation.project(text).distinct(), text, matches(text, _TOTAL)) for text in texts)
-    return next(filter(None, labels), None)
+def note_totals(columns: Iterable[DuckDBPyRelation]) -> list[str]:
+    """A sentence on a label that marks a row as a sum of others, if there is one."""
+    for counts in columns:
+        if label := first(counts, "label", matches("label", _TOTAL)):
+            return [f"Rows such as {label!r} look like totals. --where can leave them out."]
+    return []
+
+
+def note_twins(counts: DuckDBPyRelation, column: str) -> list[str]:
+    """A sentence on labels that differ only in case, accents, spacing or the marks between their words."""
+    words = substitute("lower(strip_accents(label))", r"(\pL)[-_.'’]+", r"\1", "g")
+    letters = substitute(words, r"[\s\pZ]+", "", "g")
+    twins = counts.aggregate("list((n, label) ORDER BY n, label) AS spellings", letters)
+    number, example = measure(twins.filter("len(spellings) > 1"), "count(*)", "min(spellings)")
+    if not number:
+        return []
+    (few, rare), (many, usual) = example[0], example[-1]
+    others = f" {counted(number - 1, 'other label has', 'other labels have')} such a twin." * (number > 1)
+    return [
+        f"In {column}, {rare!r} ({counted(few, 'row')}) is kept apart from its near twin {usual!r} "
+        f"({counted(many, 'row')}).{others}"
+    ]

@@ -7,15 +7,20 @@ from typing import NamedTuple
 from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.sql import count, first, literal, matches, measure, substitute
+from robustframe.files.sql import all_match, any_match, count, first, literal, matches, measure, substitute
 
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
 _INTEGER = r"[-+]?\d+"
+# No such number is too large for 64 bits.
+_SHORT_INTEGER = r"-?\d{1,18}"
 # A thousand and more, or a little over one.
-AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = (
     r"[A-Z]{0,2}\p{Sc}|%|\b(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|SEK|NOK|DKK|PLN|CZK|kr)\b|zł|Kč|円|元"
 )
+# The letters by which Eurostat and other agencies mark a figure as provisional, estimated and so on.
+_FLAG = r" ?[\[(][a-z]{1,3}[\])]| [cdefprsuz]{1,3}| b[cdeprsuz]{0,3}| n"
+FLAGGED = rf"[^\pL]*\d%?({_FLAG})"
 _LOOKALIKES = (
     "０１２３４５６７８９．，＋％（）－−–‐‑△▲’ʼ\u00a0\u202f\u2009\u3000",
     "0123456789.,+%()-------''    ",
@@ -36,6 +41,7 @@ class _Survey(NamedTuple):
     bare: str  # SQL for the cell without its unit, its sign in front
     plain: bool  # whether every cell is spelt as a program would
     votes: dict[str, int]  # for each decimal mark, the cells that can be read with it alone
+    whole: bool = False  # whether every cell is plain, and an integer
 
 
 class Context(NamedTuple):
@@ -43,7 +49,6 @@ class Context(NamedTuple):
 
     peers: Sequence[str] = ()  # the model's columns of text
     point_is_usual: bool = True  # in a file of this format
-    point_is_shown: bool = False  # by a column of the model that is no longer text
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Numbers:
     relation: DuckDBPyRelation
     decimal: str | None
     context: Context
-    _plain: dict[str, bool] = field(default_factory=dict)
+    _surveys: dict[str, _Survey] = field(default_factory=dict)
 
     def like(self, text: str) -> str:
         """SQL that is true where a cell is a number in some spelling."""
@@ -64,6 +69,8 @@ class Numbers:
     def read(self, text: str) -> str:
         """SQL for the cell's number, null where it has none. Whole numbers stay exact."""
         survey = self._survey(text)
+        if survey.whole:
+            return f"CAST({text} AS BIGINT)"
         mark = self.decimal or self._mark(text, survey)
         digits = text
         if not (survey.plain and mark == "."):
@@ -75,20 +82,25 @@ class Numbers:
         inexact = first(self.relation, text, f"NOT {matches(digits, _INTEGER)} OR {too_long}")
         return f"CAST({digits} AS {'DOUBLE' if inexact else 'BIGINT'})"
 
-    def _survey(self, text: str) -> _Survey:
-        if self.is_plain(text):
-            shown = first(self.relation, text, f"contains({text}, '.') AND NOT {matches(text, AMBIGUOUS)}")
-            return _Survey(text, True, {".": int(shown is not None), ",": 0})
-        bare = self._without_unit(text)
-        cells = self.relation.project(f"{bare} AS bare")
-        votes = measure(cells, *(count(_only("bare", mark)) for mark in ".,"))
-        return _Survey(bare, False, dict(zip(".,", votes, strict=True)))
-
     def is_plain(self, text: str) -> bool:
-        """Whether every cell is spelt as a program would. The answer costs a full pass, so it is kept."""
-        if text not in self._plain:
-            self._plain[text] = first(self.relation, text, f"NOT {matches(text, _PLAIN)}") is None
-        return self._plain[text]
+        """Whether every cell is spelt as a program would."""
+        return self._survey(text).plain
+
+    def _survey(self, text: str) -> _Survey:
+        """It costs a full pass, so it is kept."""
+        if text not in self._surveys:
+            self._surveys[text] = self._new_survey(text)
+        return self._surveys[text]
+
+    def _new_survey(self, text: str) -> _Survey:
+        if all_match(self.relation, text, _SHORT_INTEGER):
+            return _Survey(text, True, {".": 0, ",": 0}, whole=True)
+        if all_match(self.relation, text, _PLAIN):
+            shown = first(self.relation, text, f"contains({text}, '.') AND NOT {matches(text, _AMBIGUOUS)}")
+            return _Survey(text, True, {".": int(shown is not None), ",": 0})
+        bare = self._without_unit(_without_flag(text) if any_match(self.relation, text, FLAGGED) else text)
+        votes = measure(self.relation.project(f"{bare} AS bare"), *(count(_only("bare", m)) for m in ".,"))
+        return _Survey(bare, False, dict(zip(".,", votes, strict=True)))
 
     def _without_unit(self, text: str) -> str:
         """Only the column's commonest unit is taken off: 5 € among dollars, or 5% among counts, is no 5."""
@@ -105,7 +117,7 @@ class Numbers:
         fewer, more = sorted(survey.votes, key=lambda mark: (survey.votes[mark], mark == "."))
         if survey.votes[more] and not survey.votes[fewer]:
             return more
-        ambiguous = first(self.relation, text, matches(survey.bare, AMBIGUOUS))
+        ambiguous = first(self.relation, text, matches(survey.bare, _AMBIGUOUS))
         if ambiguous is None and survey.votes[fewer] <= _SLIPS * survey.votes[more]:
             return more
         if survey.votes[fewer]:
@@ -120,7 +132,6 @@ class Numbers:
     def _mark_by_context(self, text: str, survey: _Survey) -> str | None:
         surveys = [self._survey(peer) for peer in self.context.peers if peer != text]
         shown = {mark for peer in surveys for mark, votes in peer.votes.items() if votes}
-        shown |= {"."} if self.context.point_is_shown else set()
         if shown or not self.context.point_is_usual:
             return shown.pop() if len(shown) == 1 else None
         # A program writes 987.000 beside 1.234, or else 1.23 somewhere. A bare 987 suggests thousands.
@@ -130,6 +141,10 @@ class Numbers:
 
 def _only(bare: str, mark: str) -> str:
     return f"{matches(bare, _grammar(mark))} AND NOT {matches(bare, _grammar(_OTHER_MARK[mark]))}"
+
+
+def _without_flag(text: str) -> str:
+    return substitute(text, f"(?:{_FLAG})$", "")
 
 
 def _normal(text: str) -> str:

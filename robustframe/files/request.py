@@ -12,14 +12,16 @@ from robustframe.errors import RobustFrameError
 class Columns:
     """The columns that the user named. One that has two roles is read in the role that stands first here."""
 
-    y: str
+    y: str | Sequence[str] = ()
     weights: str | None = None
     train: str | None = None
-    batch: str | None = None
     time: str | None = None
+    batch: str | None = None
     x: Sequence[str] = ()
     by: Sequence[str] = ()
     key: Sequence[str] = ()
+    # Whether every other column of a CSV file, a workbook or JSON gets the type that its cells show.
+    infer: bool = False
 
     @property
     def roles(self) -> dict[str, list[str]]:
@@ -27,6 +29,7 @@ class Columns:
         return {
             role: [names] if isinstance(names, str) else list(names or ())
             for role, names in vars(self).items()
+            if role != "infer"
         }
 
     @property
@@ -73,3 +76,5 @@ class Loaded:
     unread: dict[str, str] = field(default_factory=dict)
     # The columns of the model whose type follows from their cells, and so may differ in the next file.
     inferred: Sequence[str] = ()
+    # A sentence for each column that `relation` does not hold as the file does. They forbid writing rows.
+    altered: Sequence[str] = ()

@@ -20,30 +20,42 @@ _LONGEST_FOOTER = 50
 @dataclass(frozen=True)
 class Sheet:
     table: pa.Table
-    header_line: int | None = None
+    header: Sequence[str] = ()  # as it stands in the file
     # Whether the format suggests that 1.234 is a little over one: programs write it so, in every country.
     point_is_usual: bool = False
-    encoding: str | None = None
     notes: list[str] = field(default_factory=list)
     texts: Sequence[str] = ()  # the columns that the format itself says are text
 
 
-def tidy(sheet: Sheet, header: Sequence[str], wanted: Sequence[str]) -> Sheet:
+def tidy(sheet: Sheet, wanted: Sequence[str]) -> Sheet:
     """Trim the cells, and drop empty rows, repeats of the header, the footer and empty unnamed columns."""
     table = pa.table([_trimmed(column) for column in sheet.table.columns], names=sheet.table.column_names)
     keep = np.array(reduce(pc.or_, (column.is_valid() for column in table.columns)).to_numpy())
-    notes = list(sheet.notes)
-    if repeats := _repeated_headers(table, header, locate(wanted[0], header)):
+    header, notes = sheet.header, list(sheet.notes)
+    named = [locate(name, table.column_names) for name in wanted]
+    if repeats := _repeated_headers(table, header, named[0] if named else _last_named(header)):
         keep[repeats] = False
         notes.append(f"Repeats of the header left out: {len(repeats):,}.")
     if footer := _footer(table, np.flatnonzero(keep)[-_LONGEST_FOOTER:].tolist()):
         keep[list(footer)] = False
         notes.append(f"Remarks below the table left out: {len(footer)}, such as {footer[min(footer)]!r}.")
-    named = {locate(name, header) for name in wanted}
     table = table.select(
         [at for at, cell in enumerate(header) if cell or at in named or table[at].null_count < len(table)]
     )
     return replace(sheet, table=table if keep.all() else table.filter(keep), notes=notes)
+
+
+def note_header(line: int) -> list[str]:
+    return [f"The header is on line {line}."] if line > 1 else []
+
+
+def note_empty(paths: Sequence[str]) -> list[str]:
+    """The last by name is the likeliest to be tonight's export."""
+    return [f"Files without rows: {len(paths):,}, such as {max(paths)}."] if paths else []
+
+
+def _last_named(header: Sequence[str]) -> int:
+    return max((at for at, cell in enumerate(header) if cell), default=0)
 
 
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -29,3 +29,12 @@ def first(relation: DuckDBPyRelation, value: str, condition: str) -> Any:
     """The value in the first row that meets the condition, or None. The scan ends there."""
     rows = relation.filter(condition).project(value).limit(1).fetchall()
     return rows[0][0] if rows else None
+
+
+def any_match(relation: DuckDBPyRelation, text: str, pattern: str) -> bool:
+    return first(relation, text, matches(text, pattern)) is not None
+
+
+def all_match(relation: DuckDBPyRelation, text: str, pattern: str) -> bool:
+    """Empty cells do not count."""
+    return first(relation, text, f"NOT {matches(text, pattern)}") is None

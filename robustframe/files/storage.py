@@ -3,76 +3,161 @@
 import os
 import re
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import pyarrow as pa
 from pyarrow import fs
 
 from robustframe.arguments import refuse
 from robustframe.errors import RobustFrameError
+from robustframe.redaction import redact, remember_secrets, without_secrets
+
+Location = str | os.PathLike[str]
 
 # A scheme has two letters or more, so that a Windows drive is not taken for one.
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*:\S*@")
+_SCHEME = re.compile(r"file:|[A-Za-z][A-Za-z0-9+.:-]+:/")
+# A secret key may hold slashes. Digits before a slash are a port, which S3's URIs never have.
+_CREDENTIALS = re.compile(r"(s3://|[^/]*://(?![^/:]*:\d+/))([^/:]*):(.*?)@(?![^/]*@)(.*)", re.DOTALL)
+# The parameters of Azure's shared access signatures, which are of no use without the signature itself.
+_SIGNED_PARAMETER = re.compile(r"(s[a-z]{1,2}|sk[a-z]+|sig|tenant_id|client_id)=")
+# These show an object only once it is complete. Some cannot move one, and they have no real folders.
+_OBJECT_STORES = ("s3", "gcs", "abfs")
 
 
-def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
+def is_uri(location: Location) -> bool:
+    """Whether the location starts with a scheme, as `s3://bucket/x`, `file:/x` and `dbfs:/x` do."""
+    return bool(_SCHEME.match(os.fspath(location)))
+
+
+def resolve(location: Location) -> tuple[fs.FileSystem, str]:
     """The file system of a local path or a URI, and the absolute path within it."""
     if not isinstance(location, str | os.PathLike):
         raise refuse("path", location, "a path or a URI")
     text = os.fspath(location)
-    if not _URI.match(text):
+    if not is_uri(text):
         return fs.LocalFileSystem(), Path(text).expanduser().resolve().as_posix()
-    with explained(f"Cannot open {text}"):
-        filesystem, path = fs.FileSystem.from_uri(text)
+    remember_secrets(text)
+    if "://" not in text and not text.startswith("file:/"):
+        raise RobustFrameError(
+            f"Cannot open {redact(text)}. Write a URI with two slashes, such as s3://bucket/key, or a local "
+            "path, such as /dbfs/folder on Databricks."
+        )
+    with explained(f"Cannot open {shown(text)}"):
+        filesystem, path = fs.FileSystem.from_uri(_escaped(text))
     return resolve(path) if isinstance(filesystem, fs.LocalFileSystem) else (filesystem, path)
 
 
-@contextmanager
-def atomic_output(destination: str | os.PathLike[str]) -> Iterator[pa.NativeFile]:
-    """A stream whose bytes take the place of `destination` once the block ends without an error.
+def _escaped(uri: str) -> str:
+    """People write secret keys, spaces, accents and the brackets of a glob as they are."""
+    if found := _CREDENTIALS.fullmatch(uri):
+        scheme, user, password, rest = found.groups()
+        uri = f"{scheme}{user}:{quote(password, safe='%')}@{rest}"
+    return quote(uri, safe="%/:?&=@+*,;!$'()")
 
-    The draft is written inside a hidden folder beside the destination. A hidden file would not do:
-    the `*` of polars and DuckDB matches it.
+
+def below(folder: Location, relative: str) -> str:
+    """The location of a file in a folder. A URI keeps its parameters.
+
+    >>> below("s3://bucket/store?region=eu-west-1", "orders/a b.parquet")
+    's3://bucket/store/orders/a%20b.parquet?region=eu-west-1'
     """
-    filesystem, path = resolve(destination)
-    failure = f"Cannot write {shown(destination)}"
-    local = isinstance(filesystem, fs.LocalFileSystem)
-    scratch = f"{path.rpartition('/')[0]}/.robustframe-{uuid.uuid4().hex}"
-    draft = f"{scratch}/.partial"
-    with ExitStack() as cleanup:
-        with explained(failure):
-            kind = filesystem.get_file_info(path).type
-            if kind not in (fs.FileType.File, fs.FileType.NotFound) or os.fspath(destination).endswith("/"):
-                raise RobustFrameError(f"{failure}: it is a folder or a device. Give the name of a file.")
-            filesystem.create_dir(scratch)
-            cleanup.callback(_discard, filesystem, scratch)
-            stream = cleanup.enter_context(filesystem.open_output_stream(draft, compression=None))
-            if local and kind == fs.FileType.File:
-                shutil.copymode(path, draft)  # a private file stays private
-        yield stream
-        with explained(failure):
-            stream.close()
-            if local:
-                _sync(draft)
-            filesystem.move(draft, path)
+    if not is_uri(folder):
+        return f"{os.fspath(folder).rstrip('/')}/{relative}"
+    base, mark, parameters = os.fspath(folder).partition("?")
+    return f"{base.rstrip('/')}/{quote(relative)}{mark}{parameters}"
 
 
-def shown(location: str | os.PathLike[str]) -> str:
-    """A location for a message: without the password that a URI may hold."""
-    return _CREDENTIALS.sub("", os.fspath(location))
+def address(location: Location) -> str:
+    """An absolute path or a URI that holds no secret. Whoever has the credentials can open it again."""
+    if not is_uri(location) or os.fspath(location).startswith("file:"):
+        return resolve(location)[1]
+    return shown(location)
+
+
+def shown(location: Location) -> str:
+    """A location as the user gave it, but without the credentials that a URI may hold.
+
+    >>> shown("s3://key:secret@bucket/a.csv?region=eu-west-1&session_token=abc")
+    's3://bucket/a.csv?region=eu-west-1'
+    """
+    text = os.fspath(location)
+    if not is_uri(text):
+        return text
+    if found := _CREDENTIALS.fullmatch(text):
+        scheme, user, _, rest = found.groups()
+        # On Azure, the name before the password is the container's. Elsewhere it is half of the keys.
+        text = f"{scheme}{user}@{rest}" if scheme.startswith("abfs") and user else scheme + rest
+    base, _, query = text.partition("?")
+    harmless = "&".join(
+        parameter
+        for parameter in query.split("&")
+        if without_secrets(parameter) == parameter and not _SIGNED_PARAMETER.match(parameter)
+    )
+    return f"{base}?{harmless}" if harmless else base
 
 
 @contextmanager
 def explained(failure: str) -> Iterator[None]:
-    """Turn a file system's complaint into ours, without the password that a URI may hold."""
+    """Turn a file system's complaint into one line of ours, without secrets."""
     try:
         yield
     except (OSError, pa.ArrowException) as error:
-        raise RobustFrameError(shown(f"{failure}: {error}")) from None
+        cause = redact(error).partition("\n")[0]
+        raise RobustFrameError(f"{failure}: {cause}") from None
+
+
+@contextmanager
+def atomic_output(destination: Location) -> Iterator[pa.NativeFile]:
+    """A stream whose bytes take the place of `destination` once the block ends without an error."""
+    filesystem, path = resolve(destination)
+    output = _uploaded if filesystem.type_name in _OBJECT_STORES else _moved_into_place
+    with explained(f"Cannot write {shown(destination)}"):
+        if shown(destination).partition("?")[0].endswith("/") or not _can_be_file(filesystem, path):
+            raise IsADirectoryError("it is a folder or a device. Give the name of a file.")
+        with output(filesystem, path) as stream:
+            yield stream
+
+
+def _can_be_file(filesystem: fs.FileSystem, path: str) -> bool:
+    if filesystem.type_name in _OBJECT_STORES:
+        return "/" in path  # A role that may write need not be allowed to look.
+    return filesystem.get_file_info(path).type in (fs.FileType.File, fs.FileType.NotFound)
+
+
+@contextmanager
+def _uploaded(filesystem: fs.FileSystem, path: str) -> Iterator[pa.NativeFile]:
+    """The draft is local, because pyarrow completes an upload even when an error closes its stream."""
+    with tempfile.TemporaryDirectory(prefix="robustframe-") as scratch:
+        with pa.OSFile(f"{scratch}/draft", "wb") as stream:
+            yield stream
+        with (
+            pa.memory_map(f"{scratch}/draft") as draft,
+            filesystem.open_output_stream(path, compression=None) as upload,
+        ):
+            upload.write(draft.read_buffer())
+
+
+@contextmanager
+def _moved_into_place(filesystem: fs.FileSystem, path: str) -> Iterator[pa.NativeFile]:
+    """The draft lies in a hidden folder, because the `*` of polars and DuckDB matches a hidden file."""
+    is_local = isinstance(filesystem, fs.LocalFileSystem)
+    scratch = f"{path.rpartition('/')[0]}/.robustframe-{uuid.uuid4().hex}"
+    draft = f"{scratch}/.partial"
+    filesystem.create_dir(scratch)
+    with ExitStack() as cleanup:
+        cleanup.callback(_discard, filesystem, scratch)
+        with filesystem.open_output_stream(draft, compression=None) as stream:
+            if is_local and Path(path).exists():
+                shutil.copymode(path, draft)  # A private file stays private.
+            yield stream
+        if is_local:
+            _sync(draft)
+        filesystem.move(draft, path)
 
 
 def _sync(path: str) -> None:

@@ -1,4 +1,4 @@
-"""Text files: CSV with any separator, and JSON Lines."""
+"""Text files: CSV with any separator, and JSON."""
 
 import codecs
 import csv
@@ -15,14 +15,21 @@ import duckdb
 import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.header import SEARCHED_ROWS, Header, column_names, likeliest_header, locate
-from robustframe.files.sheet import Sheet, tidy
+from robustframe.files.header import SEARCHED_ROWS, Header, likeliest_header, locate, one_row, refuse_headless
+from robustframe.files.sheet import Sheet, note_header
 from robustframe.files.sql import literal
 
 # Where they tie, as in a file of one column, the first wins: a comma there is part of a number.
 _SEPARATORS = ";\t|,"
 _DECLARED_SEPARATOR = re.compile(rb'"?sep=([ -~])', re.IGNORECASE)
 _TELLING_BYTES, _TELLING_LINES = 20_000, 2_000
+_WORD = re.compile(rb"[@-~\x80-\xff]+")
+# A sign such as £ or ³ fits no language, and chardet's confidence in any encoding then stays below this.
+_LEAST_CONFIDENCE = 0.003
+# Excel's plain CSV in the Americas and western Europe.
+_USUAL_ENCODING = "Windows-1252"
+# No encoding has so many in a row. A crash or an unfinished download leaves them in a file.
+_HOLE = bytes(8)
 # The longest cell, and the size of the blocks that pyarrow parses in parallel.
 _BLOCK = 4 << 20
 _JSON_KINDS = ("BIGINT", "DOUBLE", "BOOLEAN")
@@ -30,10 +37,14 @@ _JSON_KINDS = ("BIGINT", "DOUBLE", "BOOLEAN")
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     """The text as UTF-8, and the name of its encoding where that was another."""
+    if (hole := data.find(_HOLE)) >= 0:
+        line = data.count(b"\n", 0, hole) + 1
+        raise RobustFrameError(f"From line {line} on it holds NUL bytes. It is damaged, or it is not text.")
     if encoding is None:
         import chardet
 
-        encoding = chardet.detect(_telling(data), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+        guess = chardet.detect(_telling(data), encoding_era=chardet.EncodingEra.MODERN_WEB)
+        encoding = guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE else _USUAL_ENCODING
     if encoding is None:
         raise RobustFrameError("This is not text, Parquet or a workbook. If it is text, give --encoding.")
     if encoding == "ascii" and data.isascii():
@@ -47,10 +58,11 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
 
 
 def _telling(data: bytes) -> bytes:
-    """The lines that show the encoding: a table's few accents may stand far down, among much plain ASCII."""
+    """The words that show the encoding: a table's few accents may stand far down, among much plain ASCII."""
     if data.isascii() or b"\0" in data:  # UTF-16 cannot be cut into lines as bytes
         return data[:_TELLING_BYTES]
-    return b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _TELLING_LINES))
+    lines = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _TELLING_LINES))
+    return b" ".join(word for word in dict.fromkeys(_WORD.findall(lines)) if not word.isascii())
 
 
 def read_delimited(data: bytes, wanted: Sequence[str]) -> Sheet:
@@ -59,22 +71,33 @@ def read_delimited(data: bytes, wanted: Sequence[str]) -> Sheet:
     declared = _DECLARED_SEPARATOR.match(data)
     tops = {mark: _top(data, mark) for mark in (declared[1].decode() if declared else _SEPARATORS)}
     headers = {mark: likeliest_header([row for _, row in top], wanted) for mark, top in tops.items()}
-    separator = max(headers, key=lambda mark: headers[mark][:3])
+    separator = max(headers, key=lambda mark: _rank(headers[mark], tops[mark], wanted))
     header, top = headers[separator], tops[separator]
-    names = column_names(header.cells, wanted)
+    if not wanted:
+        refuse_headless(header)
+    names = header.names(wanted)
     line = top[header.row][0]
     start = sum(len(text.encode()) for text in islice(_lines(data), line))
 
-    table, notes = _parse_if_regular(data, start, separator, len(names)), list[str]()
+    table, notes = _parse_if_regular(data, start, separator, len(names)), note_header(line)
     if table is None:
         widths = [len(row) for _, row in top[header.row + 1 :] if any(row[1:])] or [len(names)]
         records = _records(data[start:], separator, line)
-        rows = _even_rows(records, header, statistics.mode(widths), wanted[0], notes)
+        y_at = locate(wanted[0], names) if wanted else 1
+        rows = _even_rows(records, header, statistics.mode(widths), y_at, notes)
         evened = io.StringIO()
         csv.writer(evened).writerows(rows)
         table = _parse(evened.getvalue().encode(), 0, ",", len(names))
-    sheet = Sheet(table.rename_columns(names), line, point_is_usual=separator == ",", notes=notes)
-    return tidy(sheet, header.cells, wanted)
+    return Sheet(table.rename_columns(names), header.cells, point_is_usual=separator == ",", notes=notes)
+
+
+def _rank(header: Header, top: list[tuple[int, list[str]]], wanted: Sequence[str]) -> tuple[int, ...]:
+    """How well a separator does: it finds the wanted names, or else cuts the rows to the header's width."""
+    found, words, earliness = header.rank(wanted)
+    even = sum(len(row) == len(header.cells) for _, row in top[header.row :])
+    if wanted:
+        return found, words, earliness, even
+    return words > 0 and len(header.cells) > 1 and 2 * even > len(top) - header.row, words, earliness, even
 
 
 def _lines(data: bytes) -> Iterator[str]:
@@ -96,7 +119,12 @@ def _parse(data: bytes, start: int, separator: str, width: int) -> pa.Table:
         pa.BufferReader(memoryview(data)[start:] or b"\n"),
         arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK),
         arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=data.find(b'"', start) >= 0),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
     )
 
 
@@ -129,10 +157,10 @@ def _records(body: bytes, separator: str, lines_above: int) -> Iterator[tuple[in
 
 
 def _even_rows(
-    records: Iterator[tuple[int, list[str]]], header: Header, usual: int, y: str, notes: list[str]
+    records: Iterator[tuple[int, list[str]]], header: Header, usual: int, y_at: int, notes: list[str]
 ) -> Iterator[list[str]]:
     """The rows at the header's width, unless a cell may have slipped into another's column."""
-    width, y_at = len(header.cells), locate(y, header.cells)
+    width = len(header.cells)
     named = max((at for at, cell in enumerate(header.cells, 1) if cell), default=0)
     short = []
     for line, row in records:
@@ -147,15 +175,21 @@ def _even_rows(
                 short.append(line)
         yield (row + [""] * width)[:width]
     if short:
-        notes.append(f"Lines that end before {y!r}: {len(short):,}, such as line {short[0]}.")
+        notes.append(
+            f"Lines that end before {header.cells[y_at]!r}: {len(short):,}, such as line {short[0]}."
+        )
 
 
-def read_json_lines(data: bytes, wanted: Sequence[str]) -> Sheet:
-    """One object a line. Strings stay text, where DuckDB would guess at the order of day and month."""
+def read_json(data: bytes, wanted: Sequence[str]) -> Sheet:
+    """An array of objects, or one object a line.
+
+    Strings stay text, where DuckDB would guess at the order of day and month.
+    """
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as con:
         path = Path(folder, "rows.jsonl")
         path.write_bytes(data)
-        source = f"FROM read_json({literal(str(path))}, format='newline_delimited', records=true"
+        form = "array" if re.match(rb"\s*\[", data) else "newline_delimited"
+        source = f"FROM read_json({literal(str(path))}, format='{form}', records=true"
         try:
             guess = con.sql(f"{source}, sample_size=-1, map_inference_threshold=-1)")
             kinds = ", ".join(
@@ -165,8 +199,10 @@ def read_json_lines(data: bytes, wanted: Sequence[str]) -> Sheet:
             table = con.sql(f"{source}, columns={{{kinds}}})").to_arrow_table()
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].replace(f' in file "{path}"', "")
-            raise RobustFrameError(f"JSON Lines must hold one object on each line. {cause}") from None
-    cells = [name.strip() for name in table.column_names]
-    table = table.rename_columns(column_names(cells, wanted))
+            raise RobustFrameError(
+                f"JSON must be an array of objects, or one object on each line. {cause}"
+            ) from None
+    header = one_row(table.column_names)
+    table = table.rename_columns(header.names(wanted))
     texts = [field.name for field in table.schema if field.type == pa.string()]
-    return tidy(Sheet(table, point_is_usual=True, texts=texts), cells, wanted)
+    return Sheet(table, header.cells, point_is_usual=True, texts=texts)

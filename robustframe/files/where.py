@@ -1,46 +1,60 @@
 """The user's SQL condition, over columns that are still text.
 
-One column may be meant both ways, as in `code <> 'Total' AND code < 900`. So DuckDB parses the condition,
-and each mention of a column is pointed at its text or at its values, whichever it is compared with.
+One column may be meant both ways, as in `code <> 'Total' AND code < 900`. So each mention of a column is
+pointed at its text or at its values, according to the words around it. DuckDB parses the rest.
 """
 
-import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 import duckdb
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
 from robustframe.files.cells import Cells
-from robustframe.files.header import locate
-from robustframe.files.sql import count, first, identifier, literal, measure
+from robustframe.files.header import fold, locate
+from robustframe.files.sql import count, first, identifier, measure
 
-Node = dict[str, Any]
+# A column is used as text, as a value, or in an equality of values.
+Use = Literal["text", "value", "equality"]
 
-_EQUALITIES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
-_EQUALITIES |= {"COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
-_ON_VALUES = {"+", "-", "*", "/", "//", "%", "**", "^", "abs", "round", "floor", "ceil", "sqrt", "ln", "log"}
-_ON_VALUES |= {"least", "greatest", "year", "quarter", "month", "day", "hour", "dayofweek", "isodow"}
-_ON_VALUES |= {"date_part", "date_trunc", "strftime"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+_TOKEN = re.compile(
+    r"""--.*|/\*[\s\S]*?\*/|('(?:[^']|'')*'|"(?:[^"]|"")*"|[^\s!-/:-@[-^`{-~]+|[<>=!~|:]+|\S)"""
+)
+_ISO_DATE = re.compile(r"'\d{4}-\d\d-\d\d([ T][\d:.]+)?'")
+_BETWEEN_COMPARISONS = {"and", "or", "when", "then", "else", ","}
+_ORDERINGS = {"<", "<=", ">", ">=", "between"}
+_EQUALITIES = {"=", "==", "<>", "!=", "in", "distinct"}
+_ARITHMETIC = {"+", "-", "*", "/", "%", "^"}
+_ON_TEXT = {"like", "ilike", "similar", "glob", "~", "!~", "~~", "||", "::", "[", "null", "collate"}
+_ON_VALUES = {"abs", "round", "floor", "ceil", "sqrt", "ln", "log", "least", "greatest", "strftime"}
+_ON_VALUES |= {"year", "quarter", "month", "day", "hour", "dayofweek", "isodow"}
+_ON_VALUES |= {"date_part", "date_trunc", "extract"}
+# Words that are no column unless quoted, and no function before a bracket.
+_KEYWORDS = _BETWEEN_COMPARISONS | {"not", "in", "is", "from", "between", "case", "end", "like", "null"}
+_KEYWORDS |= {"true", "false", "coalesce", "ifnull", "distinct"}
 
 
-def keep_rows(con: DuckDBPyConnection, cells: Cells, condition: str) -> tuple[DuckDBPyRelation, str]:
+class _Token(NamedTuple):
+    text: str  # in lower case
+    found: re.Match[str]
+    inside: list["_Token"]  # what an opening bracket encloses
+
+
+def keep_rows(cells: Cells, condition: str) -> tuple[DuckDBPyRelation, list[str]]:
     """The rows that meet the condition, and a sentence on those that do not."""
-    relation, views = cells.relation, dict[str, str]()
+    relation, test = cells.relation, condition
+    known = set(map(fold, relation.columns))
     try:
-        tree = _parse(con, condition)
-        (root,) = tree["statements"][0]["node"]["select_list"]
-        for mention, use in _mentions(root, "text"):
-            name = relation.columns[locate(mention["column_names"][0], relation.columns)]
-            view = _view(cells, name, use)
-            mention["column_names"] = [views.setdefault(view, f"{name} (reading {len(views) + 1})")]
-        ((query,),) = con.sql(f"SELECT json_deserialize_sql({literal(json.dumps(tree))})").fetchall()
-        test = f"({query.removeprefix('SELECT ')})"
-        wide = relation.project(", ".join(["*", *(f"{sql} AS {identifier(v)}" for sql, v in views.items())]))
-        rows, kept, unknown = measure(wide, "count(*)", count(test), count(f"{test} IS NULL"))
+        for found, use in reversed(list(_mentions(_tokens(condition), "value"))):
+            name = found[0].removeprefix('"').removesuffix('"').replace('""', '"')
+            if fold(name) in known or found[0].startswith('"'):
+                view = _view(cells, relation.columns[locate(name, relation.columns)], use)
+                test = f"{test[: found.start()]}({view}){test[found.end() :]}"
+        test = f"({test}\n)"
+        rows, kept, unknown = measure(relation, "count(*)", count(test), count(f"{test} IS NULL"))
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError, RobustFrameError) as error:
         raise RobustFrameError(
             f"--where {condition!r} failed: {str(error).splitlines()[0]} "
@@ -48,56 +62,64 @@ def keep_rows(con: DuckDBPyConnection, cells: Cells, condition: str) -> tuple[Du
         ) from None
     note = f"--where left out {rows - kept:,} of {rows:,} rows"
     note += f", {unknown:,} of them for a cell that is empty or cannot be compared." if unknown else "."
-    return wide.filter(test).project(", ".join(map(identifier, relation.columns))), note
+    return relation.filter(test), [note]
 
 
-def _parse(con: DuckDBPyConnection, condition: str) -> Node:
-    ((text,),) = con.sql(f"SELECT json_serialize_sql({literal(f'SELECT ({condition})')})").fetchall()
-    tree: Node = json.loads(text)
-    if tree["error"]:
-        raise RobustFrameError(f"{tree['error_message']}.")
-    if [len(statement["node"].get("select_list", ())) for statement in tree["statements"]] != [1]:
-        raise RobustFrameError("it must be one condition.")
-    return tree
+def _tokens(condition: str) -> list[_Token]:
+    """The words and signs, nested by their brackets, without comments."""
+    levels: list[list[_Token]] = [[]]
+    for found in _TOKEN.finditer(condition):
+        if found[1] == ")":
+            levels.pop()
+        elif found[1]:
+            levels[-1].append(_Token(found[1].lower(), found, []))
+            if found[1] == "(":
+                levels.append(levels[-1][-1].inside)
+        if not levels:
+            raise RobustFrameError("it closes a bracket that it did not open.")
+    return levels[0]
 
 
-def _operands(holder: Any) -> Iterator[Node]:
-    """The expressions directly below a node, but not those of a subquery, which has columns of its own."""
-    for part in holder.values() if isinstance(holder, dict) else holder:
-        if isinstance(part, dict) and "class" in part:
-            yield part
-        elif isinstance(part, list) or (isinstance(part, dict) and "node" not in part):
-            yield from _operands(part)
-
-
-def _mentions(node: Node, use: str) -> Iterator[tuple[Node, str]]:
-    """Each mention of a column, and its use: as "text", as a "value", or in an "equality" of values."""
-    if node["class"] == "COLUMN_REF":
-        name, *fields = node["column_names"]
-        if not fields and name.lower() not in ("current_date", "current_timestamp"):
-            yield node, use
+def _mentions(tokens: Sequence[_Token], inherited: Use) -> Iterator[tuple[re.Match[str], Use]]:
+    """Each word that may name a column, and its use. A subquery has columns of its own."""
+    if tokens and tokens[0].text in ("select", "from", "with"):
         return
-    operands = list(_operands(node))
-    if node["type"] in _EQUALITIES:
-        quoted = [text for text in map(_quoted_text, operands) if text is not None]
-        use = "equality" if all(map(_ISO_DATE.fullmatch, quoted)) else "text"
-    elif node["type"].startswith(("COMPARE_", "SUBQUERY")) or node.get("function_name") in _ON_VALUES:
-        use = "value"
-    elif node["type"] != "OPERATOR_COALESCE":
-        use = "text"
-    for operand in operands:
-        yield from _mentions(operand, use)
+    for _, group in groupby(tokens, lambda token: token.text in _BETWEEN_COMPARISONS):
+        comparison = list(group)
+        words, compared = ["", *(token.text for token in comparison), ""], _use(comparison) or inherited
+        for before, token, after in zip(words, comparison, words[2:], strict=False):
+            use: Use = "value" if {before, after} & _ARITHMETIC else compared
+            if token.text == "(":
+                if before.isidentifier() and before not in _KEYWORDS:
+                    use = "value" if before in _ON_VALUES else "text"
+                yield from _mentions(token.inside, use)
+            elif _may_be_column(before, token.text, after):
+                yield token.found, use
 
 
-def _quoted_text(node: Node) -> str | None:
-    if node["class"] != "CONSTANT":
-        return None
-    if "literal" in node:  # DuckDB 2
-        return str(node["literal"]["text"]) if node["literal"]["kind"] == "STRING" else None
-    return str(node["value"]["value"]) if node["value"]["type"]["id"] == "VARCHAR" else None
+def _use(comparison: Sequence[_Token]) -> Use | None:
+    words = {token.text for token in comparison}
+    if words & _ORDERINGS and not words & {"||", "::", "["}:
+        return "value"
+    if words & _ON_TEXT:
+        return "text"
+    if not words & _EQUALITIES:
+        return "text" if "case" in words else None
+    listed = {each.text for token in comparison if "in" in words for each in token.inside}
+    quoted = [word for word in words | listed if word.startswith("'")]
+    return "equality" if all(map(_ISO_DATE.fullmatch, quoted)) else "text"
 
 
-def _view(cells: Cells, name: str, use: str) -> str:
+def _may_be_column(before: str, word: str, after: str) -> bool:
+    """`day` is no column in `day(d)` or `INTERVAL 1 day`, nor `date` in `date '2024-01-31'` or `d::date`."""
+    if before in ("::", "as", ".") or before[:1].isdigit() or before.startswith("'"):
+        return False
+    if after in ("(", "from") or after.startswith("'"):
+        return False
+    return word not in _KEYWORDS and (word[0].isalpha() or word[0] in '"_')
+
+
+def _view(cells: Cells, name: str, use: Use) -> str:
     text, relation = identifier(name), cells.relation
     if str(relation.types[relation.columns.index(name)]) != "VARCHAR":
         return text

@@ -7,30 +7,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from robustframe.errors import RobustFrameError, require, suggest
-from robustframe.files.header import SEARCHED_ROWS, Header, column_names, likeliest_header
+from robustframe.files.header import SEARCHED_ROWS, Header, likeliest_header, refuse_headless
 from robustframe.files.request import ReadOptions
-from robustframe.files.sheet import Sheet, tidy
+from robustframe.files.sheet import Sheet, note_header
 
 
 def read_workbook(data: bytes, wanted: Sequence[str], options: ReadOptions) -> Sheet:
-    """The sheet that was asked for, or the one that holds the wanted columns."""
+    """The sheet that was asked for, or the one that holds the wanted columns, or else the largest."""
     fastexcel = require("fastexcel", "excel")
     try:
         book = fastexcel.read_excel(data)
         name, header, texts = _choose_sheet(book, wanted, options.sheet)
-        names = column_names(header.cells, wanted)
+        names = header.names(wanted)
         views = texts, _load(book, name, "float"), _load(book, name, "boolean")
     except fastexcel.FastExcelError as error:
-        raise RobustFrameError(
-            f"This is not a workbook that can be read ({str(error).splitlines()[0]}). "
-            "If it is a zip archive, unpack it first."
-        ) from None
+        cause = str(error).splitlines()[0]
+        raise RobustFrameError(f"This is not a workbook that can be read ({cause}).") from None
     columns = zip(*(view.slice(header.row + 1).columns for view in views), strict=True)
     table = pa.table([_cells(text, number, truth, options.decimal) for text, number, truth in columns], names)
     notes = [f"Read the sheet {name!r}."] if len(book.sheet_names) > 1 and options.sheet is None else []
     truths = zip(names, views[2].slice(header.row + 1).columns, strict=True)
     text_only = [name for name, truth in truths if truth.null_count == len(truth)]
-    return tidy(Sheet(table, header.row + 1, notes=notes, texts=text_only), header.cells, wanted)
+    return Sheet(table, header.cells, notes=note_header(header.row + 1) + notes, texts=text_only)
 
 
 def _load(book: Any, sheet: str, kind: str) -> pa.RecordBatch:
@@ -45,12 +43,18 @@ def _choose_sheet(book: Any, wanted: Sequence[str], asked: str | None) -> tuple[
         texts = _load(book, name, "string")
         rows = [[cell or "" for cell in row.values()] for row in texts.slice(0, SEARCHED_ROWS).to_pylist()]
         sheets.append((name, likeliest_header(rows, wanted), texts))
-    fitting = [repr(name) for name, header, _ in sheets if header.found == len(wanted)]
+    if not wanted:
+        largest = max(
+            sheets, key=lambda sheet: sum(len(cells) - cells.null_count for cells in sheet[2].columns)
+        )
+        refuse_headless(largest[1])
+        return largest
+    fitting = [repr(name) for name, header, _ in sheets if header.found(wanted) == len(wanted)]
     if len(fitting) > 1:
         raise RobustFrameError(
             f"The sheets {', '.join(fitting)} hold these columns. Choose one with --sheet."
         )
-    return max(sheets, key=lambda sheet: sheet[1][:2])
+    return max(sheets, key=lambda sheet: sheet[1].rank(wanted)[:2])
 
 
 def _cells(text: pa.Array, number: pa.Array, truth: pa.Array, decimal: str | None) -> pa.Array:

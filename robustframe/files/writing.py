@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from robustframe.columns.values import python_values
 from robustframe.errors import RobustFrameError, require
-from robustframe.files.storage import atomic_output
+from robustframe.files.storage import atomic_output, is_uri, shown
 
 # Text that starts so is a formula to a spreadsheet.
 FORMULA_START = r"(\s*[-=+@]|[\t\r])"
@@ -29,9 +29,11 @@ _TIME_FORMATS: dict[type, str] = {
 
 def write_spreadsheet(batches: pa.RecordBatchReader, destination: str | os.PathLike[str]) -> int:
     """Write the batches as .csv or .xlsx, whole or not at all, and return the number of rows."""
-    suffix = PurePath(destination).suffix.lower()
+    suffix = PurePath(
+        shown(destination).partition("?")[0] if is_uri(destination) else destination
+    ).suffix.lower()
     if suffix not in SPREADSHEET_SUFFIXES:
-        raise RobustFrameError(f"Cannot write {destination}: its name must end in .csv or .xlsx.")
+        raise RobustFrameError(f"Cannot write {shown(destination)}: its name must end in .csv or .xlsx.")
     with atomic_output(destination) as stream:
         return (_write_csv if suffix == ".csv" else _write_xlsx)(batches, stream)
 
@@ -43,9 +45,16 @@ def _flat(column: pa.Array) -> pa.Array:
         return _flat(column.dictionary).take(column.indices)
     if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         return column.cast(pa.string())
-    if types.is_decimal(kind) or (types.is_primitive(kind) and not types.is_interval(kind)):
+    is_span = types.is_interval(kind) or types.is_duration(kind)  # As a number, it would lose its unit.
+    if types.is_decimal(kind) or (types.is_primitive(kind) and not is_span):
         return column
-    return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    return pa.array(map(_as_text, python_values(column)), pa.string())
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, pa.MonthDayNano):
+        return f"{cell.months} months {cell.days} days {Decimal(cell.nanoseconds) / 10**9:f} seconds"
+    return None if cell is None else str(cell)
 
 
 def _defused(column: pa.Array) -> pa.Array:
@@ -77,22 +86,29 @@ def _write_xlsx(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:
     held = _within_excel_limits(batches)
     with tempfile.TemporaryDirectory() as scratch:
         draft = PurePath(scratch, "draft.xlsx")
-        with xlsxwriter.Workbook(
-            draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        ) as book:
-            sheet, row = book.add_worksheet(), 0
-            formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
-            sheet.freeze_panes(1, 0)
-            for at, name in enumerate(batches.schema.names):
-                sheet.set_column(at, at, max(len(name) + 2, len(_TIME_FORMATS[datetime.datetime])))
-                _write_cell(sheet, 0, at, name, formats)
-            for batch in held:
-                for cells in zip(*(_cell_values(_flat(column)) for column in batch.columns), strict=True):
-                    row += 1
-                    for at, cell in enumerate(cells):
-                        _write_cell(sheet, row, at, cell, formats)
+        book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        rows = _fill(book, batches.schema.names, held)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise OSError(error) from None
         with pa.OSFile(str(draft)) as finished:
             stream.write(finished.read_buffer())
+    return rows
+
+
+def _fill(book: Any, names: list[str], batches: list[pa.RecordBatch]) -> int:
+    sheet, row = book.add_worksheet(), 0
+    formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+    sheet.freeze_panes(1, 0)
+    for at, name in enumerate(names):
+        sheet.set_column(at, at, max(len(name) + 2, len(_TIME_FORMATS[datetime.datetime])))
+        _write_cell(sheet, 0, at, name, formats)
+    for batch in batches:
+        for cells in zip(*(_cell_values(_flat(column)) for column in batch.columns), strict=True):
+            row += 1
+            for at, cell in enumerate(cells):
+                _write_cell(sheet, row, at, cell, formats)
     return row
 
 
@@ -142,6 +158,8 @@ def _write_cell(sheet: Any, row: int, at: int, cell: Any, formats: dict[type, An
 def _is_excel_number(cell: object) -> bool:
     if isinstance(cell, float):
         return math.isfinite(cell)
+    if isinstance(cell, Decimal) and Decimal(f"{cell:.15g}") != cell:
+        return False
     return isinstance(cell, int | Decimal) and -_EXCEL_EXACT < cell < _EXCEL_EXACT
 
 

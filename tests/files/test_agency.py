@@ -30,6 +30,21 @@ def test_german_constituencies():
     assert frame[[germans, area]].sum().tolist() == pytest.approx([72_768.6, 357_574.6], abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "rows"),
+    [
+        ("de_btw21_strukturdaten.csv", "Fläche am 31.12.2019 (km²)", 316),
+        ("de_btw21_leipzig_stations.csv", "F1", 583),
+        ("jp_census_c01_sjis_resaved.csv", "人口（男）", 980),
+        ("us_wi_2020_supreme_court_wards.xlsx", "Jill J. Karofsky", 4_079),
+    ],
+)
+def test_a_column_reads_the_same_when_none_is_named(name, column, rows):
+    unaided, named = (read(name, columns)[1][column] for columns in (Columns(infer=True), Columns(column)))
+    assert len(unaided) == rows
+    assert unaided.equals(named)
+
+
 def test_leipzig_polling_stations():
     _, frame = read("de_btw21_leipzig_stations.csv", Columns("F1", x=["F"], batch="datum"))
     assert (len(frame), frame["F1"].sum()) == (583, 46_104)

@@ -5,14 +5,12 @@ import random
 from datetime import date, datetime
 
 import duckdb
-import pyarrow as pa
+import pandas as pd
 import pytest
 
-from robustframe.checks.loads import find_loads
 from robustframe.errors import RobustFrameError
 from robustframe.files.reading import read_files
 from robustframe.files.request import Columns, ReadOptions
-from robustframe.hosts.arrow import ArrowHost
 
 CONNECTION = duckdb.connect()
 
@@ -129,39 +127,62 @@ def test_the_order_of_day_and_month_is_never_guessed(read):
 
 
 @pytest.mark.parametrize(
-    "cells",
+    ("cells", "values"),
     [
-        ["9", "10"],
-        ["load9", "load10", "load100"],
-        ["2023-Q4", "2024-Q1"],
-        ["2024-9", "2024-10"],
-        ["12/2023", "01/2024"],
-        ["12.2023", "01.2024"],
-        ["2024.9", "2024.10"],
-        ["Dec 2023", "Feb 2024"],
-        ["20240101_zz", "20240102_aa"],
-        ["false", "true"],
-        ["9" * 25, "1" + "0" * 25],
+        (["9", "10"], [9, 10]),
+        (["20231231", "20240101"], [20231231, 20240101]),
+        (["12/2023", "01/2024"], [date(2023, 12, 1), date(2024, 1, 1)]),
+        (["12.2023", "01.2024"], [date(2023, 12, 1), date(2024, 1, 1)]),
+        (["Dec 2023", "Feb 2024"], [date(2023, 12, 1), date(2024, 2, 1)]),
+        (["Sun 30 Mar 2025", "Tuesday, 1 April 2025"], [date(2025, 3, 30), date(2025, 4, 1)]),
+        (["2025-03-30 11:00 AM", "2025-03-30 02:00:00pm"], [datetime(2025, 3, 30, h) for h in (11, 14)]),
+        (["false", "true"], [False, True]),
     ],
 )
-def test_batches_sort_from_old_to_new(read, cells):
-    values = read(cells, "batch")
-    loads = find_loads(ArrowHost(), pa.table({"v": values[::-1]}), "v")
-    assert loads.values.to_pylist() == [value for value in values if value is not False]  # False is no load.
-    assert values == cells or not isinstance(values[0], str)  # A label keeps its spelling.
+def test_a_batch_is_typed(read, cells, values):
+    assert read(cells, "batch") == values
 
 
 @pytest.mark.parametrize(
-    "cells", [["old", "new"], ["Q4 2023", "Q1 2024"], ["Jan", "Feb"], ["5 Mär", "6 Feb"]]
+    "cells",
+    [
+        ["load9", "load10"],
+        ["Q4 2023", "Q1 2024"],
+        ["old", "new"],
+        ["2024.9", "2024.10"],
+        ["31122023", "01012024"],
+        ["311223", "010124"],
+        ["9" * 25, "1" + "0" * 25],
+    ],
 )
-def test_batches_without_an_evident_order_are_refused(read, cells):
-    with pytest.raises(RobustFrameError, match="is newer"):
-        read(cells, "batch")
+def test_a_doubtful_batch_stays_text(read, cells):
+    assert read(cells, "batch") == cells
 
 
-def test_batches_that_end_in_the_year_are_refused(read):
-    with pytest.raises(RobustFrameError, match="end in the year"):
-        read(["31122023", "01012024"], "batch")
+@pytest.mark.parametrize(
+    "cell", ["2024-04", "2024M04", "2024/4", "2024-Q2", "2024Q2", "20240401", "1.4.2024"]
+)
+def test_a_period_in_time_is_its_first_day(read, cell):
+    assert read([cell, ""], "time") == [date(2024, 4, 1), None]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin", "America/Chicago", "Asia/Kolkata"])
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_times_keep_their_clock(tmp_path, zone, name):
+    times = pd.date_range("2024-01-01", "2024-12-31", freq="7h", tz=zone)
+    table = pd.DataFrame({"y": 1, "t": times})
+    (table.to_csv if name == "t.csv" else table.to_parquet)(tmp_path / name, index=False)
+    with duckdb.connect() as con:
+        loaded = read_files(con, tmp_path / name, Columns("y", time="t"))
+        read = loaded.relation.to_arrow_table()["t"].to_pandas()
+    assert list(map(str, read)) == list(map(str, times))
+
+
+def test_flag_letters_are_passed_over(read):
+    cells = ["1 402 ", "864 p", "12.5 bep", "7 [r]", ": c", "3 kg", "2 bn", "4 m"]
+    assert read(cells) == [1402, 864, 12.5, 7, None, None, None, None]
+    assert read(["864 p", "12 e"], "x") == [864, 12]
+    assert read(["5 a", "5 b", "5 c"], "x") == ["5 a", "5 b", "5 c"]
 
 
 def test_train(read):
@@ -178,12 +199,17 @@ def test_labels_stay_as_typed(read):
 def test_other_columns_are_numbers_only_where_nothing_is_lost(read):
     assert read(["9007199254740993", "-2"], None) == [2**53 + 1, -2]
     assert read(["1.5", "-2"], None) == [1.5, -2]
+    assert read(["1", "NA", "n/a"], None) == [1, None, None]
+    assert read(["NA", "3.0", "2.25"], None) == [None, 3, 2.25]
     for cells in (
         ["007", "8"],
         ["1.234", "5"],
         ["1.1", "1.10"],
         ["1", "1.0"],
-        ["1", "n/a"],
+        ["1", "-"],
+        ["NA", "NA"],
+        ["0x10", "1"],
+        ["9" * 19, "1"],
         ["9007199254740993", "0.5"],
     ):
         assert read(cells, None) == cells
@@ -200,6 +226,13 @@ def test_other_columns_are_numbers_only_where_nothing_is_lost(read):
         ("v NOT IN ('7', 'Total') AND abs(v) BETWEEN 8 AND 2000", ["95", "1.000,5"]),
         ("v LIKE 'T%' OR length(v) = 1", ["7", "Total"]),
         ("n IN (SELECT a FROM (VALUES (2)) t(a))", ["95"]),
+        ("7 = \"v\" -- or 'Total'", ["007", "7"]),
+        ("v * 2 <> 14", ["95", "1.000,5"]),
+        ("v IN (7, -1) OR lower(v) = 'total'", ["007", "7", "Total"]),
+        ("coalesce(v, 0) < 1", ["Total"]),
+        ("v IS NOT NULL AND v || 'v' = '7v'", ["7"]),
+        ("CASE WHEN v > 90 THEN n = 2 ELSE v = 'Total' END", ["95", "Total"]),
+        ("v[1] = '0' OR try_cast(v AS INT) > 90", ["007", "95"]),
     ],
 )
 def test_where_compares_as_it_is_meant(read, where, kept):
@@ -212,44 +245,26 @@ def test_where_reads_dates_and_comes_before_the_roles(read):
     assert read(cells, "batch", where="v = '2024-01-31'") == [date(2024, 1, 31)]
 
 
+def test_where_tells_a_column_from_a_word_of_sql(tmp_path):
+    (tmp_path / "t.csv").write_text("y;day;year;Größe\n1;31.01.2024;9;1,5\n2;01.02.2024;10;2,5\n", "utf-8")
+    for where in (
+        "day(day) = 1",
+        "day - INTERVAL 1 day > date '2024-01-30'",
+        "extract(year FROM day) = 2024 AND year > 9",
+        "strftime(day, '%m') = '02'",
+        "größe > 2",
+    ):
+        loaded = read_files(CONNECTION, tmp_path / "t.csv", Columns("y"), ReadOptions(where=where))
+        assert loaded.relation.project("y").fetchall() == [(2,)], where
+
+
 @pytest.mark.parametrize("where", ["v <", "w > 1", "nosuch(v)", "v > 1", "true); SELECT (1"])
 def test_a_wrong_condition_is_named(read, where):
     with pytest.raises(RobustFrameError, match="--where"):
         read(["north", "south"], "by", where=where)
 
 
-@pytest.mark.parametrize("role", ["y", "x", None])
-@pytest.mark.parametrize("usual", ["12", "1.5", "1.234"])
-def test_the_quick_cast_reads_what_the_survey_reads(read, role, usual):
-    def outcome(cells, **options):
-        try:
-            return repr(read(cells, role, **options))
-        except RobustFrameError as error:
-            return str(error)
-
-    odd = [
-        "7",
-        "007",
-        "-0",
-        "+5",
-        ".5",
-        "5.",
-        "0x10",
-        "1_0",
-        "1e3",
-        "1e999",
-        "inf",
-        "nan",
-        "1,5",
-        "",
-        "9" * 19,
-    ]
-    for cell in [*odd, "\u00a05", "1.5"]:
-        # A condition, even one that keeps every row, leaves all columns to the survey.
-        assert outcome([usual, cell]) == outcome([usual, cell], where="true"), cell
-
-
-def test_a_column_that_was_cast_still_settles_the_decimal_mark_of_another(tmp_path):
+def test_a_plain_column_settles_the_decimal_mark_of_another(tmp_path):
     (tmp_path / "t.csv").write_text("y;x\n1.234;0.5\n987;2.25\n")
     loaded = read_files(CONNECTION, tmp_path / "t.csv", Columns("y", x=["x"]))
     assert loaded.relation.fetchall() == [(1.234, 0.5), (987, 2.25)]

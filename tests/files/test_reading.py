@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import unicodedata
+import zipfile
 
 import duckdb
 import pyarrow as pa
@@ -14,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.reading import read_files
+from robustframe.files.reading import read_files, read_keys
 from robustframe.files.request import Columns, ReadOptions
 
 CONNECTION = duckdb.connect()
@@ -47,6 +48,14 @@ def workbook(path, **sheets):
     return path
 
 
+def zipped(**members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return packed.getvalue()
+
+
 CLEAN = saved()
 LINES = CLEAN.splitlines(keepends=True)
 FORMS = {
@@ -60,7 +69,8 @@ FORMS = {
     "cr": saved(lineterminator="\r"),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": saved(delimiter="\t").encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "zip": zipped(**{"data/": "", "data/t.csv": CLEAN, "__MACOSX/data/._t.csv": "junk"}),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "titles": 'Total\n"Exported\nby us",today\n\n' + CLEAN,
     "header case": saved(header=[f" {name.upper()} " for name in HEADER]),
@@ -78,6 +88,122 @@ def test_every_form_gives_the_same_table(tmp_path, form):
     assert read(tmp_path / "t.csv", FORMS[form]).relation.fetchall() == ROWS
 
 
+@pytest.mark.parametrize("form", sorted(FORMS.keys() - {"header on two rows"}))
+def test_every_form_is_read_with_no_column_named(tmp_path, form):
+    relation = read(tmp_path / "t.csv", FORMS[form], Columns(infer=True)).relation
+    assert ([name.lower() for name in relation.columns], relation.fetchall()) == (HEADER, ROWS)
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "first"),
+    [
+        ("Sales\n\ngeo;2017;2018\nA;1,5;2\nB;2,5;3\n", ["geo", "2017", "2018"], ("A", 1.5, 2)),
+        ("By,Ann\n\nshop,y\na,$1.50\nb,$2\n", ["shop", "y"], ("a", 1.5)),
+        ("Year,2024\nshop,a,b,c\np,1,2,3\nq,1,2,3\n", ["shop", "a", "b", "c"], ("p", 1, 2, 3)),
+        (",shop,y\n0,a,yes\n1,b,no\n", ["column1", "shop", "y"], (0, "a", True)),
+        ("shop,y\n,kg\n" + "a,1\n" * 20, ["shop", "y"], (None, None)),
+        ("y\n1,5\n2,5\n", ["y"], (1.5,)),
+        ("a;a;id\n1;2;A1\n1;2;7\n1;2;8\n", ["a_1", "a_2", "id"], (1, 2, "A1")),
+        ("y,day\n1,01/02/2024\n", ["y", "day"], (1, "01/02/2024")),
+    ],
+)
+def test_the_header_and_the_types_are_found_unaided(tmp_path, content, names, first):
+    relation = read(tmp_path / "t.csv", content, Columns(infer=True)).relation
+    assert (relation.columns, relation.fetchall()[0]) == (names, first)
+    assert read(tmp_path / "t.csv", columns=Columns(key=names)).relation.columns == names
+
+
+def test_a_row_of_data_does_not_pass_for_a_header(tmp_path):
+    with pytest.raises(RobustFrameError, match="No header was found"):
+        read(tmp_path / "t.csv", "".join(LINES[2:]), Columns(infer=True))
+
+
+def test_the_largest_sheet_is_read_with_no_column_named(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", Contents=[["Total"]], Blank=[], Data=[["Title"], HEADER, *ROWS])
+    assert read(path, columns=Columns(infer=True)).relation.fetchall() == ROWS
+
+
+SPANNING = "Nr;Gebiet;Gültige;;Partei A;;Wahlbe-\n;;Erst;Zweit;Erst;Zweit;rechtigte\n1;Ort 1;2;3;4;5;6\n"
+
+
+def test_a_title_names_every_column_under_it(tmp_path):
+    columns = Columns("partei a zweit", x=["Gültige Zweit", "Wahlberechtigte"], by=["Gebiet"])
+    names = [
+        "Nr",
+        "Gebiet",
+        "Gültige Erst",
+        "Gültige Zweit",
+        "Partei A Erst",
+        "Partei A Zweit",
+        "Wahlberechtigte",
+    ]
+    for each in (columns, Columns("Nr"), Columns(infer=True)):
+        relation = read(tmp_path / "t.csv", SPANNING, each).relation
+        assert (relation.columns, relation.fetchall()) == (names, [(1, "Ort 1", 2, 3, 4, 5, 6)])
+
+
+@pytest.mark.parametrize(
+    ("name", "both"),
+    [("Zweit", "'Gültige Zweit'.*'Partei A Zweit'"), ("Partei A", "'Partei A Erst'.*'Partei A Zweit'")],
+)
+def test_a_name_that_fits_two_columns_is_refused(tmp_path, name, both):
+    with pytest.raises(RobustFrameError, match=both):
+        read(tmp_path / "t.csv", SPANNING, Columns(name))
+
+
+@pytest.mark.parametrize("name", ["column5", "Voix_5"])
+def test_a_repeated_name_has_names_that_work(tmp_path, name):
+    text = "Results;;;;\nCanton;Nom;Voix;Nom;Voix\nC0;A;417;B;351\n"
+    with pytest.raises(RobustFrameError, match=name):
+        read(tmp_path / "t.csv", text, Columns("Voix"))
+    loaded = read(tmp_path / "t.csv", text, Columns(name))
+    assert loaded.relation.project(loaded.names[name]).fetchall() == [(351,)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [
+        *(("cp1252", cell) for cell in ["£27.75", "m³", "kg/m³", "20°C", "5 µg", "¥500", "Málaga Logroño"]),
+        *(("cp1250", cell) for cell in ["5 zł", "Wrocław", "Plzeň Třebíč"]),
+        ("cp1251", "Москва Казань"),
+        ("cp932", "東京都 大阪府"),
+        ("utf-8", "£"),
+    ],
+)
+def test_excels_plain_csv_keeps_its_signs_and_letters(tmp_path, encoding, cell):
+    text = "shop,y,note\r\n" + "".join(f"S{n % 9},{n * 3.07:.2f},{cell}\r\n" for n in range(300))
+    assert read(tmp_path / "t.csv", text.encode(encoding), Columns("y")).relation.fetchall()[0][2] == cell
+
+
+def test_a_labels_near_twin_is_named(tmp_path):
+    labels = ["tea", "tea", "TEA", "Saint-Denis", "saint denis", "C", "C+", "1.1", "11"]
+    pq.write_table(pa.table({"g": labels, "y": range(9)}), tmp_path / "t.parquet")
+    (tmp_path / "t.csv").write_text(saved([(label, 1) for label in labels], ["g", "y"]))
+    for name in ("t.csv", "t.parquet"):
+        (note,) = read(tmp_path / name, columns=Columns("y", by=["g"])).notes
+        assert "'Saint-Denis' (1 row)" in note
+        assert "1 other label has" in note
+        (_, note) = read(tmp_path / name, columns=Columns("y", by=["g"]), where="g ILIKE 't%'").notes
+        assert "'TEA' (1 row) is kept apart from its near twin 'tea' (2 rows)." in note
+
+
+def test_keys_are_read_exactly_as_typed(tmp_path):
+    (tmp_path / "t.csv").write_text('Why;ID\nx;007\nx;\nx;""\nx; 7\nx;\'-A9\nx;NA\n')
+    assert read_keys(tmp_path / "t.csv", ["id"]).to_pydict() == {"id": ["007", None, "", " 7", "-A9", "NA"]}
+    (tmp_path / "t.csv").write_text("id\na;b\n# 7\n")
+    assert read_keys(tmp_path / "t.csv", ["id"]).to_pydict() == {"id": ["a;b", "# 7"]}
+    pq.write_table(pa.table({"id": ["'-A9"], "n": [7]}), tmp_path / "t.parquet")
+    assert read_keys(tmp_path / "t.parquet", ["n", "id"]).to_pydict() == {"n": [7], "id": ["'-A9"]}
+
+
+def test_columns_that_duckdb_would_change_are_named(tmp_path):
+    wide = pa.array([1], pa.decimal256(50, 2))
+    table = pa.table({"y": [1], "id": [1], "ID": [2], "wait": [[datetime.timedelta(1)]], "wide": wide})
+    pq.write_table(table, tmp_path / "t.parquet")
+    altered = read(tmp_path / "t.parquet", columns=Columns("y")).altered
+    assert [sentence.split("'")[1] for sentence in altered] == ["ID", "wait", "wide"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -87,12 +213,16 @@ def test_every_form_gives_the_same_table(tmp_path, form):
         ('total,units,day,store,city\n1,1,1,1,"a\n2,2,2,2,b\n', "Line 2 has a quote"),
         ("total,units,day,store,city\n1,1,1,1,a\n2,2,2,b\n", "Line 3 has 4 cells"),
         (CLEAN.replace("total", "totals"), "no column 'total'. Did you mean 'totals'"),
-        (saved([(*row, 1) for row in ROWS], [*HEADER, "total"]), "Columns 5 and 6 are both named"),
+        (saved([(*row, 1) for row in ROWS], [*HEADER, "total"]), "fits 2 columns.*column5.*column6"),
         (CLEAN + saved([row[::-1] for row in ROWS], HEADER[::-1]), "A second header"),
         (CLEAN + "All,,Total,1,2\n", "'Total', which is not a date.*--where"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
         (b"PAR1 and no more", "Cannot read"),
-        (b"PK\x03\x04 and no more", "not a workbook"),
+        (b"PK\x03\x04 and no more", "cut short"),
+        (b"\xd0\xcf\x11\xe0 and no more", "not a workbook"),
+        (zipped(a=CLEAN, b=CLEAN), "holds 2 files"),
+        (CLEAN.encode() + bytes(len(CLEAN)), "line 11 on it holds NUL bytes"),
+        (CLEAN.encode("utf-16") + bytes(600), "NUL bytes"),
         (
             saved([(*r[:1], r[1] if n % 4 == 0 else "", *r[2:]) for n, r in enumerate(ROWS)]),
             "Fill the labels",
@@ -153,6 +283,12 @@ def test_json_lines(tmp_path):
     assert loaded.relation.fetchall() == [(1e-12, None), (None, None), (None, 2**53 + 1)]
     with pytest.raises(RobustFrameError, match="one object on each line"):
         read(tmp_path / "t.jsonl", '{"y": 1}\n{"y": ', Columns("y"))
+
+
+def test_an_array_of_json_objects(tmp_path):
+    text = json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], default=str, indent=2)
+    assert read(tmp_path / "t.json", text).relation.fetchall() == ROWS
+    assert read(tmp_path / "t.zip", zipped(**{"t.json": text})).relation.fetchall() == ROWS
 
 
 def test_the_sheet_with_the_columns_is_read(tmp_path):
@@ -266,7 +402,6 @@ def test_a_file_with_another_decimal_mark_is_named(tmp_path):
     [
         ("ward,Ann B. Smithson-Lee Jones\n", "jones", "Did you mean 'Ann B."),
         (CLEAN, "city,day", "repeat the option"),
-        (b"PK\x03\x04", "y", "unpack it"),
     ],
 )
 def test_a_near_miss_gets_advice(tmp_path, content, name, advice):

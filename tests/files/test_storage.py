@@ -3,6 +3,7 @@ import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -11,7 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.storage import atomic_output, resolve
+from robustframe.files.parquet import Findings, write_findings
+from robustframe.files.storage import address, atomic_output, below, resolve
+from robustframe.files.writing import write_spreadsheet
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 
@@ -36,6 +39,53 @@ def test_home_and_file_uris(tmp_path, monkeypatch):
     write(uri)
     filesystem, path = resolve(uri)
     assert filesystem.open_input_file(path).read() == (tmp_path / "home.bin").read_bytes() == b"new"
+
+
+def test_a_scheme_with_one_slash_is_never_a_local_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(f"file:{tmp_path}/meant.bin")
+    for location in ("dbfs:/x/out.bin", Path("s3://bucket/out.bin"), "file:out.bin", "dbfs://x/out.bin"):
+        with pytest.raises(RobustFrameError, match="Cannot open"):
+            write(location)
+    assert list(tmp_path.iterdir()) == [tmp_path / "meant.bin"]
+
+
+@pytest.mark.parametrize(
+    ("uri", "expected"),
+    [
+        ("s3://key:se/cr+et@bucket/a@b.csv?region=x", "s3://bucket/a@b.csv?region=x"),
+        ("gs://anonymous@bucket/a", "gs://anonymous@bucket/a"),
+        ("abfs://box:password@account.example/a", "abfs://box@account.example/a"),
+        ("abfs://box@account.example/a?sv=1&sig=abc&client_secret=d", "abfs://box@account.example/a"),
+        ("hdfs://name.example:8020/a@b?user=ann", "hdfs://name.example:8020/a@b?user=ann"),
+    ],
+)
+def test_an_address_holds_no_secret(uri, expected):
+    assert address(uri) == expected
+
+
+def test_a_local_address_is_absolute(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("store", (tmp_path / "store").as_uri()):
+        assert address(below(folder, "a%2F b?.bin")) == (tmp_path / "store" / "a%2F b?.bin").as_posix()
+
+
+@posix
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_full_disk_gives_one_line(tmp_path, name):
+    import resource
+
+    table, limits = pa.table({"a": range(20_000)}), resource.getrlimit(resource.RLIMIT_FSIZE)
+    save = {
+        "out.parquet": lambda path: write_findings(Findings(table, {}), path, {}),
+    }.get(name, lambda path: write_spreadsheet(table.to_reader(), path))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(RobustFrameError, match=rf"^Cannot write .*{name}: .*File too large.*$"):
+            save(tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_write_leaves_the_good_file_and_nothing_else(tmp_path):

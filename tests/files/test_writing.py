@@ -1,5 +1,5 @@
 import csv
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -51,12 +51,16 @@ def test_every_type_finds_a_cell(tmp_path):
         (date(1850, 1, 2), "1850-01-02"),
         (noon.replace(tzinfo=UTC), "2024-01-02 12:00:00+00:00"),
         ([1, 2], "[1, 2]"),
+        (timedelta(hours=36), "1 day, 12:00:00"),
+        (pa.MonthDayNano([1, 2, 500_000_000]), "1 months 2 days 0.5 seconds"),
+        (Decimal("0." + "1" * 45), "0." + "1" * 45),
     ]
     table = pa.table({str(at): [value] for at, (value, _) in enumerate(pairs)})
     write_spreadsheet(table.to_reader(), tmp_path / "out.xlsx")
     assert list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)[1] == tuple(c for _, c in pairs)
     write_spreadsheet(table.to_reader(), tmp_path / "out.csv")
     assert csv_rows(tmp_path / "out.csv")[1][4:7] == ["9007199254740993", "-1.50", "0.1"]
+    assert csv_rows(tmp_path / "out.csv")[1][-3:] == [cell for _, cell in pairs[-3:]]
 
 
 def test_no_rows_leave_a_header(tmp_path):

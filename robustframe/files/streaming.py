@@ -1,0 +1,123 @@
+"""Parquet files as a relation, which streams from where they lie."""
+
+import glob
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from pyarrow import fs
+
+from robustframe.errors import RobustFrameError
+from robustframe.files.finding import through_fsspec
+from robustframe.files.header import fold
+from robustframe.files.request import Columns, Loaded, ReadOptions
+from robustframe.files.roles import read_typed
+from robustframe.files.sheet import note_empty
+from robustframe.files.sql import literal
+
+# DuckDB reads longer decimals as floats.
+_LONGEST_DECIMAL = 38
+
+
+class _Footer(NamedTuple):
+    path: str
+    schema: pa.Schema
+    rows: int
+
+
+def read_parquet(
+    con: DuckDBPyConnection,
+    filesystem: fs.FileSystem,
+    paths: Sequence[str],
+    columns: Columns,
+    options: ReadOptions,
+) -> Loaded:
+    with ThreadPoolExecutor() as pool:  # An object store answers slowly.
+        footers = list(pool.map(lambda path: _read_footer(filesystem, path), paths))
+    _refuse_gaps(footers, columns.names)
+    _keep_zone(con, footers[-1].schema, columns.time or columns.batch)
+    loaded = read_typed(con, _scan(con, filesystem, paths), columns, options)
+    empty = note_empty([footer.path for footer in footers if not footer.rows])
+    altered = dict.fromkeys(change for footer in footers for change in _alterations(footer.schema))
+    return replace(loaded, notes=empty + loaded.notes, altered=list(altered))
+
+
+def _read_footer(filesystem: fs.FileSystem, path: str) -> _Footer:
+    import pyarrow.parquet as pq  # Slow to import, and many commands read other formats.
+
+    try:
+        with filesystem.open_input_file(path) as stream:
+            file = pq.ParquetFile(stream)
+            return _Footer(path, file.schema_arrow, file.metadata.num_rows)
+    except (OSError, pa.ArrowException) as error:
+        raise OSError(f"{PurePosixPath(path).name}: {error}") from None
+
+
+def _refuse_gaps(footers: Sequence[_Footer], wanted: Sequence[str]) -> None:
+    """A file would get nulls for a column that it lacks, and without its batch a new load would not count."""
+    held = {footer.path: set(map(fold, footer.schema.names)) for footer in footers}
+    for name in wanted:
+        lacking = [path for path, names in held.items() if fold(name) not in names]
+        if 0 < len(lacking) < len(held):
+            raise RobustFrameError(
+                f"{lacking[0]} has no column {name!r}, as other files have. Add it, or leave the file out."
+            )
+
+
+def _keep_zone(con: DuckDBPyConnection, schema: pa.Schema, name: str | None) -> None:
+    """DuckDB has one zone for all columns. That of the time decides where the days and the seasons fall."""
+    for field in schema:
+        if name is not None and fold(field.name) == fold(name) and getattr(field.type, "tz", None):
+            with suppress(duckdb.Error):  # It knows no zone such as +05:30. The times are then shown in UTC.
+                con.execute(f"SET TimeZone = {literal(field.type.tz)}")
+
+
+def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, paths: Sequence[str]) -> DuckDBPyRelation:
+    scheme = "" if isinstance(filesystem, fs.LocalFileSystem) else _lend(con, filesystem)
+    files = ", ".join(literal(scheme + glob.escape(path)) for path in paths)
+    scan = f"FROM read_parquet([{files}], union_by_name=true"
+    stored = con.sql(f"{scan}, hive_partitioning=false)")
+    # DuckDB makes a column of a folder such as day=5, even where that replaces the files' own values.
+    folders = {part for path in paths for part in PurePosixPath(path).parent.parts}
+    keys = {fold(folder.partition("=")[0]) for folder in folders if "=" in folder}
+    return con.sql(f"{scan})") if keys and keys.isdisjoint(map(fold, stored.columns)) else stored
+
+
+def _lend(con: DuckDBPyConnection, filesystem: fs.FileSystem) -> str:
+    """Let DuckDB read through pyarrow, which has the credentials. Returns the scheme that leads there."""
+    scheme = f"{filesystem.type_name}-{uuid.uuid4().hex[:8]}"
+
+    class Lent(type(through_fsspec(filesystem))):  # type: ignore[misc]
+        protocol = scheme
+
+        @classmethod
+        def _strip_protocol(cls, path: str) -> str:
+            """fsspec's hook for subclasses. Its default would take the bucket for a host, and drop it."""
+            return path.removeprefix(f"{scheme}://")
+
+    con.register_filesystem(Lent(filesystem, skip_instance_cache=True))
+    return f"{scheme}://"
+
+
+def _alterations(schema: pa.Schema) -> Iterator[str]:
+    """A sentence for each column that DuckDB would not hand on as it is."""
+    spellings: dict[str, str] = {}
+    for field in schema:
+        if (twin := spellings.setdefault(field.name.lower(), field.name)) != field.name:
+            yield f"Column {field.name!r} would be renamed, since it differs from {twin!r} by case alone."
+        for kind in _leaves(field.type):
+            if pa.types.is_duration(kind):
+                yield f"Column {field.name!r} holds durations, which would become plain numbers."
+            if pa.types.is_decimal(kind) and kind.precision > _LONGEST_DECIMAL:
+                yield f"Column {field.name!r} holds decimals of over 38 digits, which would be rounded."
+
+
+def _leaves(kind: pa.DataType) -> list[pa.DataType]:
+    return [leaf for at in range(kind.num_fields) for leaf in _leaves(kind.field(at).type)] or [kind]
