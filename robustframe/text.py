@@ -1,4 +1,4 @@
-"""Values and counts as a person reads them, on the page and in a terminal."""
+"""Values and counts as a person reads them: on the page, in a picture, in a terminal and in a message."""
 
 import datetime
 import math
@@ -26,6 +26,8 @@ def label(value: object) -> str:
         return "(null)"
     if isinstance(value, datetime.datetime):
         value = str(value).removesuffix(" 00:00:00")
+    elif isinstance(value, float):  # pandas turns whole numbers into floats once one is missing.
+        value = str(value).removesuffix(".0")
     text = printable(str(value)[: _LONGEST_LABEL + 1])
     return text[:_LONGEST_LABEL] + "…" if len(text) > _LONGEST_LABEL else text or "(empty)"
 
@@ -34,8 +36,13 @@ def labels(values: Iterable[object]) -> str:
     return " / ".join(map(label, values))
 
 
+def named(names: Iterable[object], values: Iterable[object]) -> str:
+    """Such as "store=North, day=2025-07-25"."""
+    return ", ".join(f"{label(name)}={label(value)}" for name, value in zip(names, values, strict=True))
+
+
 def number(value: float | None, resolution: float = 0.0) -> str:
-    """With a `resolution`, rounded to show three digits of a difference of that size."""
+    """A value as it stands. With a `resolution`, rounded to show three digits of a difference that large."""
     if value is None or value != value:
         return ""
     if isinstance(value, int):
@@ -47,6 +54,11 @@ def number(value: float | None, resolution: float = 0.0) -> str:
     # However wide the difference, the value keeps three digits of its own.
     decimals = 2 - math.floor(math.log10(min(resolution, abs(value) or resolution)))
     return f"{value:,.{min(max(decimals, 0), 12)}f}"
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """An estimate, to so many significant digits. The digits before the decimal point all stay."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < _LARGEST_PLAIN else f"{value:,.{digits}g}"
 
 
 def chance(p_value: float) -> str:
@@ -75,7 +87,8 @@ def model(options: Options) -> str:
     """Such as "votes on valid_votes, by municipality"."""
     on = " on " + ", ".join(map(str, options.x)) if options.x else ""
     by = ", by " + ", ".join(map(str, options.by)) if options.by else ""
-    return printable(f"{options.y}{on}{by}")
+    over = "" if options.time is None else f", over {options.time}"
+    return printable(f"{options.y}{on}{by}{over}")
 
 
 def padded(labels: Sequence[str]) -> list[str]:

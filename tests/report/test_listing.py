@@ -1,0 +1,123 @@
+"""Flagged rows and sign-off sentences as text."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import robustframe as rf
+from robustframe.files.reading import read_files
+from robustframe.files.request import Columns, ReadOptions
+from robustframe.report.listing import list_flags
+from robustframe.report.signoff import sign_off
+
+AGENCY = Path(__file__).parents[3] / "shared" / "data" / "agency"
+
+
+def stations(districts=20):
+    """Stations are numbered anew in each district. Row 4 has 3 times its votes, and row 50 a tenth."""
+    random, rows = np.random.default_rng(0), 6 * districts
+    valid = random.integers(900, 1400, rows)
+    votes = np.rint(valid / 4 + random.normal(0, 5, rows)).astype(int)
+    votes[4], votes[50] = 3 * votes[4], votes[50] // 10
+    return pd.DataFrame(
+        {
+            "region": "North",
+            "district": np.arange(rows) // 6 + 1,
+            "station": np.arange(rows) % 6 + 1,
+            "voters": valid + random.permutation(rows) * 7,
+            "valid": valid,
+            "votes": votes,
+        }
+    )
+
+
+def listed(table, *model, limit=10, order="evidence", key=(), **options):
+    audit = rf.check(table, *model, **options).audit
+    return list_flags(audit, audit.flagged.rows, limit, order=order, key=key)
+
+
+def test_rows_are_named_by_what_identifies_them_in_the_table(engine):
+    listing = listed(engine.frame(stations()), "votes", "valid")
+    assert listing.labels == ["district", "station"]
+    assert [line.labels for line in listing.lines] == [["1", "5"], ["9", "3"]]
+
+
+def test_a_key_decides():
+    assert listed(stations(), "votes", "valid", key=["voters"]).labels == ["voters"]
+
+
+def test_a_group_with_one_value_names_no_row():
+    assert listed(stations(), "votes", "valid", by="region").labels == ["district", "station"]
+
+
+def test_a_name_goes_with_a_number():
+    table = stations().assign(name=[f"school {row}" for row in range(120)])
+    table.insert(0, "id", 7 * np.random.default_rng(0).permutation(10_000)[:120])
+    assert listed(table, "votes", "valid").labels == ["id", "name"]
+
+
+def test_the_index_stands_in_where_no_columns_identify_a_row():
+    table = stations()[["voters", "valid", "votes"]].assign(odd=[{1}, "a", 2.5] * 40)
+    listing = listed(table, "votes", "valid")
+    assert (listing.labels, listing.lines[0].labels) == (["index"], ["4"])
+    assert listed(pl.from_pandas(table.drop(columns="odd")), "votes", "valid").labels == []
+
+
+@pytest.mark.skipif(not AGENCY.is_dir(), reason="the agencies' files are not beside the checkout")
+@pytest.mark.parametrize(
+    ("name", "y", "x", "labels"),
+    [
+        ("de_btw21_leipzig_stations.csv", "F1", "F", ["gebiet-nr"]),
+        (
+            "de_btw21_strukturdaten.csv",
+            "Bevölkerung am 31.12.2019 - Deutsche (in 1000)",
+            "Gemeinden am 31.12.2019 (Anzahl)",
+            ["Wahlkreis-Nr.", "Wahlkreis-Name"],
+        ),
+        ("us_wi_2020_supreme_court_wards.xlsx", "Jill J. Karofsky", "Total Votes Cast", ["column2"]),
+    ],
+)
+def test_the_rows_of_agencies_files_are_named_by_their_places(name, y, x, labels):
+    with duckdb.connect() as con:
+        loaded = read_files(con, AGENCY / name, Columns(y, x=[x]), ReadOptions())
+        table = pl.DataFrame(loaded.relation)
+    assert listed(table, loaded.names[y], loaded.names[x], cutoff=2.5).labels == labels
+
+
+def test_periods_and_long_decimals_are_shown_as_they_are():
+    long = Decimal("1." + "0" * 20 + "1")
+    table = stations().assign(month=pd.Period("2000-07"), account=long)
+    assert listed(table, "votes", "valid", key=["month", "account"]).lines[0].labels == ["2000-07", str(long)]
+
+
+def test_the_order_by_amount_puts_the_largest_gap_first():
+    table = pd.concat([stations().assign(shop="small"), stations().assign(shop="large")], ignore_index=True)
+    table.loc[120:, "votes"] *= 1000
+    table.loc[4, "votes"] *= 10
+    first = {
+        order: listed(table, "votes", "valid", by="shop", pool=False, order=order, limit=1)
+        for order in ("evidence", "amount")
+    }
+    assert [each.lines[0].labels[-1] for each in first.values()] == ["small", "large"]
+    assert list(first["amount"].sentences())[1:] == ["and 3 more"]
+
+
+def test_a_logarithm_is_shown_in_the_units_of_its_column():
+    table = stations()
+    listing = listed(table, "log(votes) ~ log(valid)", order="amount")
+    assert (listing.response, listing.lines[0].found) == ("votes", str(table["votes"][50]))
+    assert float(listing.lines[0].expected) == pytest.approx(table["valid"][50] / 4, rel=0.02)
+
+
+def test_the_amount_at_stake_stands_beside_the_total(engine):
+    table = pd.DataFrame({"total": [10.0] * 98 + [100.0, 4.0]})
+    audit = rf.check(engine.frame(table), "total").audit
+    assert sign_off(audit, audit.flagged.rows)[0] == (
+        "At stake: 96, or 8.9% of the sum of total, 1,084. "
+        "The flagged values are 90 above and 6 below what was expected."
+    )
