@@ -69,9 +69,9 @@ def name_rows(audit: Audit, flagged: Source, placing: Sequence[Hashable]) -> Nam
     choices = (each for size in range(_MOST_NAMES + 1) for each in itertools.combinations(free, size))
     chosen = {*placing, *min(choices, key=lambda each: twins([*placing, *each]))}
     # A number alone says little, so a name goes with it where the table has one.
-    texts = [name for name in names if is_text(sought.column(name).type)]
-    if chosen.isdisjoint(texts):
-        chosen.update([name for name in texts if twins([name]) <= max(_RARE * twins([]), sought.length)][:1])
+    texts = {name: twins([name]) for name in names if is_text(sought.column(name).type)}
+    if texts and chosen.isdisjoint(texts) and min(texts.values()) <= max(_RARE * twins([]), sought.length):
+        chosen.add(min(texts, key=texts.__getitem__))
     columns = [name for name in audit.table.names if name in chosen and name in varying]
     return Naming(columns, twins(columns) <= sought.length)
 
