@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, Unpack
+from typing import Unpack
 
 from robustframe.checks import store
 from robustframe.checks.digest import digest_of
@@ -16,7 +16,7 @@ from robustframe.checks.verdict import judge
 from robustframe.files.parquet import write_findings
 from robustframe.files.storage import resolve
 from robustframe.hosts.registry import table_of
-from robustframe.options import Names
+from robustframe.options import Names, Options
 
 
 def check(
@@ -33,8 +33,7 @@ def check(
     >>> result.status, result.failures
     ('fail', ('flagged',))
     """
-    with checking(frame, y, x, **options) as result:
-        return result
+    return stored(examine(frame, *parse(y, x, **options)))
 
 
 @contextmanager
@@ -42,12 +41,15 @@ def checking(
     frame: Frame, y: Hashable, x: Names | None = None, **keywords: Unpack[CheckKeywords]
 ) -> Iterator[CheckResult[Frame]]:
     """As `check`, in the form of a `with` block."""
-    options, rules = parse(y, x, **keywords)
+    yield check(frame, y, x, **keywords)
+
+
+def examine(frame: Frame, options: Options, rules: Rules) -> CheckResult[Frame]:
+    """The verdict. It leaves no trace until it is `stored`."""
     time = datetime.datetime.now(datetime.UTC)
     run_id = rules.run_id or store.new_run_id(time)
     evidence = gather(table_of(frame), options, rules, _read_known(rules, run_id))
-    result = CheckResult(frame, options, rules, run_id, time, None, evidence, judge(evidence, options, rules))
-    yield result if rules.store is None else _stored(result, rules.store)
+    return CheckResult(frame, options, rules, run_id, time, None, evidence, judge(evidence, options, rules))
 
 
 def _read_known(rules: Rules, run_id: str) -> Known:
@@ -59,7 +61,10 @@ def _read_known(rules: Rules, run_id: str) -> Known:
     return Known(accepted, store.flagged_keys(rules.store, earlier[-1], rules.key) if earlier else None)
 
 
-def _stored(result: CheckResult[Any], folder: str) -> CheckResult[Any]:
+def stored(result: CheckResult[Frame]) -> CheckResult[Frame]:
+    """The result with its path, once it is written to its store, if it has one."""
+    if (folder := result.rules.store) is None:
+        return result
     digest = digest_of(result.audit.table, result.options, result.rules.batch)
     destination = store.run_path(folder, result.name, result.run_id)
     write_findings(result.findings, destination, result.footer() | {"digest": digest})

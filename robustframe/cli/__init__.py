@@ -1,1 +1,1 @@
-"""The command line: its commands, its config, and reading people's files."""
+"""The command line: its commands, its config, and the process around them."""

@@ -9,36 +9,44 @@ from typing import Any, NamedTuple
 
 from robustframe.checks.rules import CheckKeywords
 from robustframe.cli.jobs import READER_KEYS, Job
+from robustframe.cli.sources import Source
+from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, suggest
-from robustframe.redaction import remember_secrets
 
 _FILE_KEYS = ("store", "memory_limit", "check")
-_OWN_KEYS = ("source", "sql", "report")
+_SOURCE_KEYS = ("source", "table", "sql")
+_OUTPUT_KEYS = ("report", "results")
 # A run id in the file would make each night's run replace the last.
-_CHECK_KEYS = (
-    "y",
-    "x",
-    *_OWN_KEYS,
-    *READER_KEYS,
-    *(k for k in CheckKeywords.__annotations__ if k != "run_id"),
-)
+_OPTION_KEYS = ("y", "x", *READER_KEYS, *(key for key in CheckKeywords.__annotations__ if key != "run_id"))
+_CHECK_KEYS = (*_SOURCE_KEYS, *_OUTPUT_KEYS, *_OPTION_KEYS)
 _TEXT_KEYS = (
-    "store",
-    "memory_limit",
-    "name",
-    "y",
-    "weights",
-    "train",
-    "batch",
-    "accept",
-    *_OWN_KEYS,
-    *READER_KEYS,
+    *("store", "memory_limit", "name", "y", "weights", "train", "batch", "time", "accept"),
+    *(*_SOURCE_KEYS, *_OUTPUT_KEYS, *READER_KEYS),
 )
 
 
 class Config(NamedTuple):
+    """Its paths are relative to its file, those inside a query too: work on them from that folder."""
+
     checks: dict[str, dict[str, Any]]  # by name, as written: a fault in one must not stop the others
     memory_limit: str | None
+
+    def select(self, names: Iterable[str]) -> list[str]:
+        """Those of these names, in the order of the file."""
+        for name in set(names) - set(self.checks):
+            raise RobustFrameError(f"There is no check {name!r}. {suggest(name, self.checks)}")
+        return [name for name in self.checks if name in names]
+
+    def job(self, name: str, **overrides: Any) -> Job:
+        """The check of this name, with its variables filled in. `overrides` are options of `check`."""
+        self.select([name])
+        table = {key: expand(key, value) for key, value in self.checks[name].items()}
+        _check_keys(table, _CHECK_KEYS)
+        if "y" not in table:
+            raise RobustFrameError("y is missing: give the column to check, or a formula.")
+        source = Source(*(table.pop(key, None) for key in _SOURCE_KEYS))
+        outputs = {key: table.pop(key, None) for key in _OUTPUT_KEYS}
+        return Job.parse(source, table | overrides, memory_limit=self.memory_limit, **outputs)
 
 
 def read_config(path: Path) -> Config:
@@ -62,13 +70,14 @@ def _parse(document: dict[str, Any]) -> Config:
         raise RobustFrameError("Each check begins with the line [[check]], in two pairs of brackets.")
     if not tables:
         raise RobustFrameError("There are no checks, so nothing could pass. Add one below a line [[check]].")
-    names = [str(table.get("name", table.get("y", f"check {n}"))) for n, table in enumerate(tables, 1)]
+    written = [table.get("name", table.get("y", f"check {n}")) for n, table in enumerate(tables, 1)]
+    names = [str(expand("name", name)) for name in written]
     _refuse_repeats("name", names)
     _refuse_repeats("report", (str(Path(str(table["report"]))) for table in tables if "report" in table))
     shared = {"store": document["store"]} if "store" in document else {}
     return Config(
         {name: shared | table for name, table in zip(names, tables, strict=True)},
-        document.get("memory_limit"),
+        expand("memory_limit", document.get("memory_limit")),
     )
 
 
@@ -88,18 +97,6 @@ def _refuse_repeats(key: str, values: Iterable[str]) -> None:
 
 
 def with_keys(message: str) -> str:
-    """The reader's advice names options as `audit` spells them, and a config has keys for those."""
-    flags = "|".join(key.replace("_", "-") for key in READER_KEYS)
+    """Advice names options as `audit` spells them, and a config has keys for those."""
+    flags = "|".join(key.replace("_", "-") for key in _CHECK_KEYS)
     return re.sub(rf"(?<![\w'-])--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
-
-
-def parse_check(table: Mapping[str, Any], run_id: str) -> Job:
-    for value in table.values():
-        remember_secrets(str(value))
-    _check_keys(table, _CHECK_KEYS)
-    if "y" not in table:
-        raise RobustFrameError("y is missing: give the column to check, or a formula.")
-    if ("source" in table) == ("sql" in table):
-        raise RobustFrameError("Give either source, a file or a glob, or sql, a query.")
-    keywords = {key: value for key, value in table.items() if key not in _OWN_KEYS}
-    return Job.parse(table.get("source") or table["sql"], keywords | {"run_id": run_id}, "sql" in table)

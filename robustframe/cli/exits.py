@@ -4,16 +4,22 @@ import enum
 import functools
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn, ParamSpec
 
+import duckdb
 import typer
 
+from robustframe.cli.signals import exit_if_signalled
 from robustframe.cli.terminal import alert, print_json
-from robustframe.errors import RobustFrameError
+from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.redaction import redact
 
 Parameters = ParamSpec("Parameters")
+
+# Such as a full disk. A traceback would say nothing more about these.
+_MACHINE_ERRORS = (OSError, MemoryError, duckdb.IOException, duckdb.OutOfMemoryException)
 
 
 class Exit(enum.IntEnum):
@@ -23,9 +29,6 @@ class Exit(enum.IntEnum):
     FAILED = 1
     WRONG_INPUT = 2
     CRASHED = 3
-    # As a shell reports these signals.
-    INTERRUPTED = 130
-    TERMINATED = 143
 
 
 class Trouble(NamedTuple):
@@ -35,13 +38,12 @@ class Trouble(NamedTuple):
 
 def announce(error: Exception, subject: str = "robustframe", reword: Callable[[str], str] = str) -> Trouble:
     """Tell the user of an error, and classify it."""
-    cause: BaseException | None = error
-    while isinstance(cause, Exception):
-        cause = cause.__cause__ or cause.__context__
-    if cause is not None:  # DuckDB wraps a Ctrl-C in an error of its own.
-        raise cause
+    exit_if_signalled()
     if isinstance(error, RobustFrameError):
         trouble = Trouble(Exit.WRONG_INPUT, reword(redact(error)))
+    elif any(isinstance(each, _MACHINE_ERRORS) for each in (error, *error.args)):  # XlsxWriter wraps them.
+        cause = redact(error).partition("\n")[0]
+        trouble = Trouble(Exit.CRASHED, f"stopped by {type(error).__name__}: {cause}")
     else:
         alert(*redact("".join(traceback.format_exception(error))).splitlines())
         trouble = Trouble(Exit.CRASHED, f"stopped by an unexpected {type(error).__name__}: {redact(error)}")
@@ -55,7 +57,9 @@ def command(function: Callable[Parameters, Exit]) -> Callable[Parameters, NoRetu
     @functools.wraps(function)
     def guarded(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> NoReturn:
         try:
-            code = function(*arguments, **keywords)
+            with warnings.catch_warnings(action="always", category=ModelWarning):
+                warnings.showwarning = _show_warning
+                code = function(*arguments, **keywords)
             if sys.stdout is not None:
                 sys.stdout.flush()
         except Exception as error:
@@ -65,3 +69,8 @@ def command(function: Callable[Parameters, Exit]) -> Callable[Parameters, NoRetu
         raise typer.Exit(code)
 
     return guarded
+
+
+def _show_warning(message: Warning | str, *place: object, **source: object) -> None:
+    """One line, without the file and the line of code that Python would show."""
+    alert(f"Warning: {' '.join(redact(message).split())}")

@@ -1,89 +1,108 @@
-"""One table to check: from a file or a query, through DuckDB, to a result."""
+"""One table to check: from its source to a result."""
 
 import dataclasses
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
-import duckdb
-import pyarrow as pa
-
-from robustframe.checks import CheckResult, checking
+from robustframe.checks import CheckResult
 from robustframe.checks.rules import Rules, parse
-from robustframe.cli.database import connect, held_if_small
-from robustframe.cli.terminal import working
+from robustframe.checks.running import examine, stored
+from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report, check_store, suffix
+from robustframe.cli.sources import BAD_INPUT, Reader, Source, read_source
 from robustframe.columns.terms import is_formula, model_columns
+from robustframe.databases import write_results
 from robustframe.errors import RobustFrameError
-from robustframe.files.reading import read_files, read_query
+from robustframe.files.parquet import refuse_unwritable
 from robustframe.files.request import Columns, Loaded, ReadOptions
-from robustframe.options import Options
+from robustframe.options import LIST_ROLES, SINGLE_ROLES, Options
 from robustframe.quoting import identifier
-from robustframe.redaction import redact
+from robustframe.report.listing import LISTED_COLUMNS
+
+Declared = TypeVar("Declared", Options, Rules)
 
 READER_KEYS = tuple(field.name for field in dataclasses.fields(ReadOptions))
-
-# What DuckDB says of a damaged file or a wrong query. Through Arrow's reader these arrive as Arrow's own.
-_BAD_INPUT = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException, pa.ArrowInvalid, OSError)
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    source: str
-    is_query: bool
+    source: Source
     options: Options
     rules: Rules
     reading: ReadOptions
+    memory_limit: str | None = None
+    out: str | None = None  # a file for the rows
+    report: str | None = None
+    results: str | None = None  # a table in the source's database, for the flagged rows
     keeps_unread: bool = False  # the text of cells that could not be read, in columns of its own
 
     @classmethod
-    def parse(cls, source: str, keywords: Mapping[str, Any], is_query: bool = False) -> "Job":
+    def parse(cls, source: Source, keywords: Mapping[str, Any], **fields: Any) -> "Job":
         """Check the options of `check` and of the reader, before any data is read."""
         reading = {name: value for name, value in keywords.items() if name in READER_KEYS}
         options, rules = parse(**{name: value for name, value in keywords.items() if name not in reading})
-        return cls(source, is_query, options, rules, ReadOptions(**reading))
-
-    def with_columns(self, columns: Sequence[str]) -> "Job":
-        """The job that also computes these result columns."""
-        wanted = tuple(dict.fromkeys([*self.options.columns, *columns]))
-        return dataclasses.replace(self, options=dataclasses.replace(self.options, columns=wanted))
+        options = options.with_columns(*LISTED_COLUMNS[:-1])
+        if fields.get("results") and not source.is_database:
+            raise RobustFrameError("results is a table in the source's database, and this source is none.")
+        return cls(source, options, rules, ReadOptions(**reading), **fields)
 
 
-@contextmanager
-def perform(job: Job, memory_limit: str | None, quiet: bool) -> Iterator[tuple[CheckResult[Any], list[str]]]:
-    """The result, whose audited rows can be read until the block ends, and the reader's notes."""
-    with connect(memory_limit, job.options.threads) as con:
-        with working(f"Reading {job.rules.name}", quiet):
-            try:
-                loaded = _load(con, job)
-                table = held_if_small(con, loaded.relation)
-            except _BAD_INPUT as error:
-                subject = "the query" if job.is_query else job.source
-                raise RobustFrameError(f"Cannot read {subject}: {str(error).splitlines()[0]}") from error
-        keywords = _respelled(vars(job.options) | vars(job.rules), loaded.names)
-        if quiet:
-            keywords["progress"] = False
-        with checking(table, **keywords) as result:
-            yield result, list(map(redact, loaded.notes))
+def perform(job: Job, quiet: bool) -> tuple[CheckResult[Any], list[str]]:
+    """The result, and the reader's notes. A run whose `results` cannot be written is not stored either."""
+    _check_outputs(job)
+    rows = read_source(job.source, partial(_load_writable, job), job.memory_limit, job.options.threads, quiet)
+    options = _respelled(job.options, rows.names, SINGLE_ROLES + LIST_ROLES)
+    if quiet:
+        options = dataclasses.replace(options, progress=False)
+    result = examine(rows.table, options, _respelled(job.rules, rows.names, ("batch", "key")))
+    _write_results(job, result)
+    return stored(result), rows.notes
 
 
-def _load(con: duckdb.DuckDBPyConnection, job: Job) -> Loaded:
+def _check_outputs(job: Job) -> None:
+    """Refuse before the work what would fail after it."""
+    check_store(job.rules, job.source)
+    if job.out is not None:
+        check_destination("--out", job.out, job.source.local_files(), ROW_SUFFIXES)
+    if job.report is not None:
+        check_report(job.report, job.source)
+
+
+def _write_results(job: Job, result: CheckResult[Any]) -> None:
+    if job.results is not None:
+        prefix = result.options.prefix
+        run = {f"{prefix}check": result.name, f"{prefix}run_id": result.run_id}
+        write_results(str(job.source.location), job.results, result.findings.flagged, run)
+
+
+def _load_writable(job: Job, read: Reader) -> Loaded:
+    """Refuse before the audit a column that could not be written as it was read."""
+    loaded = _load(job, read)
+    if loaded.altered and (job.out or job.rules.store):
+        raise RobustFrameError(f"{' '.join(loaded.altered)} Convert or rename it first.")
+    if job.rules.store or (job.out and suffix(job.out) == ".parquet"):
+        refuse_unwritable(loaded.relation.limit(0).to_arrow_table().schema)
+    return loaded
+
+
+def _load(job: Job, read: Reader) -> Loaded:
     """A y with a ~ is a formula, unless the table turns out to have a column of that name."""
     y = job.options.y
     if not is_formula(y):
-        return _read(con, job, [y])
+        return _read(job, read, [y])
     try:
-        loaded = _for_formula(_read(con, job, []), job.options)
+        loaded = _for_formula(_read(job, read, []), job.options)
     except RobustFrameError as as_formula:
         try:
-            return _read(con, job, [y])
-        except (RobustFrameError, *_BAD_INPUT) as as_column:
+            return _read(job, read, [y])
+        except (RobustFrameError, *BAD_INPUT) as as_column:
             is_column = isinstance(as_column, RobustFrameError) and f"no column {y!r}" not in str(as_column)
             raise (as_column if is_column else as_formula) from None
-    return loaded if is_formula(y, loaded.relation.columns) else _read(con, job, [y])
+    return loaded if is_formula(y, loaded.relation.columns) else _read(job, read, [y])
 
 
-def _read(con: duckdb.DuckDBPyConnection, job: Job, known: Sequence[Hashable]) -> Loaded:
-    loaded = (read_query if job.is_query else read_files)(con, job.source, _columns(job, known), job.reading)
+def _read(job: Job, read: Reader, known: Sequence[Hashable]) -> Loaded:
+    loaded = read(_columns(job, known), job.reading)
     relation = loaded.with_unread if job.keeps_unread and loaded.with_unread is not None else loaded.relation
     if job.rules.store is not None:
         # A night on which every value is whole must not give its run another type.
@@ -99,14 +118,10 @@ def _read(con: duckdb.DuckDBPyConnection, job: Job, known: Sequence[Hashable]) -
 def _columns(job: Job, known: Sequence[Hashable]) -> Columns:
     options, rules = job.options, job.rules
     y, *x = map(str, model_columns(options, known))
-    single = {"weights": options.weights, "train": options.train, "batch": rules.batch}
-    return Columns(
-        y,
-        x=x,
-        by=list(map(str, options.by + (options.fallback or ()))),
-        key=list(map(str, rules.key)),
-        **{role: str(name) for role, name in single.items() if name is not None},
-    )
+    single = {"weights": options.weights, "train": options.train, "batch": rules.batch, "time": options.time}
+    named: dict[str, Any] = {role: str(name) for role, name in single.items() if name is not None}
+    by = list(map(str, options.by + (options.fallback or ())))
+    return Columns(y, x=x, by=by, key=list(map(str, rules.key)), **named)
 
 
 def _for_formula(loaded: Loaded, options: Options) -> Loaded:
@@ -119,10 +134,10 @@ def _for_formula(loaded: Loaded, options: Options) -> Loaded:
     return dataclasses.replace(loaded, relation=loaded.relation.project(", ".join(columns)), names=names)
 
 
-def _respelled(keywords: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    for option in ("y", "weights", "train", "batch"):
-        keywords[option] = names.get(keywords[option], keywords[option])
-    for option in ("x", "by", "fallback", "key"):
-        if keywords[option]:
-            keywords[option] = [names.get(name, name) for name in keywords[option]]
-    return keywords
+def _respelled(options: Declared, names: Mapping[str, str], roles: Sequence[str]) -> Declared:
+    """The options with each column in the table's own spelling."""
+
+    def spelt(given: Any) -> Any:
+        return tuple(map(spelt, given)) if isinstance(given, tuple) else names.get(given, given)
+
+    return dataclasses.replace(options, **{role: spelt(getattr(options, role)) for role in roles})

@@ -1,22 +1,34 @@
 """The entry point: the commands, and the process around them."""
 
 import importlib.metadata
-import signal
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from robustframe.cli.commands import audit, demo, history, run, warm
 from robustframe.cli.exits import Exit, command
+from robustframe.cli.signals import stoppable
 from robustframe.cli.terminal import alert, outlast_readers, print_json
 from robustframe.redaction import redact, remember_secrets
+
+
+class _Command(typer.core.TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, typer would silently drop the first value."""
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                ctx.fail(f"{option.opts[0]} takes one value, and was given {count} times.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 _COMMANDS: list[Callable[..., Exit]] = [demo.demo, audit.audit, run.run, history.history, warm.warm]
 for function in _COMMANDS:
-    app.command()(command(function))
+    app.command(cls=_Command)(command(function))
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,6 +67,5 @@ def execute(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     outlast_readers()
-    # A scheduler stops a job with SIGTERM. Unwinding removes its drafts and what DuckDB has spilled.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
-    sys.exit(execute(sys.argv[1:]))
+    with stoppable():
+        sys.exit(execute(sys.argv[1:]))

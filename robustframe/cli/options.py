@@ -3,19 +3,29 @@
 Only those that the user gives are passed on, so defaults and allowed values stay with their owners.
 """
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import typer
 
 from robustframe.checks.rules import Rules
-from robustframe.options import METHODS, SKEWS, SPREADS, Options
+from robustframe.files.request import ReadOptions
+from robustframe.options import LIST_ROLES, SINGLE_ROLES, Options, ScoringKeywords
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Json = Annotated[bool, typer.Option("--json", help="Print one line of JSON in place of the summary.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings, failures and errors.")]
+ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file of checks.")]
+Table = Annotated[str | None, typer.Option(metavar="NAME", help="A table or view of the database.")]
+Sql = Annotated[
+    str | None,
+    typer.Option(metavar="QUERY", help="A query, run by the database or else by DuckDB."),
+]
 MemoryLimit = Annotated[
     str | None,
     typer.Option(
@@ -27,57 +37,17 @@ MemoryLimit = Annotated[
 
 _WHOLE_TABLE = "[]"
 
-# For each panel of the help: each option's type, the word for its value, and its meaning.
-_PANELS: dict[str, dict[str, tuple[Any, str | None, str]]] = {
-    "Model": {
-        "x": (
-            list[str],
-            "COLUMN",
-            "A predictor; repeat for more. Without one, the group's level is expected.",
-        ),
-        "by": (list[str], "COLUMN", "Fit one model for each value; repeat for more keys."),
-        "method": (str, "NAME", f"One of {', '.join(METHODS)}."),
-        "intercept": (bool, None, "Fit an intercept."),
-        "weights": (str, "COLUMN", "Positive inverse variances, in place of --spread."),
-        "train": (str, "COLUMN", "Rows where it is false are scored but not fitted."),
-        "spread": (str, "NAME", f"How noise grows: auto, {', '.join(SPREADS)}, or a power from 0 to 1."),
-        "skew": (str, "NAME", f"The scale on which noise is symmetric: auto, {', '.join(SKEWS)}."),
-        "pool": (bool, None, "Small groups borrow evidence about the noise."),
-        "fallback": (
-            list[str],
-            "COLUMN",
-            f"A coarser key for small groups; '{_WHOLE_TABLE}' is the whole table.",
-        ),
-        "efficiency": (float, "NUMBER", "MM's efficiency at the normal."),
-        "refit": (bool, None, "Fit the fuzzy line without the outlying rows."),
-        "seed": (int, "INTEGER", "The seed of the search."),
-    },
-    "Flags": {
-        "alpha": (float, "NUMBER", "The false-discovery rate."),
-        "scope": (str, "NAME", "Where alpha holds: group or table."),
-        "cutoff": (
-            float,
-            "NUMBER",
-            "In place of --alpha: flag residuals beyond so many standard deviations.",
-        ),
-        "side": (str, "NAME", "Flag values that are high, low, or both."),
-        "min_gap": (float, "NUMBER", "Never flag a residual smaller than this."),
-        "min_ratio": (float, "NUMBER", "Never flag a value within this factor of the expected one."),
-        "min_checked": (float, "SHARE", "Exit with 1 if a smaller share of the rows could be checked."),
-    },
-    "Reading": {
-        "where": (str, "SQL", "A condition on the rows to keep."),
-        "encoding": (str, "NAME", "Such as cp1252. Otherwise it is detected."),
-        "decimal": (str, "MARK", "The decimal mark, . or ,"),
-        "date_order": (str, "ORDER", "How to read 01/02/2024: dmy or mdy."),
-        "sheet": (str, "NAME", "The sheet of a workbook."),
-    },
-    "Results": {
-        "columns": (list[str], "NAME", "A result column for --out; repeat for more, or give all."),
-        "prefix": (str, "TEXT", "What the names of result columns start with."),
-        "threads": (int, "INTEGER", "Otherwise all usable cores."),
-        "progress": (bool, None, "Otherwise shown on a terminal, once the work is long."),
-    },
+# The options that the library does not declare with a meaning.
+_RULES = {
+    "key": "A column that names a row.",
+    "min_checked": "Exit with 1 if a smaller share of the rows could be checked.",
+}
+_READING = {
+    "where": "A condition in SQL on the rows to keep.",
+    "encoding": "Such as cp1252. Otherwise it is detected.",
+    "decimal": "The decimal mark, . or ,",
+    "date_order": "How to read 01/02/2024: dmy or mdy.",
+    "sheet": "The sheet of a workbook.",
 }
 
 
@@ -85,25 +55,44 @@ def with_audit_options(function: Function) -> Function:
     """Show typer these options in place of the function's **keywords. One that is not given is None."""
     signature = inspect.signature(function)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    added = [_parameter(panel, name, *rest) for panel in _PANELS for name, rest in _PANELS[panel].items()]
-    function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    declared = [
+        _parameter(field, field.metadata["meaning"], "Flags and results" if is_scoring else "Model")
+        for field in dataclasses.fields(Options)
+        for is_scoring in [field.name in ScoringKeywords.__annotations__]
+        if field.name not in signature.parameters
+    ]
+    declared += [
+        _parameter(f, _RULES[f.name], "Flags and results")
+        for f in dataclasses.fields(Rules)
+        if f.name in _RULES
+    ]
+    declared += [
+        _parameter(field, _READING[field.name], "Reading") for field in dataclasses.fields(ReadOptions)
+    ]
+    function.__signature__ = signature.replace(parameters=own + declared)  # type: ignore[attr-defined]
     return function
 
 
-def _parameter(panel: str, name: str, kind: Any, metavar: str | None, meaning: str) -> inspect.Parameter:
-    default = getattr(Options, name, getattr(Rules, name, None))
-    shown = default is not None and not isinstance(default, tuple)
-    text = f"{meaning} Default: {str(default).lower()}." if shown else meaning
-    flag = name.replace("_", "-")
+def _parameter(field: dataclasses.Field[Any], meaning: str, panel: str) -> inspect.Parameter:
+    """The option takes the first type of the field's annotation. Names of columns are text here."""
+    first = get_args(field.type)[0] if get_origin(field.type) in (Union, UnionType) else field.type
+    kind = list[str] if get_origin(first) is tuple else first if first in (bool, int, float) else str
+    if get_origin(first) is tuple:
+        meaning += " Repeat it for more."
+    elif field.default is not None:
+        meaning += f" Default: {str(field.default).lower()}."
+    flag = field.name.replace("_", "-")
     option = typer.Option(
         None,
         f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
-        metavar=metavar,
-        help=text,
+        metavar="COLUMN" if field.name in (*SINGLE_ROLES, *LIST_ROLES, "key") else None,
+        help=meaning,
         show_default=False,
         rich_help_panel=panel,
     )
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind | None)
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind | None
+    )
 
 
 def given(keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -9,56 +10,78 @@ import pyarrow as pa
 from pyarrow import fs
 
 from robustframe.checks import CheckResult
+from robustframe.checks.rules import Rules
 from robustframe.checks.store import run_path
-from robustframe.cli.jobs import Job
+from robustframe.cli.sources import Source
+from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, require
 from robustframe.files.parquet import write_findings
-from robustframe.files.storage import atomic_output, resolve
+from robustframe.files.storage import atomic_output, is_uri, resolve
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
-from robustframe.hosts.duckdb import batches
+from robustframe.report import html
 
 ROW_SUFFIXES = (".parquet", *SPREADSHEET_SUFFIXES)
-REPORT_SUFFIXES = (".html", ".htm")
+_REPORT_SUFFIXES = (".html", ".htm")
 
 
-def check_destination(option: str, destination: str, suffixes: Sequence[str], inputs: Iterable[Path]) -> None:
-    """Refuse before the work what would fail after it, or would destroy an input."""
+def check_destination(option: str, destination: str, inputs: Iterable[Path], suffixes: Sequence[str]) -> None:
+    """Refuse a file that would destroy an input, or whose format is not one of `suffixes`."""
     filesystem, path = resolve(destination)
     exists = isinstance(filesystem, fs.LocalFileSystem) and os.access(path, os.F_OK)
     if exists and any(each.exists() and each.samefile(path) for each in inputs):
         raise RobustFrameError(f"{option} {destination} would overwrite an input file. Choose another name.")
-    if _suffix(destination) not in suffixes:
-        raise RobustFrameError(f"{option} {destination}: the name must end in {' or '.join(suffixes)}.")
-    if _suffix(destination) == ".xlsx":
+    if suffix(destination) not in suffixes:
+        raise RobustFrameError(
+            f"{option} {destination}: the name must end in {' or '.join(filter(None, suffixes))}."
+        )
+    if suffix(destination) == ".xlsx":
         require("xlsxwriter", "excel")
 
 
-def check_store(job: Job) -> None:
+def check_report(destination: str, source: Source) -> None:
+    check_destination("--report", destination, source.local_files(), _REPORT_SUFFIXES)
+    html.require_extra()
+
+
+def check_store(rules: Rules, source: Source) -> None:
     """Refuse on the first night a source that would read the stored runs on the second."""
-    if job.is_query or job.rules.store is None or "://" in job.rules.store:
+    if not source.is_files or rules.store is None or is_uri(rules.store):
         return
-    run = Path(run_path(job.rules.store, job.rules.name, str(job.rules.run_id))).expanduser().resolve()
-    source = Path(job.source).expanduser().resolve()
-    top, is_deep, _ = str(source / "**/*" if source.is_dir() else source).partition("**")
-    if run.is_relative_to(top) and (source.is_dir() or run.match(source.name)) if is_deep else run.match(top):
+    run = Path(resolve(run_path(rules.store, rules.name, str(rules.run_id)))[1])
+    files = Path(str(source.location)).expanduser().resolve()
+    top, is_deep, _ = str(files / "**/*" if files.is_dir() else files).partition("**")
+    if run.is_relative_to(top) and (files.is_dir() or run.match(files.name)) if is_deep else run.match(top):
         raise RobustFrameError(
-            f"The source {job.source} would take in the runs of the store {job.rules.store}. Move the store."
+            f"The source {source.location} would take in the runs of the store {rules.store}. Move the store."
         )
 
 
-def write_rows(result: CheckResult[Any], destination: str, columns: Sequence[str], all_rows: bool) -> None:
-    """The flagged rows or all of them, with the result columns in `columns` alone."""
-    unwanted = [result.options.prefix + name for name in result.options.columns if name not in columns]
-    flagged = result.findings.flagged.drop_columns(unwanted)
-    is_parquet = _suffix(destination) == ".parquet"
-    if is_parquet and not all_rows:
-        write_findings(result.findings._replace(flagged=flagged), destination, _footer(result, columns))
+def withdraw(report: object, reason: str) -> None:
+    """Put the reason in the place of a check's earlier report. `report` is as the config has it."""
+    with suppress(RobustFrameError):  # The error to tell is the check's own.
+        destination = expand("report", report)
+        if isinstance(destination, str) and suffix(destination) in _REPORT_SUFFIXES:
+            html.withdraw_report(destination, reason)
+
+
+def write_text(text: str, destination: str) -> None:
+    with atomic_output(destination) as stream:
+        stream.write(text.encode())
+
+
+def write_rows(
+    result: CheckResult[Any], flagged: pa.Table | None, destination: str, columns: Sequence[str]
+) -> None:
+    """These flagged rows, or else all rows, with the result columns in `columns` alone."""
+    table, is_parquet = result.audit.table, suffix(destination) == ".parquet"
+    unwanted = {result.options.prefix + name for name in result.options.columns if name not in columns}
+    names = [name for name in table.names if name not in unwanted]
+    if flagged is not None and is_parquet:
+        findings = result.findings._replace(flagged=flagged.select(names))
+        write_findings(findings, destination, _footer(result, columns))
         return
-    rows = result.audited if all_rows else flagged
-    with rows.to_reader() if isinstance(rows, pa.Table) else batches(rows) as reader:
-        schema = pa.schema(field for field in reader.schema if field.name not in unwanted)
-        kept = pa.RecordBatchReader.from_batches(schema, (batch.select(schema.names) for batch in reader))
-        (_write_parquet if is_parquet else write_spreadsheet)(kept, destination)
+    with table.in_order(names) if flagged is None else flagged.select(names).to_reader() as rows:
+        (_write_parquet if is_parquet else write_spreadsheet)(rows, destination)
 
 
 def _footer(result: CheckResult[Any], columns: Sequence[str]) -> dict[str, Any]:
@@ -76,5 +99,5 @@ def _write_parquet(rows: pa.RecordBatchReader, destination: str) -> None:
             writer.write_batch(batch)
 
 
-def _suffix(destination: str) -> str:
-    return PurePath(resolve(destination)[1] if "://" in destination else destination).suffix.lower()
+def suffix(destination: str) -> str:
+    return PurePath(resolve(destination)[1] if is_uri(destination) else destination).suffix.lower()

@@ -28,11 +28,12 @@ class Spool:
     """The rows stay in memory, where an audit is fastest, until they prove too many for the memory limit.
 
     `settings` are DuckDB's own, as `current_setting` spells them. They must include memory_limit.
+    `room` is the bytes that rows in memory may take, in place of a share of that limit.
     """
 
-    def __init__(self, schema: pa.Schema, settings: Mapping[str, str]) -> None:
+    def __init__(self, schema: pa.Schema, settings: Mapping[str, str], room: float | None = None) -> None:
         self._schema, self._settings, self.length = schema, settings, 0
-        self._room = _HELD_SHARE * _in_bytes(settings["memory_limit"])
+        self._room = _HELD_SHARE * _in_bytes(settings["memory_limit"]) if room is None else room
         self._held: list[pa.RecordBatch] = []
         self._stored = 0
         self._scratch: Scratch | None = None

@@ -2,30 +2,24 @@
 
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import typer
 
 import robustframe as rf
 from robustframe.cli import jobs
-from robustframe.cli.main import app, execute
+from robustframe.cli.main import app
 from robustframe.options import Keywords
 from tests.tables import line, shuffled, sound, stacked, with_errors
 
 AUDIT = ("audit", "t.csv", "--y", "y", "--x", "x")
 CHECK = '[[check]]\nsource = "t.csv"\ny = "y"\nx = ["x"]\n'
-
-
-@pytest.fixture
-def call(tmp_path, monkeypatch, capsys):
-    """Run a command beside t.csv, whose rows 7 and 31 are wrong. Gives the exit code, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    line().to_csv("t.csv", index=False)
-    return lambda *arguments: (execute(arguments), *capsys.readouterr())
 
 
 def run(call, config, *arguments):
@@ -59,7 +53,7 @@ def test_the_input_is_never_overwritten(call, option):
 
 def test_text_stays_text(call):
     key, name = "=[bold]\x1b[2J:smile:", 'a"b; DROP TABLE 投票数'
-    stacked(**{key: line()}).rename(columns={"group": name}).to_parquet("t.parquet")
+    stacked(**{key: line()}, other=line(wrong=[])).rename(columns={"group": name}).to_parquet("t.parquet")
     _, output, _ = call("audit", "t.parquet", *AUDIT[2:], "--by", name, "--out", "f.csv")
     assert "=[bold]\\x1b[2J:smile:" in output
     assert set(pd.read_csv("f.csv")[name]) == {"'" + key}
@@ -68,13 +62,13 @@ def test_text_stays_text(call):
 def test_streaming_gives_the_rows_of_the_library(call, monkeypatch):
     table = shuffled(with_errors(sound(5_000, 50), 2, sigmas=30))[["group", "x1", "y"]]
     table.to_parquet("t.parquet")
-    kinds, checking = [], jobs.checking
-    monkeypatch.setattr(jobs, "checking", lambda t, **k: kinds.append(type(t).__name__) or checking(t, **k))
+    held, examine = [], jobs.examine
+    monkeypatch.setattr(jobs, "examine", lambda t, *a: held.append(t.whole is not None) or examine(t, *a))
     formula = "y ~ center(x1)"
     command = ("audit", "t.parquet", "--y", formula, "--by", "group", "--fallback", "[]", "--scope", "table")
     assert call(*command, "--memory-limit", "150MB", "--all-rows", "--out", "all.parquet")[0] == 0
     _, output, _ = call(*command, "--out", "f.parquet")
-    assert kinds == ["DuckDBPyRelation", "Table"]
+    assert held == [False, True]
     flags = rf.audit(table, formula, by="group", scope="table")["robust_outlier"]
     assert list(pd.read_parquet("all.parquet")["robust_outlier"]) == list(flags)
     assert pq.read_metadata("f.parquet").num_rows == flags.sum() > 5_000
@@ -96,7 +90,12 @@ def test_demo_without_the_report_extra(call, monkeypatch):
         ('stor = "a"\n' + CHECK, "Did you mean 'store'?"),
         (CHECK + "min_ration = 2", "Did you mean 'min_ratio'?"),
         (CHECK + CHECK, "2 checks have the name 'y'"),
-        (CHECK + 'sql = "FROM t"', "either source"),
+        (CHECK + 'sql = "FROM t"', "is no SQLite file"),
+        (CHECK + 'sql = "FROM t"\ntable = "t"', "either `table` or `sql`"),
+        (CHECK + 'results = "flagged"', "this source is none"),
+        (CHECK + 'where = "x < ${UNSET}"', "no variable UNSET"),
+        ('[[check]]\ny = "y"', "The source is missing"),
+        ('[[check]]\ny = "y"\nsource = "postgresql://127.0.0.1/shop"', "Give `table` or `sql` too"),
         (CHECK + 'report = "t.csv"', "overwrite an input"),
         ('[[check]]\nsource = "t.csv"\ny = "y ~ print(x)"', "print"),
         ('[[check]]\nsql = "FROM absent"\ny = "y"', "absent"),
@@ -133,14 +132,6 @@ def test_runs_are_stored_beside_the_config(call, monkeypatch):
     assert [(each["run_id"], each["flagged"]) for each in runs] == [("quiet", 0), ("../../a:b", 2)]
     assert "../../a:b" in call("history", "../audits")[1]
     assert len(pd.read_parquet("../audits/y")) == 2
-
-
-def test_ctrl_c_inside_duckdb_stops_all_checks(call, monkeypatch):
-    def interrupted(*_):
-        raise RuntimeError("Query interrupted") from KeyboardInterrupt()
-
-    monkeypatch.setattr(jobs, "held_if_small", interrupted)
-    assert run(call, CHECK + CHECK + 'name = "second"')[:2] == (130, "")
 
 
 def test_a_date_beyond_the_calendar_of_python_stops_nothing(call):
@@ -233,6 +224,62 @@ def test_a_wrong_call_and_a_crash_show_no_secret(call, monkeypatch):
     uri = "postgresql://audit:Zq9xZq9x@127.0.0.1/shop"
     code, *printed = call(*AUDIT, uri, "--json")
     assert (code, "".join(printed).count("audit:***@")) == (2, 2)
-    monkeypatch.setattr(jobs, "checking", lambda *_, **__: {}[uri])
+    monkeypatch.setattr(jobs, "examine", lambda *_, **__: {}[uri])
     code, *printed = call(*AUDIT, "--json")
     assert (code, "Zq9x" in "".join(printed)) == (3, False)
+
+
+@pytest.mark.parametrize("twice", [("--y", "x"), ("--where", "x > 1", "--where=x < 50")])
+def test_a_second_value_is_never_dropped(call, twice):
+    code, _, errors = call(*AUDIT, *twice)
+    assert code == 2
+    assert f"{twice[0]} takes one value" in errors
+
+
+def test_key_names_the_rows(call):
+    line().assign(first=lambda t: t.index + 100, id=lambda t: t.index + 900).to_csv("t.csv", index=False)
+    listed = call(*AUDIT, "--key", "id")[1]
+    assert ("907" in listed, "107" in listed) == (True, False)
+
+
+def test_order_puts_the_largest_amount_first(call):
+    stacked(fine=line(), coarse=line(wrong=[9]).eval("y = 100 * (y - 5 * planted)")).to_csv("t.csv")
+    command = (*AUDIT, "--by", "group", "--spread", "constant", "--json", "--out", "f.csv")
+    for order, groups in [("evidence", ["fine", "fine", "coarse"]), ("amount", ["coarse", "fine", "fine"])]:
+        worst = json.loads(call(*command, "--order", order)[1])["worst"]
+        assert [row["group"] for row in worst] == list(pd.read_csv("f.csv")["group"]) == groups
+
+
+def test_the_worst_rows_are_plain_json_without_other_columns(call):
+    rows = "SELECT 'secret' AS note, DATE '2025-01-01' + x::INT AS day, x::DECIMAL(9, 2) AS x, y FROM 't.csv'"
+    _, output, _ = run(call, f'[[check]]\nsql = "{rows}"\ny = "y"\nx = "x"\nkey = "day"', "--json")
+    worst = json.loads(output)["checks"][0]["worst"]
+    assert sorted((row["day"], row["x"]) for row in worst) == [("2025-01-08", 7), ("2025-02-01", 31)]
+    assert all(row["y"] > row["robust_upper"] > row["robust_fitted"] for row in worst)
+    assert "secret" not in output
+
+
+@pytest.mark.parametrize(
+    "carried",
+    [pa.array([1] * 60, pa.duration("s")), pa.array([1] * 60, pa.decimal256(50, 0)), "interval"],
+    ids=["duration", "decimal256", "interval"],
+)
+def test_a_column_that_cannot_be_written_as_it_is_stops_the_audit(call, carried, monkeypatch):
+    if isinstance(carried, str):
+        duckdb.sql("SELECT *, INTERVAL 1 MONTH AS odd FROM 't.csv'").to_parquet("t.parquet")
+    else:
+        pq.write_table(pa.table(line()).append_column("odd", carried), "t.parquet")
+    assert call("audit", "t.parquet", *AUDIT[2:])[0] == 0
+    monkeypatch.setattr(jobs, "examine", None)
+    stores = 'store = "s"\n' + CHECK.replace("t.csv", "t.parquet")
+    for code, _, errors in [call("audit", "t.parquet", *AUDIT[2:], "--out", "f.parquet"), run(call, stores)]:
+        assert (code, errors.count("\n"), "'odd'" in errors) == (2, 1, True)
+
+
+def test_a_warning_is_one_plain_line(call, monkeypatch):
+    def warning(*arguments, examine=jobs.examine):
+        warnings.warn("The line bends.\nTry log(y).", rf.ModelWarning, stacklevel=1)
+        return examine(*arguments)
+
+    monkeypatch.setattr(jobs, "examine", warning)
+    assert call(*AUDIT, "--quiet") == (0, "", "Warning: The line bends. Try log(y).\n")

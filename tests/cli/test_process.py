@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sysconfig
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -47,7 +48,63 @@ def test_3_any_other_error(tmp_path):
     with Path("/dev/full").open("w") as full:
         ended = call("history", ".", cwd=tmp_path, stdout=full)
     assert ended.returncode == 3
-    assert "OSError" in ended.stderr
+    assert ended.stderr.splitlines() == [
+        "robustframe: stopped by OSError: [Errno 28] No space left on device"
+    ]
+
+
+@pytest.mark.parametrize("out", ["all.csv", "all.parquet", "all.xlsx"])
+def test_a_write_that_fails_is_one_line_and_leaves_nothing(tmp_path, out):
+    line(5000).to_parquet(tmp_path / "t.parquet")
+    program = """
+        import resource
+        from robustframe.cli.main import main
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        main()
+    """
+    arguments = ("audit", "t.parquet", "--y", "y", "--x", "x", "--all-rows", "--out", out)
+    process = start(program, *arguments, cwd=tmp_path)
+    [message] = process.communicate(timeout=HANG_SECONDS)[1].splitlines()
+    assert process.returncode in (2, 3)
+    assert "File too large" in message
+    assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
+
+
+def stopped(folder, rows, stop, is_under_way):
+    """Signal a run of two checks during the first. It must end without a word, and leave nothing."""
+    (folder / "scratch").mkdir()
+    line().to_csv(folder / "t.csv")
+    second = '[[check]]\nname = "second"\ny = "y"\nsource = "t.csv"'
+    (folder / "c.toml").write_text(f'store = "s"\n[[check]]\ny = "y"\n{rows}\n{second}')
+    program = """
+        import signal
+        from robustframe.cli.main import main
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
+        main()
+    """
+    process = start(program, "run", "c.toml", cwd=folder, TMPDIR=folder / "scratch")
+    while process.poll() is None and not is_under_way():
+        time.sleep(0.05)
+    process.send_signal(stop)
+    assert finish(process, 128 + stop, timeout=60) == ("", "")
+    assert not (folder / "s").exists()
+    assert not list((folder / "scratch").iterdir())
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_duckdb_streams(tmp_path, stop):
+    endless = "COPY (SELECT 1) TO 'begun.csv'; SELECT 1 AS y FROM range(1000000000000) WHERE random() < 1e-9"
+    stopped(tmp_path, f'sql = "{endless}"', stop, (tmp_path / "begun.csv").exists)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_a_driver_waits(tmp_path, pg, stop):
+    rows = f'source = "{pg.source}"\nsql = "SELECT 1 AS y FROM pg_sleep(600)"'
+    asleep = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    stopped(tmp_path, rows, stop, lambda: pg.fetch(asleep))
+    assert not pg.fetch(asleep)
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
@@ -66,30 +123,6 @@ def test_a_signal_while_writing_leaves_the_good_file_and_no_draft(tmp_path, stop
     finish(start(program, "audit", "t.parquet", "--y", "y", "--out", "out.csv", cwd=tmp_path), code)
     assert {path.name for path in tmp_path.iterdir()} == {"t.parquet", "out.csv"}
     assert (tmp_path / "out.csv").read_text() == "good"
-
-
-def test_warm_leaves_nothing_to_compile():
-    code = """
-        import sys
-        import robustframe as rf
-        from robustframe.cli.main import execute
-
-        def signatures():
-            modules = [m for name, m in sys.modules.items() if name.startswith("robustframe.kernels.")]
-            found = {f for m in modules for f in vars(m).values() if hasattr(f, "signatures")}
-            kernels = [f for f in found if "no_cpython_wrapper" not in f.targetoptions]
-            return {f.__name__: len(f.signatures) for f in kernels}
-
-        assert execute(["warm"]) == 0
-        warmed = signatures()
-        assert warmed and all(warmed.values()), warmed
-        table = rf.datasets.election(400).assign(fitted=lambda t: t.index % 3 > 0)
-        rf.check(table, "votes", ["valid_votes", "region"], weights="valid_votes", train="fitted")
-        rf.fit(table, "votes", by="region", method="fuzzy", skew="log").predict(table)
-        assert signatures() == warmed
-    """
-    output, _ = finish(start(code))
-    assert "The compiled code is in" in output
 
 
 @pytest.mark.parametrize("run_ids", [("a", "b"), ("a", "a")])

@@ -1,94 +1,90 @@
 """robustframe audit"""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from pathlib import PurePath
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import typer
 
 from robustframe.checks import CheckResult
 from robustframe.cli.exits import Exit
 from robustframe.cli.jobs import Job, perform
-from robustframe.cli.options import Json, MemoryLimit, Quiet, given, with_audit_options
-from robustframe.cli.outputs import REPORT_SUFFIXES, ROW_SUFFIXES, check_destination, write_rows
+from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given, with_audit_options
+from robustframe.cli.outputs import write_rows
+from robustframe.cli.sources import Source
+from robustframe.cli.summaries import SHOWN_ROWS, worst_rows
 from robustframe.cli.terminal import alert, print_json, print_table, say, working
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import RobustFrameError
-from robustframe.files.reading import find_files
+from robustframe.files.storage import shown
 from robustframe.options import Options
-from robustframe.redaction import without_secrets
-from robustframe.report import html
-from robustframe.report.html.listing import list_flags
+from robustframe.pipeline.findings import in_order
+from robustframe.report.listing import list_flags
+from robustframe.report.signoff import sign_off
 from robustframe.text import counted, model, percent
 
-# With the summary, these fit on one screen.
-_SHOWN_ROWS = 10
+_WRITTEN_COLUMNS = Options.columns
+_JSON_COUNTS = ("rows", "checked", "flagged", "status_counts")
 
 
 @with_audit_options
 def audit(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="Parquet, CSV, xlsx or JSON Lines; or a quoted glob.")
-    ],
+    location: Annotated[
+        str | None,
+        typer.Argument(metavar="SOURCE", help="A file, a quoted glob or a URI; or a database, with --table."),
+    ] = None,
+    *,
     y: Annotated[str, typer.Option("--y", metavar="COLUMN", help="The column to check, or a formula.")],
+    table: Table = None,
+    sql: Sql = None,
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the flagged rows: .parquet, .csv or .xlsx.")
     ] = None,
     all_rows: Annotated[bool, typer.Option("--all-rows", help="Write every row to --out.")] = False,
+    order: Annotated[
+        Literal["evidence", "amount"],
+        typer.Option(help="Put first the strongest flags, or the largest residuals."),
+    ] = "evidence",
     report: Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML report.")] = None,
     as_json: Json = False,
     quiet: Quiet = False,
     memory_limit: MemoryLimit = None,
     **keywords: Any,
 ) -> Exit:
-    """Audit a file and show the rows to check.
+    """Audit a table and show the rows to check.
 
     Exits with 0 once it was audited, and with 1 only if too little of it could be checked.
     """
-    chosen = {"y": y, "name": PurePath(file).name or file, "scope": Options.scope, **given(keywords)}
-    job = replace(Job.parse(file, chosen), keeps_unread=all_rows)
-    columns = Options.parse(y, columns=chosen.get("columns", Options.columns)).columns
-    _check_outputs(file, out, report, all_rows)
-    if report is not None:
-        job = job.with_columns(html.REPORT_COLUMNS)
-    with perform(job, memory_limit, quiet) as (result, notes), working("Writing", quiet):
+    if all_rows and out is None:
+        raise RobustFrameError("--all-rows needs --out, the file to write them to.")
+    source = Source(location, table, sql)
+    chosen = {"y": y, "name": source.name, "scope": Options.scope, **given(keywords)}
+    job = Job.parse(source, chosen, memory_limit=memory_limit, out=out, report=report, keeps_unread=all_rows)
+    result, notes = perform(job, quiet)
+    with working("Writing", quiet):
         if out is not None:
-            write_rows(result, out, columns, all_rows)
+            columns = Options.parse(y, columns=chosen.get("columns", _WRITTEN_COLUMNS)).columns
+            flagged = in_order(result.audit.flagged.rows, order, job.options.prefix).arrow
+            write_rows(result, None if all_rows else flagged, out, columns)
         if report is not None:
             result.write_report(report, notes=notes, verdict=False)
 
-    out, report = (place and without_secrets(place) for place in (out, report))
+    out, report = (place and shown(place) for place in (out, report))
     if not (quiet or as_json):
-        _show(result, notes, out is not None)
+        _show_summary(result, notes)
+        _show_rows(result, order, out is not None)
         _show_files(result, out, report, all_rows)
     too_little = "too_little_checked" in result.failures
     if too_little:
-        alert(result.reasons[0])  # What could be checked is judged first.
+        alert(*(reason.text for reason in result._reasons if reason.failure == "too_little_checked"))
     if as_json:
-        print_json(_summary(result, notes) | {"out": out, "report": report})
+        summary = {name: value for name, value in result.summary().items() if name in _JSON_COUNTS}
+        print_json(
+            summary | {"notes": notes, "worst": worst_rows(result, order), "out": out, "report": report}
+        )
     return Exit.FAILED if too_little else Exit.OK
 
 
-def _check_outputs(file: str, out: str | None, report: str | None, all_rows: bool) -> None:
-    inputs = find_files(file)
-    if out is not None:
-        check_destination("--out", out, ROW_SUFFIXES, inputs)
-    elif all_rows:
-        raise RobustFrameError("--all-rows needs --out, the file to write them to.")
-    if report is not None:
-        check_destination("--report", report, REPORT_SUFFIXES, inputs)
-        html.require_extra()
-
-
-def _summary(result: CheckResult[Any], notes: Sequence[str]) -> dict[str, Any]:
-    summary = result.summary()
-    return {name: summary[name] for name in ("rows", "checked", "flagged", "status_counts")} | {
-        "notes": notes
-    }
-
-
-def _show(result: CheckResult[Any], notes: Sequence[str], is_written: bool) -> None:
+def _show_summary(result: CheckResult[Any], notes: Sequence[str]) -> None:
     flagged, counts = result.findings
     say(f"{result.name}: {model(result.options)}", *notes)
     share = f" ({percent(len(flagged), result.checked)})" if len(flagged) else ""
@@ -96,29 +92,28 @@ def _show(result: CheckResult[Any], notes: Sequence[str], is_written: bool) -> N
         f"{result.checked:,} of {counted(result.rows, 'row')} checked, {len(flagged):,} flagged{share}.",
         style="bold",
     )
-    say(*_unchecked(counts))
-    if not len(flagged):
+    for status, meaning in STATUS_MEANINGS.items():
+        if counts.get(status) and status not in CHECKED_STATUSES:
+            say(f"{counted(counts[status], 'row')} not checked ({status}). {meaning}")
+    say(*sign_off(result.audit, result.audit.flagged.rows))
+
+
+def _show_rows(result: CheckResult[Any], order: str, is_written: bool) -> None:
+    audit = result.audit
+    listing = list_flags(audit, audit.flagged.rows, SHOWN_ROWS, order=order, key=result.rules.key)
+    if not listing.lines:
         return
-    listing = list_flags(flagged, result.options, _SHOWN_ROWS)
-    say("", "Rows to check, strongest evidence first:")
+    say("", f"Rows to check, {listing.order}:")
     print_table(
         listing.labels,
-        [*listing.predictors, listing.response, "expected", "score", "p-value"],
+        [*listing.predictors, listing.response, "expected", "slip", "score", "p-value"],
         (
-            [*each.labels, *each.predictors, each.found, each.expected, each.score, each.p_value]
-            for each in listing.lines
+            [*line.labels, *line.predictors, line.found, line.expected, line.slip, line.score, line.p_value]
+            for line in listing.lines
         ),
     )
-    if len(flagged) > _SHOWN_ROWS:
-        say(f"... and {len(flagged) - _SHOWN_ROWS:,} more{'' if is_written else '; --out writes them all'}.")
-
-
-def _unchecked(counts: Mapping[str, int]) -> list[str]:
-    return [
-        f"{counted(counts[status], 'row')} not checked ({status}). {meaning}"
-        for status, meaning in STATUS_MEANINGS.items()
-        if counts.get(status) and status not in CHECKED_STATUSES
-    ]
+    if listing.omitted:
+        say(f"... and {listing.omitted:,} more{'' if is_written else '; --out writes them all'}.")
 
 
 def _show_files(result: CheckResult[Any], out: str | None, report: str | None, all_rows: bool) -> None:

@@ -38,7 +38,7 @@ def demo(
     try:
         require_extra()
     except MissingExtraError as error:
-        code = audit(table, _Y, x=[_X], by=[_BY], out=flagged, quiet=quiet)
+        code = audit(table, y=_Y, x=[_X], by=[_BY], out=flagged, quiet=quiet)
         alert(f"No report was written. {error}")
         return code
-    return audit(table, _Y, x=[_X], by=[_BY], out=flagged, report=report, quiet=quiet)
+    return audit(table, y=_Y, x=[_X], by=[_BY], out=flagged, report=report, quiet=quiet)

@@ -2,34 +2,41 @@
 
 import contextlib
 import datetime
-from collections.abc import Mapping
-from pathlib import Path
+import time
 from typing import Annotated, Any
 
 import typer
 
-from robustframe.checks import CheckResult
 from robustframe.checks.store import new_run_id
-from robustframe.cli.config import parse_check, read_config, with_keys
+from robustframe.cli.config import Config, read_config, with_keys
 from robustframe.cli.exits import Exit, announce
 from robustframe.cli.jobs import perform
-from robustframe.cli.options import Json, Quiet
-from robustframe.cli.outputs import REPORT_SUFFIXES, check_destination, check_store
+from robustframe.cli.options import ConfigFile, Json, Quiet
+from robustframe.cli.outputs import check_destination, withdraw, write_text
+from robustframe.cli.summaries import COUNTS, Outcome, gravest, junit, markdown, worst_rows
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
-from robustframe.files.reading import find_files
-from robustframe.redaction import without_secrets
-from robustframe.report.html import REPORT_COLUMNS, withdraw_report
-from robustframe.text import number
+from robustframe.errors import RobustFrameError
+from robustframe.files.storage import address
+from robustframe.redaction import redact
 
-_BY_GRAVITY = ("pass", "warn", "fail", "error")
-_COUNTS = ("rows", "checked", "flagged")
+# The file in which GitHub Actions takes a step's summary has no suffix.
+_SUFFIXES = {junit: [".xml"], markdown: [".md", ".markdown", ".txt", ""]}
 
 
 def run(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A TOML file of checks.")],
+    config: ConfigFile,
     run_id: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Names this run in the store. A retry with the same id replaces it."),
+    ] = None,
+    select: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Run only this check; repeat for more.")
+    ] = None,
+    junit_file: Annotated[
+        str | None, typer.Option("--junit", metavar="FILE", help="Write the verdicts as JUnit XML, for CI.")
+    ] = None,
+    markdown_file: Annotated[
+        str | None, typer.Option("--markdown", metavar="FILE", help="Write a summary in Markdown, for chat.")
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
@@ -38,65 +45,63 @@ def run(
 
     Exits with 0 if all pass or warn, 1 if one failed, 2 for a wrong config or input, 3 for other errors.
     """
-    checks, memory_limit = read_config(config)
     if run_id is None:
         run_id = new_run_id(datetime.datetime.now(datetime.UTC))
-    codes, summaries = [], []
-    # All paths are relative to the config, those inside a query too.
-    with contextlib.chdir(config.parent):
-        for name, table in checks.items():
-            code, summary = _run_check(name, table, run_id, memory_limit, quiet, quiet or as_json)
-            codes.append(code)
-            summaries.append(summary)
-    if as_json:
-        status = max((summary["status"] for summary in summaries), key=_BY_GRAVITY.index)
-        print_json({"status": status, "run_id": run_id, "checks": summaries})
-    elif not quiet and len(summaries) > 1:
-        rows = (
-            [each["name"], each["status"], *(number(each.get(count)) for count in _COUNTS)]
-            for each in summaries
-        )
-        print_table(["check", "status"], _COUNTS, rows, status=1)
-    return max(codes)
+    files = {render: file for render, file in [(junit, junit_file), (markdown, markdown_file)] if file}
+    for render, file in files.items():
+        check_destination(f"--{render.__name__}", file, [config], _SUFFIXES[render])
 
+    def write_files(outcomes: list[Outcome]) -> None:
+        for render, file in files.items():
+            write_text(render(outcomes, run_id), file)
 
-def _run_check(
-    name: str, table: Mapping[str, Any], run_id: str, memory_limit: str | None, quiet: bool, terse: bool
-) -> tuple[Exit, dict[str, Any]]:
-    """A verdict that was reached is told and stored even if its report then cannot be written."""
-    summary: dict[str, Any] = {"name": name}
-    report = table.get("report")
     try:
-        job = parse_check(table, run_id)
-        check_store(job)
-        if report is not None:
-            check_destination(
-                "report", report, REPORT_SUFFIXES, [] if job.is_query else find_files(job.source)
-            )
-            job = job.with_columns(REPORT_COLUMNS)
-        with perform(job, memory_limit, quiet) as (result, remarks):
-            notes = list(map(with_keys, remarks))
-            summary = result.summary() | {"notes": [*notes, *result.notes]}
-            _tell(result, notes, terse)
-            if report is not None:
-                with working("Writing the report", quiet):
-                    result.write_report(report, notes=notes)
-                place = report if "://" in report else str(Path(report).expanduser().resolve())
-                summary["report"] = without_secrets(place)
-                if not terse:
-                    say(f"Wrote the report to {summary['report']}")
+        checks = read_config(config)
+        names = checks.select(select or checks.checks)
+    except RobustFrameError as error:  # The files of an earlier run would look current.
+        write_files([Outcome.of_error(config.name, Exit.WRONG_INPUT, redact(error))])
+        raise
+    with contextlib.chdir(config.parent):
+        outcomes = [_run_check(checks, name, {"run_id": run_id}, quiet, as_json) for name in names]
+    write_files(outcomes)
+    if as_json:
+        summaries = [outcome.summary for outcome in outcomes]
+        print_json({"status": gravest(outcomes), "run_id": run_id, "checks": summaries})
+    elif not quiet and len(outcomes) > 1:
+        print_table(["check", "status"], COUNTS, (outcome.cells for outcome in outcomes), status=1)
+    return max(outcome.code for outcome in outcomes)
+
+
+def _run_check(config: Config, name: str, overrides: dict[str, Any], quiet: bool, as_json: bool) -> Outcome:
+    """A verdict that was reached is told and stored even if its report then cannot be written."""
+    start, summary, terse = time.monotonic(), dict[str, Any](), quiet or as_json
+    try:
+        job = config.job(name, **overrides)
+        result, remarks = perform(job, quiet)
+        notes = list(map(with_keys, remarks))
+        summary = result.summary() | {"notes": [*notes, *result.notes]}
+        if as_json:  # Naming the rows may take a pass over the table.
+            summary["worst"] = worst_rows(result)
+        headline, *details = str(result).split("\n")
+        lines = [headline, *(f"  {line}" for line in [*notes, *details])]
+        _tell(result.status, lines, terse)
+        if job.report is not None:
+            with working("Writing the report", quiet):
+                result.write_report(job.report, notes=notes)
+            summary["report"] = address(job.report)
+            if not terse:
+                say(f"Wrote the report to {summary['report']}")
+        outcome = Outcome(Exit.OK if result.passed else Exit.FAILED, summary, lines)
     except Exception as error:
         code, message = announce(error, f"Check {name!r}", with_keys)
-        if isinstance(report, str) and report.lower().endswith(REPORT_SUFFIXES):
-            withdraw_report(report, f"Check {name!r}, run {run_id}: {message}")
-        return code, summary | {"status": "error", "error": message}
-    return Exit.OK if result.passed else Exit.FAILED, summary
+        withdraw(config.checks[name].get("report"), f"Check {name!r}, run {overrides['run_id']}: {message}")
+        outcome = Outcome.of_error(name, code, message, summary)
+    return outcome._replace(seconds=time.monotonic() - start)
 
 
-def _tell(result: CheckResult[Any], notes: list[str], terse: bool) -> None:
-    headline, *details = str(result).split("\n")
+def _tell(status: str, lines: list[str], terse: bool) -> None:
     if not terse:
-        say(headline, style=STATUS_STYLES[result.status])
-        say(*(f"  {line}" for line in [*notes, *details]))
-    elif result.status != "pass":
-        alert(headline, *(f"  {line}" for line in [*notes, *details]))
+        say(lines[0], style=STATUS_STYLES[status])
+        say(*lines[1:])
+    elif status != "pass":
+        alert(*lines)

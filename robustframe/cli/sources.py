@@ -1,0 +1,139 @@
+"""Where a command's rows come from: files, a database or a query."""
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePath
+from typing import NamedTuple, TypeAlias
+
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from robustframe.cli.terminal import working
+from robustframe.databases import is_database, read_database
+from robustframe.engine.threads import usable_cores
+from robustframe.errors import RobustFrameError
+from robustframe.files.finding import local_files
+from robustframe.files.reading import read_files, read_query
+from robustframe.files.request import Columns, Loaded, ReadOptions
+from robustframe.files.roles import read_typed
+from robustframe.files.storage import is_uri, shown
+from robustframe.hosts.duckdb import SETTINGS, batches
+from robustframe.hosts.spool import Spool
+from robustframe.hosts.table import Table
+from robustframe.quoting import literal
+from robustframe.redaction import redact
+
+Reader: TypeAlias = Callable[[Columns, ReadOptions], Loaded]
+
+# What DuckDB says of a damaged file or a wrong query. Through Arrow's reader these arrive as Arrow's own.
+BAD_INPUT = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException, pa.ArrowInvalid, OSError)
+
+# A check of a database often runs on its server, so by default it keeps within 2 GB. Rows in memory may take
+# this many bytes. More are streamed through two DuckDB databases, in which a thread needs about 125 MB.
+_SPARING_ROOM = 600e6
+_SPARING_LIMIT, _SPARING_THREADS = "500MB", 4
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """Files; or a table or a query of a database; or, with no location, a query that DuckDB runs."""
+
+    location: str | None
+    table: str | None = None
+    sql: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.table is not None and self.sql is not None:
+            raise RobustFrameError("Give either --table or --sql.")
+        if self.location is None and self.sql is None:
+            raise RobustFrameError("The source is missing: give a file, a glob or a database, or else --sql.")
+        if self.is_files and is_database(str(self.location)):
+            raise RobustFrameError(f"{self.location} is a database. Give --table or --sql too.")
+
+    @property
+    def is_files(self) -> bool:
+        return self.table is None and self.sql is None
+
+    @property
+    def is_database(self) -> bool:
+        return self.location is not None and not self.is_files
+
+    @property
+    def name(self) -> str:
+        """A short name, which holds no secret."""
+        if not self.is_files:
+            return self.table or "query"
+        location = shown(str(self.location))
+        return PurePath(location.partition("?")[0] if is_uri(location) else location).name or location
+
+    def local_files(self) -> list[Path]:
+        """The files that no output may replace."""
+        if self.is_files:
+            return local_files(str(self.location))
+        return [] if self.location is None else [Path(self.location).expanduser()]
+
+
+class SourceRows(NamedTuple):
+    table: Table
+    names: dict[str, str]  # from each name as the user gave it to the table's own spelling
+    notes: list[str]  # on how it was read
+
+
+def read_source(
+    source: Source,
+    load: Callable[[Reader], Loaded],
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    quiet: bool = False,
+) -> SourceRows:
+    """The rows that `load` asks of the source's reader. Those that do not fit in memory are on disk."""
+    room = None
+    if source.is_database and memory_limit is None:
+        room, memory_limit, threads = _SPARING_ROOM, _SPARING_LIMIT, threads or _SPARING_THREADS
+    with _connect(memory_limit, threads) as con, working(f"Reading {source.name}", quiet):
+        try:
+            loaded = load(_reader(con, source))
+            # The reader may have set the time zone.
+            settings = con.sql(
+                f"SELECT name, value FROM duckdb_settings() WHERE name IN {SETTINGS}"
+            ).fetchall()
+            with batches(loaded.relation) as reader:
+                spool = Spool(reader.schema, dict(settings), room)
+                for batch in reader:
+                    spool.add(batch)
+        except BAD_INPUT as error:
+            subject = shown(source.location or "the query")
+            raise RobustFrameError(f"Cannot read {subject}: {str(error).splitlines()[0]}") from None
+    return SourceRows(spool.table(), loaded.names, list(map(redact, loaded.notes)))
+
+
+def _reader(con: DuckDBPyConnection, source: Source) -> Reader:
+    if source.location is None:
+        return partial(read_query, con, str(source.sql))
+    if source.is_files:
+        return partial(read_files, con, source.location)
+    return partial(read_typed, con, read_database(con, source.location, source.table, source.sql))
+
+
+@contextmanager
+def _connect(memory_limit: str | None, threads: int | None) -> Iterator[DuckDBPyConnection]:
+    # By default DuckDB spills into the working directory.
+    with (
+        tempfile.TemporaryDirectory(prefix="robustframe-") as spill,
+        duckdb.connect(config={"temp_directory": spill}) as con,
+    ):
+        con.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        if threads is not None:
+            con.execute(f"SET threads = {min(threads, usable_cores())}")
+        if memory_limit is not None:
+            try:
+                con.execute(f"SET memory_limit = {literal(memory_limit)}")
+            except duckdb.Error:
+                raise RobustFrameError(
+                    f"The memory limit must be a size such as 4GB, not {memory_limit!r}."
+                ) from None
+        yield con

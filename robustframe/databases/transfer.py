@@ -1,0 +1,97 @@
+"""Rows from a database into DuckDB, and flagged rows back. Whatever goes wrong is told in one line."""
+
+import re
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from robustframe.databases.database import Database, qualified, scheme
+from robustframe.databases.postgres import Postgres
+from robustframe.databases.sqlite import SQLite, is_sqlite_file
+from robustframe.errors import RobustFrameError
+from robustframe.redaction import redact, remember_secrets
+
+Result = TypeVar("Result")
+
+_BY_SCHEME = {"postgresql": Postgres, "postgres": Postgres, "sqlite": SQLite, "": SQLite}
+# What drivers put before the database's own words.
+_PREAMBLE = re.compile(r"^([A-Z_]+: )?(\[\w+\] )?(.*\b(ERROR|FATAL):  )?")
+
+
+def is_database(location: str) -> bool:
+    """Whether a source is plainly no file of rows. Other drivers are known by the table that is asked for."""
+    return scheme(location) in _BY_SCHEME if scheme(location) else is_sqlite_file(location)
+
+
+def read_database(
+    con: DuckDBPyConnection, location: str, table: str | None = None, query: str | None = None
+) -> DuckDBPyRelation:
+    """Copy a table, or a query's rows, into `con`, which spills to disk what does not fit in its memory."""
+    name = f"rows_{uuid.uuid4().hex}"
+
+    def copy(database: Database) -> DuckDBPyRelation:
+        batches = database.read(query or f"SELECT * FROM {qualified(database.locate(str(table)))}")
+        first = next(batches)
+        con.from_arrow(pa.table(first)).create(name)
+        for batch in batches:
+            con.from_arrow(pa.table(batch)).insert_into(name)
+        return database.typed(con.table(name), first.schema)
+
+    with _explained(f"Cannot read {table or 'the query'} from", location):
+        return _in_transaction(copy, location, writes=False)
+
+
+def write_results(location: str, table: str, rows: pa.Table, run: Mapping[str, str]) -> None:
+    """Put `rows` in the place of the same run's, in one transaction. The columns of `run` mark its rows."""
+    for at, (name, value) in enumerate(run.items()):
+        rows = rows.add_column(at, name, pa.repeat(value, len(rows)))
+
+    def replace(database: Database) -> None:
+        target = database.locate(table)
+        if not set(run) <= set(database.columns(target, rows)):
+            raise RobustFrameError(
+                f"It lacks the columns {' and '.join(run)}, so it holds no results. Name a new table."
+            )
+        database.delete(target, run)
+        database.append(target, rows)
+
+    with _explained(f"Cannot write {table} in", location):
+        _in_transaction(replace, location, writes=True)
+
+
+def _in_transaction(work: Callable[[Database], Result], location: str, writes: bool) -> Result:
+    """Only a write that ends well is committed."""
+    kind = _BY_SCHEME.get(scheme(location), Database)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error" if writes else "ignore", "Cannot disable autocommit")
+        connection = kind.connect(location, writes)
+    # On the main thread a driver would hold up SIGTERM, and would turn Ctrl-C into an ordinary error.
+    with connection, connection.cursor() as cursor, ThreadPoolExecutor(1) as worker:
+        try:
+            result = worker.submit(work, kind(connection, cursor)).result()
+        except (KeyboardInterrupt, SystemExit):
+            with suppress(connection.Error):  # Not every driver can.
+                cursor.adbc_cancel()
+            raise
+        if writes:
+            connection.commit()
+    return result
+
+
+@contextmanager
+def _explained(failure: str, location: str) -> Iterator[None]:
+    remember_secrets(location)
+    try:
+        yield
+    except Exception as error:
+        is_drivers = type(error).__module__.startswith("adbc_driver")
+        if not is_drivers and not isinstance(error, RobustFrameError | OSError | pa.ArrowException | Warning):
+            raise
+        cause = _PREAMBLE.sub("", redact(error).strip().partition("\n")[0]) or "the connection was lost"
+        raise RobustFrameError(f"{failure} {redact(location)}: {cause}") from None
