@@ -29,6 +29,8 @@ def progress_bar(wanted: bool | None) -> Iterator[Progress | None]:
                 bar(share)
 
         yield report
+        if wanted or shown:
+            report(1.0)
 
 
 def _open_bar(stack: ExitStack) -> Progress:

@@ -2,6 +2,8 @@
 
 import ast
 import dataclasses
+import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +22,7 @@ LAYERS = [
     *["sql", "dbt", "datasets", "accessors", "__init__", "cli", "__main__"],
 ]
 LIBRARIES = {"kernels": {"numpy", "numba", "llvmlite"}, "engine": {"numpy", "scipy"}}
+HOST_TYPES = re.compile(r"DataFrame|LazyFrame|Table\b|Relation|Library|sparkSession|lazyframe")
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
@@ -44,9 +47,32 @@ def test_a_module_imports_only_from_its_layer_and_below(module):
             assert library in LIBRARIES[layer], name
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count too. A package's own __init__ is only its front door."""
+    paths = {
+        ".".join(("robustframe", *module.with_suffix("").parts)).removesuffix(".__init__"): module
+        for module in MODULES
+    }
+
+    def module_of(name):
+        return name if name in paths else name.rpartition(".")[0]
+
+    graph = {
+        name: {module_of(each) for each in imported_by(path)} & paths.keys() for name, path in paths.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(paths)
+
+
+@pytest.mark.parametrize("module", [module for module in MODULES if module.parts[0] != "hosts"], ids=str)
+def test_only_the_hosts_ask_which_host_a_frame_has(module):
+    for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "hasattr", "issubclass"):
+            assert not HOST_TYPES.search(ast.unparse(node.args[1])), ast.unparse(node)
+
+
 def test_importing_the_package_loads_nothing_optional_or_slow():
     loaded = subprocess.check_output([sys.executable, "-c", "import sys, robustframe; print(*sys.modules)"])
-    unwanted = {"duckdb", "formulaic", "jinja2", "matplotlib", "pandera", "pyspark", "rich", "typer"}
+    unwanted = {"duckdb", "formulaic", "jinja2", "matplotlib", "numba", "pandera", "pyspark", "rich", "typer"}
     assert not {*unwanted, "scipy.optimize", "scipy.stats"} & set(loaded.decode().split())
 
 
@@ -55,3 +81,8 @@ def test_the_tables_of_options_methods_and_columns_agree():
     assert fields == {"y", "x", *options.Keywords.__annotations__}
     assert set(methods.METHODS) == set(options.METHODS)
     assert set(options.ALL_COLUMNS) - set(dir(FittedScores)) == {"rank"}  # It needs the whole table.
+
+
+@pytest.mark.parametrize("field", dataclasses.fields(options.Options), ids=lambda field: field.name)
+def test_the_help_of_audit_explains_every_option(field):
+    assert re.search(rf"^{field.name}\b.*\n    \w+ \w+", rf.audit.__doc__, re.M)

@@ -53,7 +53,7 @@ def test_keys_are_counted_and_rows_are_numbered_and_chosen(engine):
         assert dict(zip(keys.to_pylist(), counts, strict=True)) == {2.5: 3, None: 2, 0.0: 2, **single}
     assert all(table.fold(["id", ROW], lambda source: source.column("id").equals(source.column(ROW))))
     odd = table.where(["id"], lambda source: np.flatnonzero(source.column("id").to_numpy() % 2))
-    assert sorted(engine.to_pandas(odd.frame)["id"]) == [1, 3, 5, 7]
+    assert sorted(odd.in_order(["id"]).read_all()["id"].to_pylist()) == [1, 3, 5, 7]
 
 
 def test_a_relation_is_audited_and_fitted_piece_by_piece(monkeypatch):
