@@ -1,0 +1,141 @@
+"""What a sample says of a column of numbers: whether they are measurements, and how they are recorded."""
+
+import re
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.engine.steps import column_step
+from robustframe.kernels.views import Bools, Floats
+
+# Fewer values than this show no noise to judge one of them by.
+FEWEST_VALUES = 10
+
+# A rule about a column need only hold for this share of its values, since the others may be slips.
+_MOST = 0.95
+# Up to this share of a column may be negative, zero or of a second value, and be nothing but slips.
+_RARE = 0.02
+
+# Where values have no step of their own, their unit is this many digits below a typical value.
+_DIGITS = 7
+# Zeros stand for "none" from this share on. So does a value far from all others, such as −999, from that one.
+_ZERO_SHARE, _MARKER_SHARE = 0.3, 0.05
+
+# Similar whole numbers with this many digits are labels. Shorter ones may well be salaries or populations.
+_LABEL_DIGITS = 9
+_LABEL_WORDS = frozenset({"id", "code", "key", "zip", "zipcode", "postcode", "fips", "nr", "sku", "phone"})
+# The range of whole numbers in a column whose name ends in one of these words, if it is what the word says.
+_CALENDAR = {
+    "year": (1500, 2200),
+    "quarter": (1, 4),
+    "month": (1, 12),
+    "week": (0, 53),
+    "weekday": (0, 7),
+    "day": (1, 31),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "date": (1500_01_01, 2200_12_31),
+}
+# Ids and dates may count time, and so predict. These two are no amounts at all.
+_CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
+
+
+class Column(NamedTuple):
+    """A column of numbers or dates. It is judged unless there is a `reason`."""
+
+    name: Hashable
+    reason: str | None
+    unit: float = 1.0  # the power of ten in which values are recorded
+    knee: float = np.nan  # c of its log scale asinh(v/c), which takes zeros too; NaN if it has no log scale
+    apart: float = np.nan  # a frequent value that is no part of the noise, such as the 0 of "no claim"
+    zeros: bool = True  # whether zeros are ordinary
+    negatives: bool = True
+    key: int = 0  # the number of the key that it also serves as, if it does
+
+    @property
+    def predicts(self) -> bool:
+        return self.reason not in (_CODES, _CLOCK)
+
+
+def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Column:
+    """From the sample of a table with so many rows. A `wanted` column is never taken for labels."""
+    values = np.sort(sample[np.isfinite(sample)])
+    distinct, counts = np.unique(values, return_counts=True)
+    where = "" if len(sample) == rows else " in the sample"
+    if len(values) < FEWEST_VALUES:
+        return Column(name, f"it has fewer than {FEWEST_VALUES} values{where}")
+    if len(distinct) == 1:
+        return Column(name, f"it is constant{where}")
+    reason = None
+    if len(distinct) == 2 and (counts.min() > _RARE * len(values) or set(distinct) == {0, 1}):
+        reason = f"it has only two values{where}"
+    elif not wanted:
+        reason = _label_kind(name, values, distinct, rows * len(values) / len(sample))
+    if reason is not None:
+        return Column(name, reason)
+    apart = _apart(values, distinct[counts.argmax()])
+    values = values[values != apart] if apart else values
+    unit = _unit(values)
+    zeros, negatives = (bool(np.mean(kind) > _RARE) for kind in (values == 0, values < 0))
+    knee = np.nan if negatives else _knee(values, unit, zeros)
+    return Column(name, None, unit, knee, apart, zeros, negatives)
+
+
+def on_grid(values: Floats, unit: Floats | float) -> Bools:
+    """Whether each value is a whole number of units, but for the rounding of a 32-bit float."""
+    steps = values / unit
+    return np.asarray(np.abs(steps - np.rint(steps)) <= 2e-7 * np.abs(steps))
+
+
+def _unit(values: Floats) -> float:
+    finest = 10.0 ** (np.floor(np.log10(np.median(np.abs(values[values != 0])))) - _DIGITS)
+    step, unit = np.array(column_step(values)), 1.0
+    if not step:
+        return float(finest)
+    while unit > finest and not on_grid(step, unit):
+        unit /= 10
+    return unit
+
+
+def _knee(values: Floats, unit: float, zeros: bool) -> float:
+    """Ordinary zeros lie close to the small values on the log scale, and other zeros far below them."""
+    if values[-1] <= 0:
+        return np.nan
+    small = float(np.quantile(values[values > 0], 0.1))
+    return max(unit / 2, small) if zeros else small / 20
+
+
+def _apart(values: Floats, mode: float) -> float:
+    others = values[values != mode]
+    share = 1 - len(others) / len(values)
+    if len(others) < FEWEST_VALUES or share < _MARKER_SHARE:
+        return np.nan
+    low, high = np.quantile(others, [1 - _MOST, _MOST])
+    is_marker = max(low - mode, mode - high) > 3 * (high - low) > 0 and share < 0.5
+    return mode if is_marker or (mode == 0 and share >= _ZERO_SHARE) else np.nan
+
+
+def _label_kind(name: Hashable, values: Floats, distinct: Floats, count: float) -> str | None:
+    """Why these numbers are not measurements, if they are not. The whole table has `count` of them."""
+    if np.mean((values == np.rint(values)) & (values >= 0)) < _MOST:
+        return None
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))] or [""]
+    low, high = np.quantile(values, [_RARE, 1 - _RARE], method="nearest")
+    is_unique = len(distinct) >= 0.99 * len(values)
+    is_serial = is_unique and high - low < 1.1 * count
+    is_long = low >= 10 ** (_LABEL_DIGITS - 1) and high < 2 * low
+    if words[-1] in _LABEL_WORDS or is_serial or is_long:
+        return "it holds ids" if is_unique else _CODES
+    first, last = _CALENDAR.get(words[-1], (np.inf, 0))
+    if first <= low and high <= last and "per" not in words:
+        return "it holds dates or parts of dates"
+    return _CLOCK if _is_clock(values, distinct) else None
+
+
+def _is_clock(values: Floats, distinct: Floats) -> bool:
+    """Two in five amounts end in 60 to 99, and no time does."""
+    hours, minutes = np.divmod(distinct, 100)
+    is_varied = len(distinct) >= 20 and len(np.unique(hours)) >= 6 and len(np.unique(minutes)) >= 4
+    is_valid = np.mean((values % 100 < 60) & (values <= 2400)) >= _MOST and np.mean(minutes < 60) >= 0.85
+    return bool(is_varied and is_valid and np.median(values) >= 300)

@@ -1,0 +1,77 @@
+"""The first stage: from a sample to all that scoring needs. What it returns can be pickled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from robustframe.columns.source import Source
+from robustframe.scanning.blame import SUSPECT, Verdicts
+from robustframe.scanning.choosing import choose
+from robustframe.scanning.customs import Customs, learn_customs
+from robustframe.scanning.layout import Layout
+from robustframe.scanning.lines import Form, Lines
+from robustframe.scanning.matrix import Matrix
+from robustframe.scanning.models import NO_COLUMN, Models
+from robustframe.scanning.noise import Shape, learn_shape
+from robustframe.scanning.odds import Evidence, Rates
+
+_TRIAL_ROWS = 5_000
+# Slips must not pass for noise. So a trial scan reads the noise from the residuals up to the first quantile.
+# The cells to which it gives over that score are left out, and the rest are read up to the second quantile.
+_TRIAL_REACH, _PLAIN_SLIP, _REACH = 0.9, 3.0, 0.975
+
+# What is assumed of a table before its trial scan, and the number of cells that each assumption is worth.
+_USUAL, _WORTH = Rates(slip=0.0075, swap=0.00075), Rates(slip=300, swap=3_000)
+# A higher rate would more likely mean that the models do not suit the table.
+_HIGHEST_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Learned:
+    layout: Layout
+    lines: Sequence[Lines]
+    shapes: Sequence[Shape]
+    customs: dict[int, Customs]
+    rates: Rates
+    main: dict[int, Form]  # for each judged column, the model that judges most of its cells
+
+    def models(self, lines: Sequence[Lines] | None = None) -> Models:
+        """With `lines`, the same forms as fitted to other groups."""
+        return Models(self.layout.columns, lines or self.lines, self.shapes)
+
+    def judge(self, matrix: Matrix, models: Models) -> Verdicts:
+        return Verdicts(Evidence(matrix, models, self.customs, self.rates))
+
+
+def learn(sample: Source, layout: Layout, is_key_given: bool) -> Learned:
+    """The layout must have a column that is judged."""
+    matrix = layout.read(sample)
+    lines, head = choose(matrix, is_key_given), matrix.take(slice(_TRIAL_ROWS))
+    customs = {
+        int(y): learn_customs(matrix.values[y], matrix.units[y], matrix.aparts[y]) for y in matrix.judged
+    }
+    shapes = [learn_shape(each, [head, matrix], _TRIAL_REACH) for each in lines]
+    first = Learned(layout, lines, shapes, customs, _USUAL, {})
+    trial = first.judge(head, first.models())
+
+    known, scores = trial.evidence.known, trial.scores
+    is_habit = np.zeros_like(known)
+    for y in customs:
+        customs[y] = customs[y].with_habits(head.values[y][known[y] & (scores[y] > SUSPECT)], known[y].sum())
+        is_habit[y] = (customs[y].look_up(head.values[y])[1] > 0) & (scores[y] > SUSPECT)
+    found = Rates(
+        special.expit(scores[known & ~is_habit]).sum(), np.count_nonzero(trial.partners != NO_COLUMN) / 2
+    )
+    rates = Rates._make(
+        min((count + usual * worth) / (known.sum() + worth), _HIGHEST_RATE)
+        for count, usual, worth in zip(found, _USUAL, _WORTH, strict=True)
+    )
+    sound = head.without((scores > _PLAIN_SLIP) & ~is_habit)
+    shapes = [learn_shape(each, [sound, matrix], _REACH) for each in lines]
+    main = {
+        y: lines[np.bincount(np.append(trial.models[y][known[y]], trial.models[y, 0])).argmax()].form
+        for y in customs
+    }
+    return Learned(layout, lines, shapes, customs, rates, main)

@@ -1,0 +1,157 @@
+"""Fitting many small regressions by MM, as the groups of one call to the engine."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.engine.auditing import fit_models
+from robustframe.engine.models import Noise
+from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
+from robustframe.kernels.views import Floats, Ints
+from robustframe.options import Options
+from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
+
+_PLAIN_MM = Options(y="", spread="constant", skew="none", pool=False, threads=1)
+
+# Shared slopes are fitted to at most this many rows, which fix a line to a few hundredths of its noise.
+_LINE_ROWS = 1024
+# A group can have slopes of its own from this many rows a coefficient. They are fitted to at most that many.
+_ROWS_PER_COEFFICIENT, _GROUP_ROWS = 10, 128
+# A median of fewer rows cannot outvote a slip.
+_FEWEST_IN_GROUP = 3
+
+
+class Form(NamedTuple):
+    """A model before it is fitted. Columns and keys go by their number in the matrix."""
+
+    y: int
+    logged: bool = False  # whether y and the predictors are on their log scales
+    key: int = NO_KEY
+    x: tuple[int, ...] = ()
+    own_slopes: bool = False  # whether a large group has slopes of its own, or only a level
+
+    def knee(self, matrix: Matrix) -> float:
+        return matrix.columns[self.y].knee if self.logged else np.nan
+
+    def response(self, matrix: Matrix) -> Floats:
+        """y on this form's scale, without the value that the column keeps apart."""
+        is_apart = matrix.values[self.y] == matrix.aparts[self.y]
+        return np.where(is_apart, np.nan, matrix.scaled[int(self.logged), self.y])
+
+    def variables(self, matrix: Matrix) -> Floats:
+        return np.vstack([self.response(matrix), matrix.scaled[int(self.logged), list(self.x)]])
+
+
+class Lines(NamedTuple):
+    """A form, fitted in each group of its key."""
+
+    form: Form
+    slopes: Floats  # those that the groups share
+    coefficients: Floats  # [1 + predictor, group]: the intercept, NaN without a line, and the slopes
+    doubt: Floats  # how much wider a group's noise is than its residuals, since its line was fitted to them
+
+    def predict(self, matrix: Matrix) -> Floats:
+        groups, scaled = matrix.groups[self.form.key], matrix.scaled[int(self.form.logged)]
+        fitted = np.where(groups >= 0, self.coefficients[0][groups], np.nan)
+        for slopes, column in zip(self.coefficients[1:], self.form.x, strict=True):
+            fitted += slopes[groups] * scaled[column]
+        return fitted
+
+
+def regress(problems: Sequence[Floats]) -> list[Floats]:
+    """The intercept and slopes of each problem [y and predictors, row]; NaN if it has too few rows."""
+    by_width = defaultdict(list)
+    for number, problem in enumerate(problems):
+        by_width[len(problem)].append(number)
+    lines: dict[int, Floats] = {}
+    for numbers in by_width.values():
+        y, *x = np.ascontiguousarray(np.concatenate([problems[number] for number in numbers], axis=1))
+        groups = Groups(np.arange(len(y)), offsets_of(np.array([problems[n].shape[1] for n in numbers])))
+        models = fit_models(Rows(y, tuple(map(Predictor, x)), True), groups, Noise(), _PLAIN_MM)
+        found = models.line[:, :-1].copy()
+        found[:, 0] += models.line[:, -1] - (found * models.centres[:, :-1]).sum(axis=1)
+        found[models.status > 0] = np.nan
+        lines.update(zip(numbers, found, strict=True))
+    return [lines[number] for number in range(len(problems))]
+
+
+def doubt(coefficients: int, rows: Ints | int) -> Floats:
+    """Residuals are narrower than the noise by about this factor, and new rows further off."""
+    return np.asarray(1 + 1.5 * coefficients / np.maximum(rows, 1))
+
+
+def neighbours(groups: Ints) -> tuple[Ints, Ints]:
+    """Pairs of rows of one group, early rows first. Their differences are free of the group's level."""
+    order = groups.argsort(kind="stable")
+    paired = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
+    paired = paired[order[paired].argsort()]
+    return order[paired], order[paired + 1]
+
+
+def shared_slopes(forms: Sequence[Form], matrix: Matrix) -> list[Floats]:
+    """The slopes that each form's groups have in common, which even groups of two rows help to fit."""
+    pairs = {key: neighbours(matrix.groups[key]) for key in {form.key for form in forms} - {NO_KEY}}
+    problems = {}
+    for form in (form for form in forms if form.x):
+        data = form.variables(matrix)
+        known = np.isfinite(data.sum(axis=0))
+        if form.key == NO_KEY:
+            problems[form] = data[:, np.flatnonzero(known)[:_LINE_ROWS]]
+        else:
+            first, second = pairs[form.key]
+            both = np.flatnonzero(known[first] & known[second])[:_LINE_ROWS]
+            problems[form] = data[:, first[both]] - data[:, second[both]]
+    lines = dict(zip(problems, regress(list(problems.values())), strict=True))
+    return [lines[form][1:] if form.x else np.empty(0) for form in forms]
+
+
+def fit_lines(forms: Sequence[Form], slopes: Sequence[Floats], matrix: Matrix) -> list[Lines]:
+    """Each group's level under the shared slopes, or its own line if the form and its size allow one."""
+    fitted = [_levels(form, shared, matrix) for form, shared in zip(forms, slopes, strict=True)]
+    places = {
+        key: places_in_group(matrix.groups[key]) for key in {form.key for form in forms if form.own_slopes}
+    }
+    large = [
+        (lines, group, problem)
+        for lines in fitted
+        if lines.form.own_slopes
+        for group, problem in _large_groups(lines.form, matrix, places[lines.form.key])
+    ]
+    for (lines, group, problem), line in zip(large, regress([each[-1] for each in large]), strict=True):
+        lines.coefficients[:, group], lines.doubt[group] = line, doubt(*problem.shape)
+    return fitted
+
+
+def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
+    rest = form.response(matrix)
+    for slope, column in zip(slopes, form.x, strict=True):
+        rest -= slope * matrix.scaled[int(form.logged), column]
+    levels, sizes = _group_medians(rest, matrix.groups[form.key])
+    levels[sizes < _FEWEST_IN_GROUP] = np.nan
+    coefficients = np.vstack([levels, np.repeat(slopes[:, None], len(levels), axis=1)])
+    return Lines(form, slopes, coefficients, doubt(1 + len(slopes) * (form.key == NO_KEY), sizes))
+
+
+def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
+    """The median and the number of each group's finite values."""
+    count, known = int(groups.max(initial=0)) + 1, np.isfinite(values)
+    values, groups = values[known], groups[known].astype(np.min_scalar_type(count))  # These sort fastest.
+    if count == 1:
+        ordered = np.sort(values)
+    else:
+        order = values.argsort()
+        ordered = values[order[groups[order].argsort(kind="stable")]]
+    ordered, sizes = np.append(ordered, np.nan), np.bincount(groups, minlength=count)
+    starts = offsets_of(sizes)[:-1]
+    return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, sizes
+
+
+def _large_groups(form: Form, matrix: Matrix, places: Ints) -> list[tuple[int, Floats]]:
+    groups, data = matrix.groups[form.key], form.variables(matrix)
+    rows = np.flatnonzero(np.isfinite(data).all(axis=0) & (places < _GROUP_ROWS))
+    data, sizes = data[:, rows[groups[rows].argsort(kind="stable")]], np.bincount(groups[rows])
+    offsets = offsets_of(sizes)
+    large = np.flatnonzero(sizes >= _ROWS_PER_COEFFICIENT * len(data))
+    return [(int(group), data[:, offsets[group] : offsets[group + 1]]) for group in large]

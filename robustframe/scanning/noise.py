@@ -1,0 +1,85 @@
+"""The noise around one model: a Student t on each side, with a width that follows the expected value."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from robustframe.kernels.views import Floats
+from robustframe.scanning.columns import FEWEST_VALUES
+from robustframe.scanning.lines import Lines
+from robustframe.scanning.matrix import Matrix, capped_mean, from_scale, stretch
+
+# Real columns always have some tail, and with under 3 degrees of freedom a tail would excuse any slip.
+_DOFS = np.array([3.0, 3.5, 4.0, 5.0, 6.0, 8.0])
+# The tail is read from the ratio of a high quantile of the absolute residuals to this one.
+_BODY = 0.6
+
+# The width is measured at so many expected values, each with at least so many rows.
+KNOTS, _KNOT_ROWS = 6, 100
+# A side with this many rows has a shape of its own, which counts this much against that of both sides.
+_SIDE_ROWS, _SIDE_WEIGHT = 100, 0.7
+# Rows that tie at a ceiling leave no noise above it, though other rows have some. So a side has a floor.
+_NARROWEST_SIDE = 0.4
+# A model that has residuals in under this share of some rows is better learned from more rows.
+_LEAST_SHARE = 0.02
+
+
+class Shape(NamedTuple):
+    knots: Floats  # [KNOTS] expected values on the model's scale, ascending
+    widths: Floats  # [KNOTS] the relative width at each. It is linear between them, and constant outside
+    scales: Floats  # [2] below and above the line
+    dofs: Floats  # [2]
+
+
+def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape:
+    """From the residuals up to the quantile `reach`, in the first matrix that has enough of them."""
+    for matrix in matrices:
+        form, fitted = lines.form, lines.predict(matrix)
+        residuals = form.response(matrix) - fitted
+        known = np.isfinite(residuals)
+        if np.count_nonzero(known) >= max(_LEAST_SHARE * len(matrix), FEWEST_VALUES / 2):
+            break
+    fitted, residuals, knee = fitted[known], residuals[known], form.knee(matrix)
+    # Rounding leaves a quarter of a unit on average, even in a row that is exactly on the line.
+    sizes = np.hypot(residuals, matrix.units[form.y] / 4 / stretch(from_scale(fitted, knee), knee))
+    knots, widths = _widths(fitted, sizes)
+    sizes /= np.interp(fitted, knots, widths)
+    both = _student(sizes, reach)
+    sides = [
+        both * np.maximum(_student(side, reach) / both, _NARROWEST_SIDE) ** _SIDE_WEIGHT
+        if len(side) >= _SIDE_ROWS
+        else both
+        for side in (sizes[residuals <= 0], sizes[residuals >= 0])
+    ]
+    return Shape(knots, widths, *np.transpose(sides))
+
+
+def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    bins = min(KNOTS, len(fitted) // _KNOT_ROWS)
+    if bins < 2 or fitted.min() == fitted.max():
+        return np.zeros(KNOTS), np.ones(KNOTS)
+    size = len(fitted) // bins
+    rows = fitted.argsort(kind="stable")[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
+    rows = rows.reshape(bins, size)
+    logs = np.log(capped_mean(sizes[rows], 0.95))
+    logs -= logs.mean()
+    # Chance alone gives the logarithm of a bin's width a variance of about 1.5 over its rows.
+    logs *= max(0.0, 1 - 1.5 / size / logs.var(ddof=1))
+    padded = np.minimum(np.arange(KNOTS), bins - 1)
+    return fitted[rows[padded, size // 2]], np.exp(logs[padded])
+
+
+def _student(sizes: Floats, reach: float) -> Floats:
+    """The scale and the degrees of freedom of the t whose quantiles these absolute residuals match."""
+    body, tail = np.sort(sizes)[[int(_BODY * len(sizes)), int(reach * len(sizes))]]
+    bodies, tails = _quantiles(reach)
+    best = np.abs(tails / bodies - tail / body).argmin()
+    return np.array([tail / tails[best], _DOFS[best]])
+
+
+@functools.cache
+def _quantiles(reach: float) -> Floats:
+    return np.asarray(special.stdtrit(_DOFS, (1 + np.array([[_BODY], [reach]])) / 2))

@@ -1,0 +1,161 @@
+"""The second stage: scoring any piece of a table with what was learned, a block of rows at a time."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustframe.columns.source import Source
+from robustframe.engine.slips import NAMES, NO_SLIP, name_slips
+from robustframe.engine.threads import run_tasks
+from robustframe.hosts.table import ROW, Labels
+from robustframe.kernels.views import Floats, Ints
+from robustframe.scanning.blame import Verdicts
+from robustframe.scanning.learning import Learned
+from robustframe.scanning.lines import fit_lines
+from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
+from robustframe.scanning.models import NO_COLUMN, Cells, Models
+from robustframe.scanning.sampling import row_digests
+
+# Nobody reads further on a page. The whole rows of so many cells are kept for it.
+SHOWN_CELLS = 300
+
+# Enough cells to drown Python's overhead, while the arrays of a block stay in the processor's cache.
+_BLOCK_CELLS = 100_000
+_FEWEST_BLOCK_ROWS = 500
+# A group of `by` is fitted to at most this many rows.
+_GROUP_ROWS = 1_024
+# A slip is named only if it has this share of the likelihood of all slips.
+_CLEAR_SHARE = 0.9
+
+
+class Flags(NamedTuple):
+    """An entry for each flagged cell."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
+    expected: Floats
+    lower: Floats
+    upper: Floats
+    scores: Floats
+    slips: NDArray[np.int8]  # a code of engine.slips
+    partners: Ints  # the column with which it was swapped, or NO_COLUMN
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Flags"]) -> "Flags":
+        ints, floats = np.empty(0, np.int64), np.empty(0)
+        none = cls(ints, ints, floats, floats, floats, floats, floats, np.empty(0, np.int8), ints)
+        return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
+
+    def take(self, which: Ints) -> "Flags":
+        return Flags._make(field[which] for field in self)
+
+    def strongest_first(self) -> Ints:
+        return np.lexsort((self.columns, self.rows, -self.scores))
+
+
+class Scored(NamedTuple):
+    flags: Flags  # with rows by their position in the table
+    keys: Source  # for each flag
+    shown: Source  # the rows of the strongest flags, with ROW
+    counts: Ints  # for each reported column, the cells that were judged
+    positions: Ints  # of the rows whose scores were kept: all or none
+    scores: Floats  # [reported column, row]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    learned: Learned
+    names: Labels  # the columns that were sampled
+    by: Labels
+    key: Labels
+    reported: Ints  # Other columns are judged too, so that a slip in one of them flags none of these.
+    keeps_scores: bool
+    threads: int | None
+
+    def __call__(self, source: Source) -> Scored:
+        """With `by`, the piece must hold whole groups."""
+        scores = np.empty((len(self.reported), source.length * self.keeps_scores))
+        shared = None if self.by else self.learned.models()
+        for name in self.names:
+            source.column(name)  # Each is converted here, and not once in every thread.
+
+        def work(rows: Ints) -> tuple[Flags, Ints]:
+            matrix, models = self._read(source.take(rows, self.names), shared)
+            found, counts = [], np.zeros(len(self.reported), np.int64)
+            for start in range(0, len(rows), self._block_rows):
+                block = slice(start, start + self._block_rows)
+                verdicts = self.learned.judge(matrix.take(block), models)
+                flags = _flags(verdicts, self.reported)
+                found.append(flags._replace(rows=rows[block][flags.rows]))
+                counts += np.count_nonzero(~np.isnan(verdicts.scores[self.reported]), axis=1)
+                if self.keeps_scores:
+                    scores[:, rows[block]] = verdicts.scores[self.reported]
+            return Flags.concatenate(found), counts
+
+        tasks = self._tasks(source)
+        parts = run_tasks(work, tasks, [float(len(rows) * len(self.names)) for rows in tasks], self.threads)
+        flags, positions = Flags.concatenate([flags for flags, _ in parts]), source.column(ROW).to_numpy()
+        placed = flags._replace(rows=positions[flags.rows])
+        return Scored(
+            placed,
+            source.take(flags.rows, self.key),
+            source.take(np.unique(flags.rows[placed.strongest_first()[:SHOWN_CELLS]]), self.reads),
+            sum((counts for _, counts in parts), np.zeros(len(self.reported), np.int64)),
+            positions[: scores.shape[1]],
+            scores,
+        )
+
+    @property
+    def reads(self) -> Labels:
+        return list(dict.fromkeys([ROW, *self.key, *self.names]))
+
+    @property
+    def _block_rows(self) -> int:
+        return max(_BLOCK_CELLS // len(self.learned.layout.columns), _FEWEST_BLOCK_ROWS)
+
+    def _tasks(self, source: Source) -> list[Ints]:
+        """The rows of a block, or with `by` those of whole groups that fill about a block."""
+        cuts = np.append(np.arange(0, source.length, self._block_rows), source.length)
+        if not self.by:
+            return [np.arange(start, stop) for start, stop in itertools.pairwise(cuts)]
+        groups = source.grouping(self.by).groups
+        cuts = np.unique(groups.offsets[groups.offsets.searchsorted(cuts)])
+        return [groups.order[start:stop] for start, stop in itertools.pairwise(cuts)]
+
+    def _read(self, source: Source, shared: Models | None) -> tuple[Matrix, Models]:
+        """The rows, and the models that judge them. Those under `by` are fitted to these very groups."""
+        layout, learned = self.learned.layout, self.learned.lines
+        if shared is not None:
+            return layout.read(source, np.unique([each.form.key for each in learned])), shared
+        codes = source.grouping(self.by).codes.astype(np.int64)
+        matrix = Matrix(layout.columns, layout.values(source), np.stack([np.zeros_like(codes), codes]))
+        order = np.argsort(row_digests(source, self.names))
+        thinned = matrix.take(order[places_in_group(codes[order]) < _GROUP_ROWS])
+        keyed = [each for each in learned if each.form.key != NO_KEY]
+        fitted = iter(fit_lines([each.form for each in keyed], [each.slopes for each in keyed], thinned))
+        return matrix, self.learned.models(
+            [each if each.form.key == NO_KEY else next(fitted) for each in learned]
+        )
+
+
+def _flags(verdicts: Verdicts, reported: Ints) -> Flags:
+    places, rows = np.nonzero(verdicts.scores[reported] > 0)
+    cells, matrix = Cells(reported[places], rows), verdicts.evidence.matrix
+    guess, values = verdicts.guess(cells), matrix.values[cells]
+    floors = np.array([-np.inf if column.negatives else 0.0 for column in matrix.columns])[cells.columns]
+    expected, lower, upper = (np.maximum(each, floors) for each in (guess.expected, *guess.bounds))
+
+    slips = name_slips(values, expected, lower, upper)
+    own, total = np.zeros((2, len(values)))
+    for name, density in verdicts.evidence.slips(cells, guess):
+        own += density * (slips == NAMES.index(name))
+        total += density
+    is_swap = verdicts.swap_odds[rows] > np.log(_CLEAR_SHARE / (1 - _CLEAR_SHARE))
+    partners = np.where(is_swap, verdicts.partners[cells], NO_COLUMN)
+    slips[(own < _CLEAR_SHARE * total) | (verdicts.partners[cells] != NO_COLUMN)] = NO_SLIP
+    return Flags(rows, cells.columns, values, expected, lower, upper, verdicts.scores[cells], slips, partners)
