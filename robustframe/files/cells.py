@@ -74,7 +74,7 @@ class Cells:
         return self._counted(text, "number")
 
     def boolean(self, text: str) -> str:
-        return self._strict(text, "boolean")
+        return self._strict(text, "boolean", self.read(text, "boolean"))
 
     def predictor(self, text: str) -> str:
         kind = self.kind(text)
@@ -98,7 +98,7 @@ class Cells:
             kind = "date"
         if kind == "text" or (kind == "number" and self._is_doubtful(text)):
             return text
-        value = self._strict(text, kind)
+        value = self._strict(text, kind, self.read(text, kind))
         if kind == "date" and (zone := zone_of(self.relation, text)):
             self.zone = self.zone or zone
             return f"timezone('UTC', CAST({value} AS TIMESTAMP))"
@@ -106,7 +106,9 @@ class Cells:
 
     def time(self, text: str) -> str:
         """Like a batch, but a month such as 2024-01, a quarter and a date such as 20240131 are dates too."""
-        return self._strict(period_start(text), "date") if self._all_like(text, PERIOD) else self.batch(text)
+        if self._all_like(text, PERIOD):
+            return self._strict(text, "date", self.read(period_start(text), "date"))
+        return self.batch(text)
 
     def inferred(self, text: str) -> str:
         """A column that nobody named, by what its cells show."""
@@ -158,9 +160,8 @@ class Cells:
             )
         return value
 
-    def _strict(self, text: str, kind: Kind) -> str:
+    def _strict(self, text: str, kind: Kind, value: str) -> str:
         """For columns that decide which rows are judged, where a null would hide a row."""
-        value = self.read(text, kind)
         if example := first(self.relation, text, f"{value} IS NULL AND NOT {matches(text, _ABSENT)}"):
             raise RobustFrameError(
                 f"Column {text} holds {example!r}, which is not a {kind}. "

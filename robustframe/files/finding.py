@@ -17,8 +17,9 @@ _FIXED_FOLDERS = re.compile(r"[^*?[]*/")
 
 def list_files(source: str) -> tuple[fs.FileSystem, list[str]]:
     """The file system, and the paths in the order of their names. A folder means its Parquet files."""
-    local = fs.LocalFileSystem(), Path(source).expanduser().absolute().as_posix()
-    filesystem, path = resolve(source) if is_uri(source) else local
+    # A relative path stays so for the messages, unless pyarrow could take it for a URI.
+    as_given = fs.LocalFileSystem(), Path(source).expanduser().as_posix()
+    filesystem, path = resolve(source) if ":" in source else as_given
     kind = filesystem.get_file_info(path).type
     if kind == fs.FileType.File:
         return filesystem, [path]
@@ -45,7 +46,7 @@ def through_fsspec(filesystem: fs.FileSystem) -> Any:
 
 def _matches(filesystem: fs.FileSystem, pattern: str) -> list[str]:
     if isinstance(filesystem, fs.LocalFileSystem):
-        found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 (the pattern is absolute)
+        found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 (the pattern may be absolute)
         return [path.as_posix() for path in found if path.is_file() and not _NOT_DATA.search(path.name)]
     given = len("".join(_FIXED_FOLDERS.findall(pattern)[:1]))
     entries = through_fsspec(filesystem).glob(pattern, detail=True).items()

@@ -15,7 +15,9 @@ SEARCHED_ROWS = 200
 
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d])-\s+(?=[^\W\d])")
 _FIGURE = re.compile(r"[\W_]*\d[\W\d]*")
-_WHOLE_NUMBER = re.compile(r"\d{1,3}|\d{5,}")
+# Any number but a year.
+_AMOUNT = re.compile(r"-?(\d{1,3}|\d{5,}|\d+([.,]\d+)+)")
+_POSITION = re.compile(r"column\d+")
 
 Row = Sequence[str]
 
@@ -99,21 +101,27 @@ def _two_rows(upper: Row, lower: Row, row: int) -> Header:
     aliases, title = [], ""
     for high, low in pairs:
         title = (high or title) if low else ""
-        both = (title.removesuffix("-") if low[:1].islower() else title) + low
-        both = both if title.endswith("-") else f"{title} {low}".strip()
+        both = _joined(title, low)
         names = [both, low] if labels[low] > 1 or title.endswith("-") else [low, both]
         aliases.append([name for name in dict.fromkeys([*names, title or high]) if name])
     return Header(row, [low or high for high, low in pairs], _numbered(aliases))
 
 
+def _joined(title: str, label: str) -> str:
+    """Wahlbe- and rechtigte are one word, and so are Nicht- and Wähler, which keep their hyphen."""
+    if not title.endswith("-"):
+        return f"{title} {label}".strip()
+    return title[:-1] + label if label[:1].islower() else title + label
+
+
 def _numbered(columns: list[list[str]]) -> list[list[str]]:
-    """A column that has no name, or shares one, can be called by its position."""
+    """Any column can be called by its position, and one that shares a name by both."""
     uses = Counter(fold(name) for aliases in columns for name in aliases)
     for number, aliases in enumerate(columns, 1):
-        if not aliases:
+        if aliases and uses[fold(aliases[0])] > 1:
+            aliases.append(f"{aliases[0]}_{number}")
+        if not (aliases and uses[f"column{number}"]):
             aliases.append(f"column{number}")
-        elif any(uses[fold(name)] > 1 for name in aliases):
-            aliases += [f"{aliases[0]}_{number}", f"column{number}"]
     return columns
 
 
@@ -121,7 +129,7 @@ def likeliest_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
     """The row that holds most of the wanted names; else two rows that hold them all between them."""
     if not any(map(any, rows)):
         return one_row([])
-    likely = _rows_with_words_of(wanted, rows) or [_first_row_of_table(rows)]
+    likely = [*_rows_with_words_of(wanted, rows), _first_row_of_table(rows)]
     at = max(likely, key=lambda at: one_row(rows[at], at).rank(wanted))
     spanned = [low for low in _pairs_around([at], rows) if _spans(rows[low - 1], rows[low])]
     best = _two_rows(rows[spanned[0] - 1], rows[spanned[0]], spanned[0]) if spanned else one_row(rows[at], at)
@@ -133,9 +141,14 @@ def likeliest_header(rows: Sequence[Row], wanted: Sequence[str]) -> Header:
 
 def _rows_with_words_of(wanted: Sequence[str], rows: Sequence[Row]) -> list[int]:
     """The rows that hold a wanted name or a part of one."""
-    names = "\n".join(map(fold, wanted))
+    names = "\n".join(_spelt_out(wanted))
     parts = {cell for cell in set().union(*rows) if (part := fold(cell).rstrip("-")) and part in names}
     return [at for at, row in enumerate(rows) if not parts.isdisjoint(row)]
+
+
+def _spelt_out(wanted: Sequence[str]) -> list[str]:
+    """The names that are no positions, and so can be looked for."""
+    return [name for name in map(fold, wanted) if not _POSITION.fullmatch(name)]
 
 
 def _pairs_around(positions: Sequence[int], rows: Sequence[Row]) -> list[int]:
@@ -174,15 +187,17 @@ def _spans(upper: Row, lower: Row) -> bool:
     return spreads and (tells_apart or any(high and not low for high, low in pairs))
 
 
-def refuse_headless(header: Header) -> None:
+def refuse_headless(header: Header, wanted: Sequence[str]) -> None:
     """With no name to look for, a first row of data could pass for the header. Years may be names."""
+    if _spelt_out(wanted):
+        return
     if not any(header.cells):
         raise RobustFrameError("The file is empty.")
-    figures = [cell for cell in header.cells if _WHOLE_NUMBER.fullmatch(re.sub(r"^-|[.,]\d+$", "", cell))]
+    figures = [cell for cell in header.cells if _AMOUNT.fullmatch(cell)]
     if figures and not (all(map(str.isdigit, figures)) and _count_up(figures)):
         raise RobustFrameError(
             f"No header was found: the table starts with a row that holds {figures[0]!r}. "
-            "Add a row of names, or name a column with --y."
+            "Add a row of names. If that row holds the names, give one of them as --y."
         )
 
 

@@ -42,11 +42,12 @@ def note_twins(counts: DuckDBPyRelation, column: str) -> list[str]:
     """A sentence on labels that differ only in case, accents, spacing or the marks between their words."""
     words = substitute("lower(strip_accents(label))", r"(\pL)[-_.'’]+", r"\1", "g")
     letters = substitute(words, r"[\s\pZ]+", "", "g")
-    twins = counts.aggregate("list((n, label) ORDER BY n, label) AS spellings", letters)
-    number, example = measure(twins.filter("len(spellings) > 1"), "count(*)", "min(spellings)")
+    spelt = counts.filter(f"NOT {matches('label', '[0-9]+')}")  # Codes have no twins, and may be many.
+    twins = spelt.aggregate("min((n, label)) AS rare, max((n, label)) AS usual", letters)
+    number, example = measure(twins.filter("rare <> usual"), "count(*)", "min((rare, usual))")
     if not number:
         return []
-    (few, rare), (many, usual) = example[0], example[-1]
+    (few, rare), (many, usual) = example
     others = f" {counted(number - 1, 'other label has', 'other labels have')} such a twin." * (number > 1)
     return [
         f"In {column}, {rare!r} ({counted(few, 'row')}) is kept apart from its near twin {usual!r} "

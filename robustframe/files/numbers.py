@@ -13,6 +13,7 @@ _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
 _INTEGER = r"[-+]?\d+"
 # No such number is too large for 64 bits.
 _SHORT_INTEGER = r"-?\d{1,18}"
+_INFINITE = r"(?i)[-+]?inf(inity)?"
 # A thousand and more, or a little over one.
 _AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _UNIT = (
@@ -78,6 +79,8 @@ class Numbers:
             digits = (
                 f"CASE WHEN {matches(survey.bare, _grammar(mark))} THEN replace({ungrouped}, ',', '.') END"
             )
+        if not survey.plain and any_match(self.relation, text, _INFINITE):
+            digits = f"CASE WHEN {matches(text, _INFINITE)} THEN {text} ELSE {digits} END"
         too_long = f"length({digits}) > 18 AND try_cast({digits} AS BIGINT) IS NULL"
         inexact = first(self.relation, text, f"NOT {matches(digits, _INTEGER)} OR {too_long}")
         return f"CAST({digits} AS {'DOUBLE' if inexact else 'BIGINT'})"

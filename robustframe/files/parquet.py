@@ -86,7 +86,8 @@ def refuse_unwritable(schema: pa.Schema) -> None:
 
     for field in schema:
         try:
-            pq.ParquetWriter(pa.MockOutputStream(), pa.schema([field])).close()
+            kind = _stored(pa.chunked_array([], field.type)).type
+            pq.ParquetWriter(pa.MockOutputStream(), pa.schema([field.with_type(kind)])).close()
         except pa.ArrowException:
             raise RobustFrameError(
                 f"Column {field.name!r} holds {field.type}, which Parquet cannot store. "

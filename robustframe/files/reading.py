@@ -18,7 +18,7 @@ from duckdb import DuckDBPyConnection
 from pyarrow import fs
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.finding import list_files, local_files
+from robustframe.files.finding import list_files
 from robustframe.files.header import locate
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_saved, read_typed
@@ -34,8 +34,6 @@ _PARQUET, _GZIP, _ZIP, _OLD_WORKBOOK = b"PAR1", b"\x1f\x8b", b"PK\x03\x04", b"\x
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 # A workbook of Excel or of OpenDocument is a zip archive with one of these members.
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
-
-find_files = local_files
 
 
 def read_files(
@@ -57,7 +55,7 @@ def read_query(con: DuckDBPyConnection, query: str, columns: Columns, options: R
     relation = con.sql(query)
     if relation is None:
         raise RobustFrameError("sql must end in a query, such as SELECT ... FROM ...")
-    return read_typed(con, relation, columns, options)
+    return read_typed(con, relation, columns, options, twins=False)  # A query may be slow to run twice.
 
 
 def read_keys(source: Location, names: Sequence[str]) -> pa.Table:

@@ -36,9 +36,14 @@ ByColumn = dict[str, str]
 
 
 def read_typed(
-    con: DuckDBPyConnection, relation: DuckDBPyRelation, columns: Columns, options: ReadOptions
+    con: DuckDBPyConnection,
+    relation: DuckDBPyRelation,
+    columns: Columns,
+    options: ReadOptions,
+    *,
+    twins: bool = True,
 ) -> Loaded:
-    """Parquet or a query, whose columns have real types."""
+    """Parquet or a query, whose columns have real types. Looking for `twins` among labels takes a pass."""
     roles = _roles(columns, relation.columns)
     context, notes = _context(relation, roles, point_is_usual=True), list[str]()
     if options.where:
@@ -48,8 +53,9 @@ def read_typed(
     # Labels are text by their writer's choice, as they are on every other engine.
     typed = {column: role for column, role in roles.items() if not _are_labels(cells, column, role)}
     values = _values(cells, typed)
-    for column, counts in _groups(con, cells, columns, values).items():
-        cells.notes += note_twins(counts, column)
+    if twins:
+        for column, counts in _groups(con, cells, columns, values).items():
+            cells.notes += note_twins(counts, column)
     return _loaded(con, cells, columns, values)
 
 

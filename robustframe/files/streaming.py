@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import duckdb
@@ -80,7 +80,10 @@ def _keep_zone(con: DuckDBPyConnection, schema: pa.Schema, name: str | None) -> 
 
 
 def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, paths: Sequence[str]) -> DuckDBPyRelation:
-    scheme = "" if isinstance(filesystem, fs.LocalFileSystem) else _lend(con, filesystem)
+    if isinstance(filesystem, fs.LocalFileSystem):
+        scheme, paths = "", [Path(path).absolute().as_posix() for path in paths]
+    else:
+        scheme = _lend(con, filesystem)
     files = ", ".join(literal(scheme + glob.escape(path)) for path in paths)
     scan = f"FROM read_parquet([{files}], union_by_name=true"
     stored = con.sql(f"{scan}, hive_partitioning=false)")

@@ -73,8 +73,7 @@ def read_delimited(data: bytes, wanted: Sequence[str]) -> Sheet:
     headers = {mark: likeliest_header([row for _, row in top], wanted) for mark, top in tops.items()}
     separator = max(headers, key=lambda mark: _rank(headers[mark], tops[mark], wanted))
     header, top = headers[separator], tops[separator]
-    if not wanted:
-        refuse_headless(header)
+    refuse_headless(header, wanted)
     names = header.names(wanted)
     line = top[header.row][0]
     start = sum(len(text.encode()) for text in islice(_lines(data), line))

@@ -30,8 +30,8 @@ _EQUALITIES = {"=", "==", "<>", "!=", "in", "distinct"}
 _ARITHMETIC = {"+", "-", "*", "/", "%", "^"}
 _ON_TEXT = {"like", "ilike", "similar", "glob", "~", "!~", "~~", "||", "::", "[", "null", "collate"}
 _ON_VALUES = {"abs", "round", "floor", "ceil", "sqrt", "ln", "log", "least", "greatest", "strftime"}
-_ON_VALUES |= {"year", "quarter", "month", "day", "hour", "dayofweek", "isodow"}
-_ON_VALUES |= {"date_part", "date_trunc", "extract"}
+_ON_VALUES |= {"year", "quarter", "month", "day", "hour", "week", "dayofweek", "dayofyear", "isodow"}
+_ON_VALUES |= {"date_part", "date_trunc", "date_diff", "extract", "pow", "power", "exp", "log10", "sign"}
 # Words that are no column unless quoted, and no function before a bracket.
 _KEYWORDS = _BETWEEN_COMPARISONS | {"not", "in", "is", "from", "between", "case", "end", "like", "null"}
 _KEYWORDS |= {"true", "false", "coalesce", "ifnull", "distinct"}

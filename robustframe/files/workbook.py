@@ -18,6 +18,7 @@ def read_workbook(data: bytes, wanted: Sequence[str], options: ReadOptions) -> S
     try:
         book = fastexcel.read_excel(data)
         name, header, texts = _choose_sheet(book, wanted, options.sheet)
+        refuse_headless(header, wanted)
         names = header.names(wanted)
         views = texts, _load(book, name, "float"), _load(book, name, "boolean")
     except fastexcel.FastExcelError as error:
@@ -44,11 +45,7 @@ def _choose_sheet(book: Any, wanted: Sequence[str], asked: str | None) -> tuple[
         rows = [[cell or "" for cell in row.values()] for row in texts.slice(0, SEARCHED_ROWS).to_pylist()]
         sheets.append((name, likeliest_header(rows, wanted), texts))
     if not wanted:
-        largest = max(
-            sheets, key=lambda sheet: sum(len(cells) - cells.null_count for cells in sheet[2].columns)
-        )
-        refuse_headless(largest[1])
-        return largest
+        return max(sheets, key=lambda sheet: sum(len(cells) - cells.null_count for cells in sheet[2].columns))
     fitting = [repr(name) for name, header, _ in sheets if header.found(wanted) == len(wanted)]
     if len(fitting) > 1:
         raise RobustFrameError(

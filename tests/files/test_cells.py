@@ -1,6 +1,7 @@
 """Spellings of numbers, dates and labels, and conditions on them."""
 
 import csv
+import math
 import random
 from datetime import date, datetime
 
@@ -43,6 +44,7 @@ def read(tmp_path):
         (["1", "1_000", "0x10", "3-4", "1 2", "<5", "1.2.3", "-", "#DIV/0!", "NaN", ""], [1] + [None] * 10),
         (["1700000000000000001", "n/a"], [1700000000000000001, None]),
         (["99999999999999999999", "1"], [1e20, 1]),
+        (["1", "Inf", "-infinity"], [1, math.inf, -math.inf]),
         (["1.5"] * 10 + ["2,5"], [1.5] * 10 + [None]),
     ],
 )
@@ -198,7 +200,7 @@ def test_labels_stay_as_typed(read):
 
 def test_other_columns_are_numbers_only_where_nothing_is_lost(read):
     assert read(["9007199254740993", "-2"], None) == [2**53 + 1, -2]
-    assert read(["1.5", "-2"], None) == [1.5, -2]
+    assert read(["1.5", "-2"], None) == read(["1.5", "-2", "x"], None, where="n < 2") == [1.5, -2]
     assert read(["1", "NA", "n/a"], None) == [1, None, None]
     assert read(["NA", "3.0", "2.25"], None) == [None, 3, 2.25]
     for cells in (

@@ -114,8 +114,16 @@ def test_the_header_and_the_types_are_found_unaided(tmp_path, content, names, fi
 
 
 def test_a_row_of_data_does_not_pass_for_a_header(tmp_path):
-    with pytest.raises(RobustFrameError, match="No header was found"):
-        read(tmp_path / "t.csv", "".join(LINES[2:]), Columns(infer=True))
+    for columns in (Columns(infer=True), Columns("column5")):
+        with pytest.raises(RobustFrameError, match="No header was found"):
+            read(tmp_path / "t.csv", "".join(LINES[2:]), columns)
+
+
+def test_any_column_can_be_called_by_its_position(tmp_path):
+    loaded = read(tmp_path / "t.csv", "# Sales,,,,\n" + CLEAN, Columns("column5"))
+    assert loaded.relation.project("column5").fetchall() == [row[4:] for row in ROWS]
+    loaded = read(tmp_path / "t.csv", "column0,column1\n1,2\n", Columns("column1"))
+    assert loaded.relation.project("column1").fetchall() == [(2,)]
 
 
 def test_the_largest_sheet_is_read_with_no_column_named(tmp_path):
