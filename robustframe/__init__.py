@@ -9,6 +9,7 @@ from robustframe.checks import CheckFailed, CheckResult, check, history, pandera
 from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.model import Fit, fit, load
 from robustframe.report import plot
+from robustframe.scanning import Scan, scan
 from robustframe.sql import register
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Fit",
     "ModelWarning",
     "RobustFrameError",
+    "Scan",
     "audit",
     "check",
     "datasets",
@@ -27,7 +29,8 @@ __all__ = [
     "pandera_check",
     "plot",
     "register",
+    "scan",
     "write_flagged",
 ]
 
-accessors.register(audit, flagged, write_flagged, fit, check, plot)
+accessors.register(audit, flagged, write_flagged, fit, check, plot, scan)

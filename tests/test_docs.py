@@ -22,6 +22,7 @@ def test_the_code_of_a_page_runs_and_prints_what_the_page_shows(page, tmp_path, 
     code = "\n".join(blocks(page, "python"))
     if "pyspark" in code:
         request.getfixturevalue("spark")  # The page's getOrCreate() then finds the tests' local session.
+    monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
     monkeypatch.chdir(tmp_path)
     exec(compile(code, str(page), "exec"), {"__name__": "__main__"})
     printed = " ".join(capsys.readouterr().out.split())

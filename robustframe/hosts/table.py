@@ -96,6 +96,11 @@ class Table(ABC):
         """All rows as one piece, if they are in memory."""
         return None
 
+    @property
+    def index(self) -> Sequence[Any] | None:
+        """The labels of the rows, in a library that has them."""
+        return None
+
     @abstractmethod
     def fold(self, names: Labels, work: Callable[[Source], Part]) -> list[Part]:
         """What `work` makes of each piece, in no order. It may read the columns `names`."""

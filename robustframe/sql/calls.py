@@ -14,7 +14,6 @@ import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.spool import Shelf, Spool
-from robustframe.hosts.table import ROW
 from robustframe.sql.functions import FUNCTIONS, Function, Shape
 from robustframe.sql.query import write_query
 
@@ -84,14 +83,14 @@ class Calls:
         spool, call.spool = call.spool, None
         assert spool is not None
         lines = call.function.run(spool.table(), call.names, call.given)
-        call.lines = Shelf(lines, [*call.shape.fields.values(), *([ROW] if call.shape.shown else [])])
+        call.lines = Shelf(lines, list(call.shape.labels.values()))
         return pa.array([call.lines.length])
 
     def fetch(self, token: pa.Array, places: pa.Array, *_: pa.Array) -> pa.Array:
         """A function has one return type, so the fields that this call lacks are null."""
         call = self._calls[token[0].as_py()]
         assert call.lines is not None
-        lines, labels = call.lines.take(places.to_numpy()), {ROW: ROW, **call.shape.fields}
+        lines, labels = call.lines.take(places.to_numpy()), call.shape.labels
         columns = [
             lines[label].combine_chunks().cast(field.type)
             if (label := labels.get(field.name)) in lines.column_names

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
+from robustframe.arguments import column_names
 from robustframe.checks import check
 from robustframe.checks.rules import CheckKeywords, parse
 from robustframe.columns.keys import sort_order
@@ -22,6 +23,8 @@ from robustframe.options import ALL_COLUMNS, Options
 from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups, run
 from robustframe.pipeline.results import result_schema
+from robustframe.scanning import scan
+from robustframe.scanning.result import CELL_FIELDS
 
 Given: TypeAlias = Mapping[str, Any]
 
@@ -35,7 +38,12 @@ class Shape(NamedTuple):
     # Those of the table that each line shows, from its row ROW, and their labels. None is an audit's shape:
     # a line for each row, with all its columns.
     shown: Mapping[Hashable, str] | None
-    fields: Mapping[str, str]  # the fields that follow those, and their labels
+    fields: Mapping[str, str]  # the fields that follow those, and their labels; ROW comes first of all
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """The column of the lines that fills each field."""
+        return {ROW: ROW, **self.fields} if self.shown else self.fields
 
 
 class Function(NamedTuple):
@@ -112,6 +120,20 @@ def _check(table: Table, names: Sequence[str], given: Given) -> Table:
     return table_of(pa.table([[r.failure for r in failed], [r.text for r in failed]], schema=_REASONS))
 
 
+_CELLS = pa.schema([_ROW_FIELD, *CELL_FIELDS])
+
+
+def _scan_shape(given: Given) -> Shape:
+    key = column_names("key", given.get("key", []))
+    return Shape(
+        None, {name: str(name) for name in key}, {name: name for name in _CELLS.names} | {ROW: "row"}
+    )
+
+
+def _scan(table: Table, names: Sequence[str], given: Given) -> Table:
+    return table_of(scan(table, **given).arrow)
+
+
 _AUDIT_OPTIONS = [field.name for field in dataclasses.fields(Options)]
 _FUZZY = Options("", method="fuzzy")
 
@@ -130,4 +152,5 @@ FUNCTIONS = {
         partial(_fit, "groups"),
     ),
     "check": Function(["y", "x", *CheckKeywords.__annotations__], _REASONS, _check_shape, _check),
+    "scan": Function(["y", "by", "key", "exclude"], _CELLS, _scan_shape, _scan),
 }

@@ -39,8 +39,9 @@ def write_query(prefix: str, function: str, source: str, shape: Shape, call: str
     absent = ", ".join(f"NULL AS {name}" for name in {identifier(name).lower() for name in shape.shown})
     rows = f"(FROM {_INPUT} UNION ALL BY NAME SELECT {absent} WHERE false)"
     joined = f"LEFT JOIN {rows} AS rows ON {_FOUND}.{_ROW} = rows.{_ROW}" if shown else ""
+    leading = int(ROW in shape.fields)
     return f"""{steps}
-        SELECT {", ".join(shown + fields)} FROM (
+        SELECT {", ".join(fields[:leading] + shown + fields[leading:])} FROM (
             SELECT {_PLACE}, {fetch.format(_PLACE)}
             FROM (SELECT unnest(range(lines)) AS {_PLACE} FROM (SELECT {run} AS lines FROM {_INPUT}))
         ) AS lines {joined}

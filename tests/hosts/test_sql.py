@@ -236,6 +236,16 @@ def test_a_check_has_a_row_for_each_reason_to_fail(con):
     )
 
 
+@pytest.mark.parametrize("key", [{}, {"key": ["id", "region"]}])
+def test_a_scan_returns_the_cells(key):
+    data = pa.table(shops().drop(columns="planted"))
+    expected = SQL.to_pandas(duckdb.from_arrow(rf.scan(data, by="group", **key).cells))
+    pd.testing.assert_frame_equal(
+        SQL.call("robust_scan", data, by="group", **key), expected, check_exact=True
+    )
+    assert len(expected)
+
+
 def test_importing_robustframe_imports_neither_duckdb_nor_spark():
     process = python_process.start("import sys, robustframe; print({'duckdb', 'pyspark'} & set(sys.modules))")
     assert python_process.finish(process)[0] == "set()\n"
