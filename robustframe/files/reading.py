@@ -23,14 +23,14 @@ from robustframe.files.header import locate
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_saved, read_typed
 from robustframe.files.sheet import Sheet, note_empty, stack, tidy
-from robustframe.files.storage import Location, shown
+from robustframe.files.storage import Location, cause_of, shown
 from robustframe.files.streaming import read_parquet
 from robustframe.files.text import read_delimited, read_json, to_utf8
 from robustframe.files.workbook import read_workbook
 from robustframe.files.writing import FORMULA_START
-from robustframe.redaction import redact
 
 _PARQUET, _GZIP, _ZIP, _OLD_WORKBOOK = b"PAR1", b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_UNREADABLE = (OSError, pa.ArrowException, duckdb.IOException, duckdb.InvalidInputException)
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 # A workbook of Excel or of OpenDocument is a zip archive with one of these members.
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
@@ -83,8 +83,11 @@ def _without_apostrophe(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _reading(source: Location) -> Iterator[None]:
     try:
         yield
-    except (OSError, pa.ArrowException, duckdb.IOException, duckdb.InvalidInputException) as error:
-        raise RobustFrameError(f"Cannot read {shown(source)}: {redact(error).splitlines()[0]}") from None
+    except Exception as error:
+        # DuckDB has no class of its own for what a file system of Python raises.
+        if not (isinstance(error, _UNREADABLE) or type(error) is duckdb.Error):
+            raise
+        raise RobustFrameError(f"Cannot read {shown(source)}: {cause_of(error)}") from None
 
 
 def _are_parquet(filesystem: fs.FileSystem, paths: Sequence[str]) -> bool:

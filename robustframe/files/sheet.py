@@ -1,6 +1,7 @@
 """The cells of one file, cleared of what is layout rather than data; and several files as one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -119,7 +120,8 @@ def stack(tables: Sequence[pa.Table]) -> pa.Table:
         for table in tables
     ]
     fields = {(field.name, field.type) for table in tables for field in table.schema}
-    mixed = {name for name, kind in fields if (name, pa.string()) in fields or kind == pa.bool_()}
+    kinds = Counter(name for name, _ in fields)
+    mixed = {name for name, kind in fields if kinds[name] > 1 and kind in (pa.string(), pa.bool_())}
     return pa.concat_tables([_as_text(table, mixed) for table in tables], promote_options="permissive")
 
 

@@ -107,8 +107,13 @@ def explained(failure: str) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException) as error:
-        cause = redact(error).partition("\n")[0]
-        raise RobustFrameError(f"{failure}: {cause}") from None
+        raise RobustFrameError(f"{failure}: {cause_of(error)}") from None
+
+
+def cause_of(error: Exception) -> str:
+    """The line of an error that names its cause. DuckDB puts a traceback before a file system's complaint."""
+    lines = redact(error).splitlines()
+    return next((line for line in lines if not line.startswith(("Traceback", " "))), type(error).__name__)
 
 
 @contextmanager

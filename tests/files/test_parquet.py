@@ -5,6 +5,7 @@ import decimal
 import json
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -75,6 +76,7 @@ def test_carried_columns_are_stored_unchanged(path):
         "wait": [datetime.timedelta(hours=36), None],
         "wide": pa.array([decimal.Decimal("0." + "1" * 45), None]),
         "view": pa.array(["a", None], pa.string_view()),
+        "month": pa.array(pd.period_range("2024-01", periods=2, freq="M").array),
         "id": [1, 2],
         "ID": [3, 4],
         "tags": pa.table(lists)["tags"],

@@ -383,6 +383,8 @@ def test_a_cell_past_the_limit_is_refused(tmp_path):
 
 def test_typed_text_stays_text(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"y": 1, "code": "12", "part": "1.5", "n": 3}')
+    (tmp_path / "u.jsonl").write_text('{"y": 1, "open": true}')
+    assert read(tmp_path / "u.jsonl", columns=Columns("y")).relation.fetchall()[0][1] is True
     workbook(tmp_path / "t.xlsx", only=[["y", "code", "part", "n"], [1, "12", "1.5", 3]])
     for name in ("t.jsonl", "t.xlsx"):
         assert read(tmp_path / name, columns=Columns("y")).relation.fetchall() == [(1, "12", "1.5", 3)]
