@@ -38,6 +38,7 @@ ALL_COLUMNS = (
         "cooks_level",
         "membership",
         "fuzzy_distance",
+        "slip",
     ),
 )
 PREFIX = "robust_"

@@ -3,15 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.engine import flags
 from robustframe.engine.batch import Batch, gather_groups, gather_rows
-from robustframe.engine.design import Standardised
-from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.fitting import FittedBatch, fit_batch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.rows import Groups, Rows, check_group_size
@@ -19,7 +18,7 @@ from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
 from robustframe.engine.threads import Progress, run_tasks, usable_cores
 from robustframe.kernels.layout import SEARCH_ROWS
-from robustframe.kernels.views import Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
 Summary = TypeVar("Summary")
@@ -32,8 +31,25 @@ _CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one pi
 _HUGE_BATCH = 2**20  # From these many rows, a batch's scratch memory is freed before scoring.
 
 
+# The columns that are 0 for nearly every row, with their types.
+_MARKS = {"outlier": np.bool_, "slip": np.int8}
+
+
+class Scored(Protocol):
+    """Some rows' scores, as `Scores` has them. Each result column is a further attribute of the same name."""
+
+    @property
+    def positions(self) -> Ints: ...
+    @property
+    def status(self) -> np.ndarray: ...
+    @property
+    def without_line(self) -> Bools: ...
+    @property
+    def group_p_value(self) -> Floats: ...
+
+
 class Results:
-    """The result columns of a table, as they are filled in. Unchecked rows hold NaN, or no flag."""
+    """The result columns of a table, as they are filled in. Unchecked rows hold NaN, or no mark."""
 
     def __init__(self, count: int, names: Iterable[str], options: Options) -> None:
         needed = set(names)
@@ -44,25 +60,35 @@ class Results:
         self.options, self.judged = options, not needed <= PLAIN_COLUMNS
         self.status = np.zeros(count, np.int8)
         self.columns: dict[str, NDArray[Any]] = {
-            name: np.zeros(count, np.bool_) if name == "outlier" else np.empty(count)
+            name: np.zeros(count, _MARKS[name]) if name in _MARKS else np.empty(count)
             for name in sorted(needed - {"status", "rank"})
         }
+        # The few rows that may count as discoveries in their groups, each with its `group_p_value`.
+        self._suspects: list[tuple[Ints, Floats]] = []
 
     @property
     def checked(self) -> NDArray[np.bool_]:
         return self.status <= LAST_CHECKED.value
 
-    def record(self, scores: Scores, status: Status = Status.OK) -> None:
-        positions = scores.values.positions[scores.part]
+    @property
+    def _awaits_threshold(self) -> bool:
+        return "outlier" in self.columns and self.options.cutoff is None
+
+    def record(self, scores: Scored, status: Status = Status.OK) -> None:
+        positions = scores.positions
         unchecked = np.flatnonzero(scores.status)
         lineless = np.flatnonzero(scores.without_line) if len(unchecked) else unchecked
         for name, column in self.columns.items():
             values = getattr(scores, name)
-            if name == "outlier":
-                column[positions[values & (scores.status == Status.OK.value)]] = True
+            if name in _MARKS:
+                marked = _checked_among(scores, values)
+                column[positions[marked]] = values[marked]
             else:
                 column[positions] = values
                 column[positions[lineless if name in PLAIN_COLUMNS else unchecked]] = np.nan
+        if self._awaits_threshold:
+            suspects = _checked_among(scores, scores.group_p_value <= self.options.alpha)
+            self._suspects.append((positions[suspects], scores.group_p_value[suspects]))
         if status != Status.OK:
             self.status[positions] = status
         self.status[positions[unchecked]] = scores.status[unchecked]
@@ -70,23 +96,27 @@ class Results:
     def record_unchecked(self, positions: Ints, status: Status) -> None:
         self.status[positions] = status
         for name, column in self.columns.items():
-            column[positions] = False if name == "outlier" else np.nan
+            column[positions] = 0 if name in _MARKS else np.nan
 
     def flag(self, codes: NDArray[np.int32] | None) -> None:
         """Keep the flags that hold the false-discovery rate in each group; without codes, in the table."""
-        if "outlier" not in self.columns or self.options.cutoff is not None:
+        if not self._awaits_threshold or not self._suspects:
             return
-        p_values = self.columns["p_value"]
-        candidates = np.flatnonzero(p_values <= self.options.alpha)
+        suspects, p_values = map(np.concatenate, zip(*self._suspects, strict=True))
         if codes is None:
-            families, checked = np.zeros_like(candidates), np.array([np.count_nonzero(self.checked)])
+            p_values = self.columns["p_value"][suspects]
+            families, checked = np.zeros_like(suspects), np.array([np.count_nonzero(self.checked)])
         else:
-            families = codes[candidates].astype(np.int64)
+            families = codes[suspects].astype(np.int64)
             checked = np.bincount(codes[self.checked] if self.status.any() else codes)
-        found = candidates[flags.discoveries(p_values[candidates], families, checked, self.options.alpha)]
-        found = found[self.columns["outlier"][found]]
-        self.columns["outlier"][candidates] = False
-        self.columns["outlier"][found] = True
+        found = np.zeros(len(suspects), np.bool_)
+        found[flags.discoveries(p_values, families, checked, self.options.alpha)] = True
+        self.columns["outlier"][suspects[~found]] = False
+
+
+def _checked_among(scores: Scored, marks: NDArray[Any]) -> Ints:
+    rows = np.flatnonzero(marks)
+    return np.asarray(rows[scores.status[rows] == Status.OK.value])
 
 
 def map_batches(
@@ -134,7 +164,7 @@ def score_groups(
     `fits` are the batches, if they are fitted already.
     """
     options = results.options
-    judged = results.judged or summarise is not None or rows.train is not None
+    judged = results.judged or summarise is not None or rows.train is not None or noise.zeros is not None
 
     def score(fit: FittedBatch) -> Summary | None:
         scored, count = ScoredBatch(fit, judged), len(fit.batch.groups)
@@ -147,7 +177,7 @@ def score_groups(
         return None if summarise is None else summarise(scored)
 
     def fit_and_score(batch: Batch) -> Summary | None:
-        return score(FittedBatch(Standardised(batch), options, noise))
+        return score(fit_batch(batch, options, noise))
 
     if fits:
         summaries = run_tasks(
@@ -162,7 +192,7 @@ def fit_models(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Mo
     """Models alone, for rows that will be scored as new."""
 
     def fit(batch: Batch) -> Models:
-        return FittedBatch(Standardised(batch), options, noise).models()
+        return fit_batch(batch, options, noise).models()
 
     return Models.concatenate(map_batches(fit, rows, groups, options))
 

@@ -6,17 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine import pooling, student
+from robustframe.engine.batch import Batch
 from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, Family, estimate, family_of
 from robustframe.engine.models import Models, Noise
+from robustframe.engine.zeros import BatchWithZeros, set_apart
 from robustframe.kernels.design import whiten
 from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.layout import Design
-from robustframe.kernels.noise import find_units, tie_scales
-from robustframe.kernels.prediction import predict
+from robustframe.kernels.noise import settle_steps, tie_scales
+from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.steps import find_steps
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
@@ -27,12 +30,11 @@ _LEAST_SIZE = 0.1
 # A residual is practically zero within this share of the scale.
 _TIED = 0.02
 
-# Real noise is seldom quite normal under any of the three powers. So where it is skewed, the null gets this
-# much more tail (1 over degrees of freedom), which halves false alarms in large groups.
-_SKEW_TAIL = 1 / 70
-
 # What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
 _ARITHMETIC = 1e-12
+
+
+_FOLLOW_THE_STEP = ("unit", "tie_scale", "least_noise", "own_noise")
 
 
 class Whitened(NamedTuple):
@@ -48,14 +50,14 @@ class FittedBatch:
     ) -> None:
         """`pilot` is a line from which to take rows' expected sizes; without one, it is fitted unweighted."""
         self.data, self.batch, self.options, self.noise = data, data.batch, options, noise
-        self._recorded_unit, self.typical_y = np.zeros((2, data.count))
+        # The greatest common divisor of each group's y, and its median size.
+        self.divisor, self.typical_y = np.zeros((2, data.count))
         rounding = data.rounding[:, -1].copy()
-        find_units(
-            self.batch.values.y, self.batch.offsets, data.sizes, rounding, self._recorded_unit, self.typical_y
+        find_steps(
+            self.batch.values.y, self.batch.offsets, data.sizes, rounding, self.divisor, self.typical_y
         )
-        self.least_size = np.maximum(
-            _LEAST_SIZE * self.typical_y, np.maximum(self._recorded_unit, data.grains[:, -1])
-        )
+        least_size = np.maximum(_LEAST_SIZE * self.typical_y, np.maximum(self.divisor, data.grains[:, -1]))
+        self.least_size = np.where(self.typical_y > 0.0, least_size, 1.0)
 
         self.roots = self._roots(pilot)  # of the rows' weights; empty where all are 1
         self.typical_root = data.typical(self.roots)
@@ -68,10 +70,10 @@ class FittedBatch:
         return self.data.weighted(self.roots, self.typical_root)
 
     def under(self, noise: Noise) -> "FittedBatch":
-        """The same fit with another skew and prior, which move no line. The spread must be the same."""
+        """The same fit under other noise. The spread and the zeros apart move lines, and must be the same."""
         fit = copy.copy(self)
         fit.noise = noise
-        forget(fit, "pooled")
+        forget(fit, "pooled", *(() if noise.step == self.noise.step else _FOLLOW_THE_STEP))
         return fit
 
     def release(self) -> None:
@@ -97,27 +99,68 @@ class FittedBatch:
         estimates.scale[exact] = 0.0
         if (exact & (data.sizes > 0)).any():
             self._settle_open_fits(design._replace(sizes=np.where(exact, data.sizes, 0)), estimates)
+            self._loosen_counts(design, estimates)
         return estimates
 
     def _settle_open_fits(self, design: Design, estimates: Estimates) -> None:
         """Where most rows are one point, say no sales on no visits, every line through it is an exact fit.
 
         The search then ends on one that meets some other row by chance. Take the one that suits the other
-        rows, by letting half of those, not of all rows, count as outliers.
+        rows, by letting half of those, not of all rows, count as outliers. Rows that lie straight above or
+        below the point are outliers under every such line.
         """
         data, groups = self.data, self.batch.groups
-        factors, alone = _whiten(data, design, estimates.weight)
-        known = np.count_nonzero(factors[:, :: data.width + 1], axis=1)
-        others = data.sizes - np.bincount(groups, (estimates.weight > 0.5) & ~alone, data.count).astype(
-            np.int64
-        )
-        reopened = (design.sizes > 0) & (known < data.ranks) & (others >= data.ranks - known + SPARE_ROWS)
+        factors, _ = _whiten(data, design, estimates.weight)
+        unknown = data.ranks - np.count_nonzero(factors[:, :: data.width + 1], axis=1)
+        if not unknown[design.sizes > 0].any():
+            return
+        errors, layout = np.empty(len(groups)), (data.columns, data.centres, data.spreads)
+        fit_errors(self.batch.values.table, 0, groups, *layout, factors, np.empty(data.width), errors)
+        fitted = np.ones(len(groups), np.bool_) if self.batch.held_out is None else ~self.batch.held_out
+        others = np.bincount(groups, fitted & np.isnan(errors), data.count)
+        outliers = np.bincount(groups, fitted & ~np.isnan(errors) & (estimates.weight <= 0.5), data.count)
+        reopened = (design.sizes > 0) & (unknown > 0) & (others >= unknown + SPARE_ROWS)
         if reopened.any():
-            design = design._replace(sizes=np.where(reopened, data.sizes, 0))
-            second = estimate(data, design, 0.5 * (others - data.ranks + known), self.options)
-            for name, kept, new in zip(Estimates._fields, estimates, second, strict=True):
-                chosen = reopened[groups] if name == "weight" else reopened
-                kept[chosen] = new[chosen]
+            self._refit(reopened, design, outliers + 0.5 * (others - unknown), estimates)
+
+    def _loosen_counts(self, design: Design, estimates: Estimates) -> None:
+        """Where most counts are 1, a flat line is an exact fit, however the others grow with the predictors.
+
+        A count is only known to within a step, so fit such groups again with a scale of at least one step.
+        """
+        data, line = self.data, self.data.to_line(estimates.judge)
+        flat = (
+            (estimates.scale == 0.0)
+            & (data.sizes > 0)
+            & (data.ranks > 1)
+            & (self.divisor > 0.0)
+            & self.is_flat(line)
+        )
+        if textbook_lines(self.options) or not flat.any():
+            return
+        counts = flat & (self._shown_steps(self.predict(line), flat) == self.divisor)
+        if counts.any():
+            floors = np.maximum(design.floors, self.divisor / data.spreads[:, -1])
+            self._refit(counts, design._replace(floors=floors), 0.5 * (data.sizes - data.ranks), estimates)
+
+    def _refit(self, chosen: Bools, design: Design, targets: Floats, estimates: Estimates) -> None:
+        """Estimate the chosen groups again, in place."""
+        design = design._replace(sizes=np.where(chosen, self.data.sizes, 0))
+        second = estimate(self.data, design, targets, self.options)
+        second.scale[second.scale <= self.data.design.floors] = 0.0
+        for name in Estimates._fields:
+            where = chosen[self.batch.groups] if name == "weight" else chosen
+            getattr(estimates, name)[where] = getattr(second, name)[where]
+
+    def is_flat(self, line: Floats) -> Bools:
+        """Whether each line climbs much less than a step over one spread of any predictor."""
+        rises = np.abs(line * self.data.spreads)[:, int(self.batch.intercept) : -1]
+        return np.asarray(rises.max(axis=1, initial=0.0) <= 0.01 * self.divisor)
+
+    def _shown_steps(self, expected: Floats, exact: Bools) -> Floats:
+        steps = self.divisor.copy()
+        settle_steps(self.batch.values.y, expected, self.batch.offsets, self.data.sizes * exact, steps)
+        return steps
 
     def predict(self, line: Floats) -> Floats:
         """The fitted value of every row of the batch."""
@@ -134,22 +177,50 @@ class FittedBatch:
         return np.asarray(self.estimates.scale * self.to_scale)
 
     @lazy
+    def own_step(self) -> Floats:
+        """The step by which each group shows its y to be rounded."""
+        return self._shown_steps(self.expected, self.scale == 0.0)
+
+    @lazy
     def unit(self) -> Floats:
+        """The residual that is no evidence: a step, or else the rounding error of the arithmetic."""
         grains = self.data.grains
         rounding = grains[:, -1] + (np.abs(self.judge[:, :-1]) * grains[:, :-1]).sum(axis=1)
         size = np.where(self.typical_y > 0.0, self.typical_y, self.data.spreads[:, -1])
         arithmetic = _ARITHMETIC * np.minimum(size, self.data.spreads[:, -1])
-        return np.asarray(np.maximum(self._recorded_unit, np.maximum(rounding, arithmetic)))
+        # A group of zeros shows nothing, so it takes the table's step or that of a count.
+        steps = np.where(
+            self.typical_y > 0.0, np.maximum(self.own_step, self.noise.step), self.noise.step or 1.0
+        )
+        return np.asarray(np.maximum(steps, np.maximum(rounding, arithmetic)))
 
     @lazy
     def tie_scale(self) -> Floats:
-        data, y, scales = self.data, self.batch.values.y, np.zeros(self.data.count)
+        data, scales = self.data, np.zeros(self.data.count)
         widths = self.scale / self.typical_root
         # A whole unit where the unit is rounding error, and a quarter where it is a step that values take.
         zeros = np.maximum(_TIED * widths, np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]))
-        scratch = np.empty(int(data.sizes.max(initial=0)))
-        tie_scales(y, self.expected, self.roots, self.design, zeros, widths, scratch, scales)
+        rows = self.batch.values.y, self.expected, self.roots
+        scratch = np.empty(2 * int(data.sizes.max(initial=0)))
+        tie_scales(
+            *rows, self.batch.offsets, data.sizes, data.ranks, self.unit, zeros, widths, scratch, scales
+        )
         return scales
+
+    @lazy
+    def sparse(self) -> Bools:
+        """The groups whose line rests on zeros that could not be set apart."""
+        return (
+            self.batch.sparse
+            if isinstance(self.batch, BatchWithZeros)
+            else np.zeros(self.data.count, np.bool_)
+        )
+
+    def _usual_zeros(self) -> Bools:
+        if self.noise.zeros is None or not isinstance(self.batch, BatchWithZeros):
+            return np.zeros(self.data.count, np.bool_)
+        sizes = np.fmax(np.abs(self.expected), self.least_size[self.batch.groups])
+        return self.sparse | self.batch.usual_zeros(self.noise.zeros.chance(sizes))
 
     @lazy
     def one_pass(self) -> OnePass:
@@ -199,12 +270,7 @@ class FittedBatch:
 
     def models(self, judged: bool = True) -> Models:
         """Without `judged`, the models give fitted values and scales but no scores."""
-        data, noise = self.data, self.scale
-        if self.noise.prior is not None:
-            shape, kinds = self.shapes
-            noise = np.where(
-                self.pooled, pooling.shrink(self.own_noise, shape.dof[kinds], self.noise.prior), noise
-            )
+        data = self.data
         factors, null = (self.whitened.factors, self._null()) if judged else np.empty((2, data.count, 0))
 
         line, envelope = self.judge, self.estimates.envelope * self.to_scale
@@ -225,13 +291,24 @@ class FittedBatch:
             scale=self.scale,
             envelope=envelope,
             converged=self.estimates.converged > 0,
-            noise=np.maximum(noise, self.tie_scale),
+            noise=self._scoring_scale(),
             unit=self.unit,
             rounding=data.rounding[:, -1],
             least_size=self.least_size,
+            usual_zeros=self._usual_zeros(),
             factors=factors,
             null=null,
         )
+
+    def _scoring_scale(self) -> Floats:
+        """The estimator's scale, after what the pool, the ties and the table's zeros add to it."""
+        scale, noise = self.scale, self.noise
+        if noise.prior is not None:
+            null, kinds = self.shapes
+            scale = np.where(self.pooled, pooling.shrink(self.own_noise, null.dof[kinds], noise.prior), scale)
+        if noise.zeros is not None:
+            scale = np.maximum(scale, self.sparse * noise.zeros.scale / self.least_size**noise.spread)
+        return np.maximum(scale, self.tie_scale)
 
     def _null(self) -> Floats:
         null, kinds = self.shapes
@@ -239,10 +316,17 @@ class FittedBatch:
         if self.noise.prior is not None:
             choices.append(pooling.pooled_null(null, self.noise.prior))
         stretch, tail = np.concatenate(choices, axis=2)
-        if self.noise.skew < 1.0:
-            tail += _SKEW_TAIL
         table = np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T
         return np.ascontiguousarray(table[kinds + self.pooled * len(null.dof)])
+
+
+def textbook_lines(options: Options) -> bool:
+    """Whether the options ask for the lines of other software, which nothing that is learned may move."""
+    return options.weights is not None or options.spread in ("constant", 0.0)
+
+
+def fit_batch(batch: Batch, options: Options, noise: Noise) -> FittedBatch:
+    return FittedBatch(Standardised(batch if noise.zeros is None else set_apart(batch)), options, noise)
 
 
 def _whiten(data: Standardised, design: Design, weights: Floats) -> Whitened:

@@ -2,10 +2,24 @@
 
 import numpy as np
 
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.options import Options
 
 # Rounds that thin out the candidates before the rest are sorted.
 _QUICK_ROUNDS = 4
+
+
+def matters(y: Floats, fitted: Floats, residual: Floats, options: Options) -> Bools:
+    """Whether each row is off to the `side` that was asked for, and by `min_gap` and `min_ratio`."""
+    kept = np.ones(len(y), np.bool_)
+    if options.side != "both":
+        kept &= residual > 0 if options.side == "high" else residual < 0
+    if options.min_gap > 0:
+        kept &= np.abs(residual) >= options.min_gap
+    if options.min_ratio > 1:
+        ratio = y / fitted
+        kept &= ~((ratio >= 1 / options.min_ratio) & (ratio <= options.min_ratio))
+    return kept
 
 
 def discoveries(p_values: Floats, families: Ints, checked: Ints, alpha: float) -> np.ndarray:

@@ -9,7 +9,9 @@ from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Noise
 from robustframe.engine.scores import Scores
-from robustframe.kernels.views import Bools, Floats
+from robustframe.engine.status import Status
+from robustframe.engine.zeros import are_usual
+from robustframe.kernels.views import Bools, Floats, Ints
 
 
 class ScoredBatch:
@@ -20,6 +22,12 @@ class ScoredBatch:
 
     def rows(self, part: slice | None = None) -> "FittedScores":
         return FittedScores(self, part or slice(0, len(self.fit.batch.groups)))
+
+    @lazy
+    def often_minus_infinity(self) -> Bools:
+        batch = self.fit.batch
+        counts = np.bincount(batch.groups[np.isneginf(batch.values.y)], minlength=len(batch.sizes))
+        return are_usual(counts, np.diff(batch.offsets))
 
     @lazy
     def least_squares(self) -> "ScoredBatch":
@@ -52,8 +60,8 @@ class FittedScores(Scores):
         return leverage
 
     @lazy
-    def null(self) -> Floats:
-        return self._null_of(2 * self.groups if self.held_out is None else 2 * self.groups + self.held_out)
+    def null_index(self) -> Ints:
+        return 2 * self.groups if self.held_out is None else 2 * self.groups + self.held_out
 
     @lazy
     def judging_scale(self) -> Floats:
@@ -96,6 +104,15 @@ class FittedScores(Scores):
         standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / (1.0 - plain.leverage)
         distance = standard**2 * plain.leverage / self.models.ranks.take(self.groups)
         return self._of_fitted(np.fmin(distance, np.inf))  # It is NaN where the leverage is all but 1.
+
+    @lazy
+    def unusable(self) -> np.ndarray:
+        """The logarithm of zero is no wrong value in a group that has many, but it cannot be scored."""
+        unusable = super().unusable
+        if self.held_out is None or not self.scored.often_minus_infinity.any():
+            return unusable
+        common = np.isneginf(self.y) & self.scored.often_minus_infinity[self.groups]
+        return np.where(common, np.int8(Status.MISSING), unusable)
 
     @lazy
     def without_line(self) -> Bools:

@@ -1,63 +1,45 @@
-"""The first stage: from a sample of groups, how noise grows with size, its skew, and the pool's prior."""
+"""The first stage: the table's noise, from a sample of its groups.
 
-from typing import NamedTuple
+Each part is learned under those before it: the sign and the zeros, the step, the spread, the skew, the pool,
+the chance of a zero, and last the tails and the ratios. docs/methods.md describes them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from robustframe.engine import student
 from robustframe.engine.auditing import map_batches
 from robustframe.engine.batch import Batch
-from robustframe.engine.design import Standardised
-from robustframe.engine.fitting import FittedBatch
-from robustframe.engine.influence import ScoredBatch
+from robustframe.engine.evidence import Residuals, Standings, joined
+from robustframe.engine.fitting import FittedBatch, fit_batch, textbook_lines
+from robustframe.engine.influence import FittedScores, ScoredBatch
+from robustframe.engine.methods import Family, family_of
+from robustframe.engine.misfit import diagnose
 from robustframe.engine.models import Noise
 from robustframe.engine.pooling import Prior, deflate, learn_prior
+from robustframe.engine.powers import choose_skew, next_spread
+from robustframe.engine.ratios import WIDE, Ratios, learn_ratio_tail, too_large, too_small
 from robustframe.engine.rows import Groups, Rows
-from robustframe.engine.skew import straighten
+from robustframe.engine.status import Status
+from robustframe.engine.steps import column_step
+from robustframe.engine.tails import Tails, has_shoulder, learn_tails
 from robustframe.engine.threads import run_tasks
+from robustframe.engine.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 
-# A score beyond this is an outlier's, and says nothing of the noise.
-_PLAUSIBLE = 4.0
+# A column has one sign if at most this share has the other; or one row, among at least so many.
+_OTHER_SIGN, _ENOUGH_FOR_ONE = 0.01, 30
 
-# The spread is 0, and the skew none, unless the evidence is this many standard errors strong.
-_CLEAR = 3.0
-_LEAST_SPREAD = 0.15
+# A step is the table's if this share of the groups show it.
+_SHOWN_BY = 0.25
 
-# Powers are rounded to steps, so that they stay the same when units, and with them the last bits, change.
-_STEPS_PER_POWER = 20
+# So many rows with wide noise are enough to learn from.
+_FEWEST_WIDE = 60
 
-# The mean and standard deviation of log|z| for a standard normal z.
-_MEAN_LOG, _SD_LOG = -0.635, 1.11
-
-_FEWEST_FOR_SKEW = 200
-_OFTEN_NEGATIVE = 0.02
-
-# Midway between the best powers for lognormal (0), gamma (1/3), Poisson (2/3) and normal noise (1).
-_LOG_BELOW, _ROOT_BELOW = 1 / 6, 5 / 6
-
-# A group holds small counts where none is negative and their median is at most this many units.
-_SMALL_COUNT = 5
-_OFTEN_SMALL = 0.25
-
-# The standard error of `_asymmetry` in a normal sample, times the root of its size.
-_ASYMMETRY_ERROR = 1.1
-
-
-class _Evidence(NamedTuple):
-    """The checked rows of a fitted sample, but for those of groups without noise; then its groups."""
-
-    first: np.ndarray  # whether the row is the first of its group
-    gap: Floats
-    expected: Floats
-    size: Floats
-    unit: Floats
-    deviation: Floats
-    leverage: Floats
-    group_scale: Floats  # the scale in its deviation
-    scales: Floats
-    dof: Floats
-    small_counts: np.ndarray
+_MOST_REFITS = 3
 
 
 def given_noise(options: Options) -> Noise:
@@ -67,135 +49,125 @@ def given_noise(options: Options) -> Noise:
 
 
 def needs_sample(options: Options) -> bool:
-    shows_skew = not {"p_value", "outlier", "rank", "lower", "upper"}.isdisjoint(options.columns)
-    return _learns_spread(options) or (options.skew == "auto" and shows_skew) or options.pool
+    shows_range = not {"lower", "upper", "slip"}.isdisjoint(options.columns)
+    shows_tails = not {"p_value", "outlier", "rank"}.isdisjoint(options.columns) and options.skew != "none"
+    return not textbook_lines(options) or options.pool or shows_range or shows_tails
 
 
 def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, list[FittedBatch]]:
     """The noise, and the sample's batches fitted under it."""
-    given = given_noise(options)
-    spread = given.spread
+    batches = map_batches(lambda batch: batch, rows, sample, options)
+    y = np.concatenate([_fitted_y(batch) for batch in batches])
+    zeros = None if textbook_lines(options) else find_zeros(y)
+    # Least squares keeps the prediction intervals of other software, even where they cross zero.
+    noise = replace(
+        given_noise(options), sign=0 if family_of(options) is Family.SQUARES else _sign_of(y), zeros=zeros
+    )
+    costs = [float(len(batch.groups)) for batch in batches]
+    pilots = run_tasks(lambda batch: fit_batch(batch, options, noise), batches, costs, options.threads)
+    step = column_step(y) if any(pilot.divisor.any() for pilot in pilots) else 0.0
+    if options.pool and step > 0.0 and _is_shown(step, pilots):
+        noise = replace(noise, step=step)
 
-    def first_fit(batch: Batch) -> tuple[FittedBatch, _Evidence]:
-        return _observed(FittedBatch(Standardised(batch), options, given))
+    noise, fits, residuals = _learn_spread(pilots, noise, options)
+    if options.skew == "auto":
+        noise = replace(noise, skew=choose_skew(residuals))
+    if options.pool:
+        noise = replace(noise, prior=_learn_prior(residuals))
 
-    def refit(pilot: FittedBatch) -> tuple[FittedBatch, _Evidence]:
-        return _observed(FittedBatch(pilot.data, options, Noise(spread), pilot.judge))
+    with np.errstate(all="ignore"):
+        scores = [ScoredBatch(fit.under(noise)).rows() for fit in fits]
+        if zeros is not None:
+            noise = replace(noise, zeros=_with_curve(zeros, scores))
+        if options.skew != "none":
+            standings = joined([Standings.of(part) for part in scores])
+            ratios = _learn_ratios(standings, noise.sign, step)
+            noise = replace(noise, tails=_learn_tails(standings), ratios=ratios)
+            noise = replace(noise, misfit=diagnose(rows, scores, standings, noise))
+    return noise, [part.fit.under(noise) for part in scores]
 
-    pilots, evidence = _join(map_batches(first_fit, rows, sample, options))
-    fits = pilots
-    # An unweighted fit blurs the growth of the noise, so refit and look again.
-    for _ in range(3 if _learns_spread(options) else 0):
-        previous, spread = spread, _next_spread(evidence, spread)
-        if spread == previous:
+
+def _fitted_y(batch: Batch) -> Floats:
+    return batch.values.y if batch.held_out is None else batch.values.y[~batch.held_out]
+
+
+def _sign_of(y: Floats) -> int:
+    rare = max(_OTHER_SIGN * len(y), len(y) >= _ENOUGH_FOR_ONE)
+    negative, positive = np.count_nonzero(y < 0.0), np.count_nonzero(y > 0.0)
+    return 1 if negative <= rare else -1 if positive <= rare else 0
+
+
+def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
+    """Whether enough groups show the column's step to be rounding. A small group often cannot."""
+    groups = sum(np.count_nonzero(fit.typical_y) for fit in fits)
+    showing = sum(np.count_nonzero(np.abs(fit.own_step / step - 1.0) < 1e-6) for fit in fits)
+    if showing >= _SHOWN_BY * groups or fits[0].noise.zeros is None:
+        return bool(showing >= _SHOWN_BY * groups)
+    # Usual zeros lie whole steps below the other values, unless those follow exactly from a predictor.
+    exact_slopes = sum(np.count_nonzero((fit.scale == 0.0) & ~fit.is_flat(fit.judge)) for fit in fits)
+    return bool(2 * exact_slopes < groups)
+
+
+def _learn_spread(
+    pilots: Sequence[FittedBatch], noise: Noise, options: Options
+) -> tuple[Noise, list[FittedBatch], Residuals]:
+    """An unweighted fit blurs the growth of the noise, so refit under each estimate and look again."""
+    fits, residuals = _observe(pilots, noise)
+    for _ in range(_MOST_REFITS if options.spread == "auto" and options.weights is None else 0):
+        spread = next_spread(residuals, noise.spread)
+        if spread == noise.spread:
             break
-        costs = [float(len(pilot.batch.groups)) for pilot in pilots]
-        fits, evidence = _join(run_tasks(refit, pilots, costs, options.threads))
-    skew = _choose_skew(evidence) if options.skew == "auto" else given.skew
-    noise = Noise(spread, skew, _learn_prior(evidence) if options.pool else None)
-    return noise, [fit.under(noise) for fit in fits]
+        noise = replace(noise, spread=spread)
+        fits, residuals = _observe(pilots, noise)
+    return noise, fits, residuals
 
 
-def _learns_spread(options: Options) -> bool:
-    return options.spread == "auto" and options.weights is None
+def _observe(pilots: Sequence[FittedBatch], noise: Noise) -> tuple[list[FittedBatch], Residuals]:
+    def work(pilot: FittedBatch) -> tuple[FittedBatch, Residuals]:
+        same_lines = noise.spread == pilot.noise.spread
+        fit = pilot.under(noise) if same_lines else FittedBatch(pilot.data, pilot.options, noise, pilot.judge)
+        return fit, Residuals.of(fit)
+
+    costs = [float(len(pilot.batch.groups)) for pilot in pilots]
+    fits, parts = zip(*run_tasks(work, pilots, costs, pilots[0].options.threads), strict=True)
+    return list(fits), joined(parts)
 
 
-def _observed(fit: FittedBatch) -> tuple[FittedBatch, _Evidence]:
-    scores = ScoredBatch(fit).rows()
-    noisy = fit.own_noise > fit.least_noise
-    used = (scores.status == 0) & noisy[scores.groups]
-    used = np.flatnonzero(used if scores.held_out is None else used & ~scores.held_out)
-    first = np.ones(len(used), np.bool_)
-    first[1:] = np.diff(scores.groups[used]) > 0
-    null, kinds = fit.shapes
-    fitted = (fit.data.sizes > 0) & (fit.estimates.trimmed == 0)  # Those were picked for their small scale.
-    least_y = fit.batch.values.y[fit.batch.offsets[:-1][fitted]]
-    return fit, _Evidence(
-        first=first,
-        gap=scores.gap[used],
-        expected=scores.expected[used],
-        size=scores.size[used],
-        unit=scores.unit[used],
-        deviation=scores.deviation[used],
-        leverage=scores.leverage[used],
-        group_scale=scores.models.noise[scores.groups[used]],
-        scales=fit.own_noise[fitted],
-        dof=null.dof[kinds[fitted]],
-        small_counts=(least_y >= 0.0) & (fit.typical_y <= _SMALL_COUNT * fit.unit)[fitted],
-    )
-
-
-def _join(observed: list[tuple[FittedBatch, _Evidence]]) -> tuple[list[FittedBatch], _Evidence]:
-    fits, parts = zip(*observed, strict=True)
-    return list(fits), parts[0] if len(parts) == 1 else _Evidence(
-        *map(np.concatenate, zip(*parts, strict=True))
-    )
-
-
-def _learn_prior(evidence: _Evidence) -> Prior | None:
-    prior = learn_prior(evidence.scales, evidence.dof)
+def _learn_prior(residuals: Residuals) -> Prior | None:
+    prior = learn_prior(residuals.scales, residuals.dof)
     with np.errstate(all="ignore"):
-        return prior and deflate(prior, evidence.gap / evidence.deviation * evidence.group_scale)
+        return prior and deflate(prior, residuals.gap / residuals.deviation * residuals.group_scale)
 
 
-def _next_spread(evidence: _Evidence, spread: float) -> float:
-    """The power so far plus the within-group slope of log|score| on log size, or 0 unless that is clear.
-
-    Outliers are left out, each time as judged by the slope so far. So noise that really grows is
-    followed step by step, while a cluster of bad leverage points never gets in.
-    """
-    group = evidence.first.cumsum() - 1
-    with np.errstate(all="ignore"):
-        log_size = np.log(evidence.size)
-        log_score = np.log(np.maximum(np.abs(evidence.gap) / evidence.deviation, 0.02))
-        # An exact zero has no noise, whatever the law of the other rows.
-        measured = np.abs(evidence.expected + evidence.gap) > 0.25 * evidence.unit
-        kept, slope, information = measured & (log_score < np.log(_PLAUSIBLE)), 0.0, 0.0
-        for _ in range(5):
-            count = np.maximum(np.bincount(group, kept), 1)
-            size = log_size - (np.bincount(group, np.where(kept, log_size, 0.0)) / count)[group]
-            score = log_score - (np.bincount(group, np.where(kept, log_score, 0.0)) / count)[group]
-            information = np.square(size[kept]).sum()
-            if not information > 1e-6:
-                return spread
-            previous, slope = slope, (size[kept] * score[kept]).sum() / information
-            if abs(slope - previous) < 0.02:
-                break
-            kept = measured & (score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE))
-
-    error = _SD_LOG / np.sqrt(information)
-    if spread == 0.0 and slope < max(_CLEAR * error, _LEAST_SPREAD):
-        return 0.0
-    # A residual mixes its row's noise with the others', which flattens the slope in small groups.
-    sharpness = max((1.0 - evidence.leverage.mean()) ** 1.5, 0.4)
-    slope, error = slope / sharpness, error / sharpness
-    if spread > 0.0 and abs(slope) < max(error, 1 / _STEPS_PER_POWER):
-        return spread
-    return max(round(min(spread + slope, 1.0) * _STEPS_PER_POWER) / _STEPS_PER_POWER, 0.0)
+def _with_curve(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
+    sizes, is_zero = [], []
+    for part in scores:
+        batch = part.fit.batch
+        assert isinstance(batch, BatchWithZeros)
+        used = batch.counted & (part.unusable == Status.OK.value) & ~batch.sparse[part.groups]
+        sizes.append(part.size[used])
+        is_zero.append(part.y[used] == 0.0)
+    return zeros.with_curve(np.concatenate(sizes), np.concatenate(is_zero))
 
 
-def _choose_skew(evidence: _Evidence) -> float:
-    """The power nearest to that which makes residuals symmetric, if they are clearly skewed to the right."""
-    # Quantiles of small counts are too coarse to show the skew that they always have.
-    if evidence.small_counts.sum() > _OFTEN_SMALL * len(evidence.scales):
-        return SKEWS["sqrt"]
-    count, y = len(evidence.gap), evidence.expected + evidence.gap
-    if count < _FEWEST_FOR_SKEW or np.mean(y < -evidence.unit) > _OFTEN_NEGATIVE:
-        return SKEWS["none"]
-    raw, logged = _asymmetry(evidence, 1.0), _asymmetry(evidence, 0.0)
-    if raw < _CLEAR * _ASYMMETRY_ERROR / np.sqrt(count) or logged >= raw:
-        return SKEWS["none"]
-    whole = raw / (1.0 - evidence.leverage.mean())  # In small groups the fit absorbs a part.
-    best = 1.0 - whole / (raw - logged)
-    return SKEWS["log"] if best < _LOG_BELOW else SKEWS["sqrt"] if best < _ROOT_BELOW else SKEWS["none"]
+def _learn_tails(standings: Standings) -> Tails:
+    if not has_shoulder(standings.statistic):  # This spares small tables the p-values.
+        return Tails()
+    distinct, index = np.unique(standings.dof, return_inverse=True)
+    p_values = student.two_sided(standings.statistic, standings.dof, student.normaliser(distinct)[index])
+    return learn_tails(standings.statistic, p_values)
 
 
-def _asymmetry(evidence: _Evidence, power: float) -> float:
-    """How much farther the 95% quantile of the scores lies from their median than the 5% one, relatively."""
-    with np.errstate(all="ignore"):
-        scores = straighten(evidence.gap, evidence.size, evidence.unit, power) / evidence.deviation
-    scores = np.sort(scores[np.abs(scores) < _PLAUSIBLE])
-    if len(scores) < _FEWEST_FOR_SKEW // 2:
-        return 0.0
-    low, median, high = scores[[len(scores) // 20, len(scores) // 2, -1 - len(scores) // 20]]
-    return float((high + low - 2 * median) / (high - low)) if high > low else 0.0
+def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:
+    y, expected, size, deviation = standings.y, standings.expected, standings.size, standings.deviation
+    large = learn_ratio_tail(too_large(y, size, deviation))
+    if sign == 0:
+        return Ratios(None, large)
+    # Only rows with wide noise show how near to zero it gets.
+    rows = np.flatnonzero(deviation > WIDE * size)
+    rows = rows if len(rows) >= _FEWEST_WIDE else np.arange(len(y))
+    above_zero = rows[sign * y[rows] > 0.0]
+    spares_zeros = not are_rare(len(rows) - len(above_zero), len(rows))
+    rows = above_zero if spares_zeros else rows
+    ratio = too_small(sign * y[rows], sign * expected[rows], size[rows], deviation[rows], step)
+    return Ratios(learn_ratio_tail(ratio), large, spares_zeros, step)

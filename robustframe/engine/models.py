@@ -2,21 +2,48 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from robustframe.engine.pooling import Prior
+from robustframe.engine.ratios import Ratios
+from robustframe.engine.tails import Tails
+from robustframe.engine.zeros import Zeros
 from robustframe.kernels.views import Bools, Floats, Ints
+
+
+class Misfit(NamedTuple):
+    """How the model plainly fails to suit the table."""
+
+    kind: Literal["curved", "two_populations", "loose"]
+    # Curved: the typical miss under the better shape, over the present one. Two populations: the smaller
+    # one's share of the rows. Loose: the least factor by which a typical row must be too large to be flagged.
+    amount: float
+    # The shape that suits: the logarithm of y, and of these predictors by their place in Rows.predictors.
+    # A curve that needs neither needs a spline.
+    log_y: bool = False
+    log_x: tuple[int, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
 class Noise:
-    """The shape of the noise, learned once for a table."""
+    """The shape of the noise, learned once for a table. The defaults are those of a textbook."""
 
     spread: float = 0.0  # θ: a row's standard deviation grows as its expected size to this power
     skew: float = 1.0  # λ: the power of y in which the noise is symmetric; 0 is the logarithm
-    prior: Prior | None = None
+    prior: Prior | None = None  # of the groups' scales
+    step: float = 0.0  # by which the table shows y to be rounded; a group may show a larger one
+    zeros: Zeros | None = None  # where they are usual, and so set apart
+    tails: Tails = dataclasses.field(default_factory=Tails)
+    ratios: Ratios = dataclasses.field(default_factory=Ratios)
+    sign: int = 0  # 1 where y is hardly ever negative, −1 where it is hardly ever positive
+    misfit: Misfit | None = None  # no score depends on it
+
+    @property
+    def positive(self) -> bool:
+        """Whether a negative expected value would be nonsense to a person."""
+        return self.sign > 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +70,7 @@ class Models:
     unit: Floats  # the step in which y is recorded, or its rounding error
     rounding: Floats  # the relative rounding error of y
     least_size: Floats  # the floor under a row's expected size
+    usual_zeros: Bools  # whether the table's chance of a zero holds for the group
     factors: Floats  # [p·p] XᵀWX as kernels.design.whiten leaves it; no columns if no row is to be judged
     null: (
         Floats  # [2, 3] for fitted and for new rows: the stretch, dof and normaliser of their t distribution

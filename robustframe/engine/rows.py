@@ -85,7 +85,8 @@ class Rows:
         for predictor in self.predictors:
             if predictor.dummies is not None:
                 status[predictor.values == UNSEEN_LEVEL] = Status.UNIDENTIFIED
-        for column in self._columns:
+        status[np.isnan(self.y)] = Status.MISSING  # An infinite y is scored, though not fitted.
+        for column in self._columns[1:]:
             finite = np.isfinite(column)
             if not finite.all():
                 status[~finite] = Status.MISSING

@@ -1,154 +1,115 @@
-"""Rows held against their groups' models. Each result column is the attribute of the same name."""
+"""Rows judged under the table's noise: their p-values, whether they may be flagged, and their ranges.
 
-from collections.abc import Callable
+The first look is at the residual, under the tail of its side. The few rows that are several times off get a
+second look, at their ratio. A usual zero is never rarer than its chance.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from robustframe.engine import student
-from robustframe.engine.batch import Values
+from robustframe.engine import flags, student
+from robustframe.engine.deviations import Deviations
 from robustframe.engine.lazy import lazy
-from robustframe.engine.methods import Family, family_of
-from robustframe.engine.models import Models, Noise
-from robustframe.engine.skew import bend_back, straighten
-from robustframe.engine.status import Status
-from robustframe.kernels.prediction import fit_errors, predict
-from robustframe.kernels.views import Bools, Floats, Ints
-from robustframe.options import Options
+from robustframe.engine.ratios import LEAST_FACTOR, NO_ROWS, SecondLook, is_small_count, too_large, too_small
+from robustframe.engine.skew import bend_back
+from robustframe.engine.slips import name_slips
+from robustframe.kernels.views import Bools, Floats
 
 # The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
 PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
 
-# A row of this much leverage steers the line through itself. It is not judged where what the other rows
-# expect of it is more uncertain than its whole size.
-_STEERS = 0.9999
+# A tail takes at most this factor off the evidence that a row stands out from its group.
+_MOST_DISCOUNT = 10.0
 
-_LARGEST = np.finfo(np.float64).max
+# Under a learned tail, a flagged row is also among the table's rarest: its p-value is this share of alpha.
+# For a row that is this many times too large, so much is at stake that alpha itself will do.
+_RARE, _GROSS_FACTOR = 0.4, 5.0
+
+# A value that is this many times too small has all but vanished, and stands out this much sooner.
+_VANISHED, _SOONER = 100.0, 30.0
+
+# The second look lowers a p-value by at most these powers of half the row's factor, since a heavy tail of
+# narrow noise gets that far now and then. Such noise may also land near zero by chance.
+_POWER_ABOVE, _POWER_BELOW = 4.0, 2.0
+
+# Symmetric noise crosses zero where that is within so many deviations. Other noise does so this often.
+_CROSSES_ZERO, _WRONG_SIGN = 3.5, 2e-5
 
 
-class Scores:
+class Scores(Deviations):
     """Rows that took no part in the fit. `FittedScores` is for those that did."""
 
-    def __init__(
-        self, values: Values, part: slice, groups: Ints, models: Models, noise: Noise, options: Options
-    ) -> None:
-        self.values, self.part, self.groups = values, part, groups
-        self.models, self.noise, self.options = models, noise, options
-        self.y = values.y[part]
-
-    def _predict(self, line: Floats) -> Floats:
-        fitted = np.empty(len(self.y))
-        predict(self.values.table, self.part.start, self.groups, self.models.centres, line, fitted)
-        return fitted
+    @lazy
+    def normal_p_value(self) -> Floats:
+        """Two-sided, if the noise were normal."""
+        return student.two_sided(self.statistic, *self.null[1:])
 
     @lazy
-    def fitted(self) -> Floats:
-        return self.expected if self.models.line is self.models.judge else self._predict(self.models.line)
+    def tail_p_value(self) -> Floats:
+        return self.noise.tails.widen(self.statistic, self.normal_p_value)
 
     @lazy
-    def residual(self) -> Floats:
-        return self.y - self.fitted
+    def far_above(self) -> SecondLook:
+        """The rows that are several times as large as expected, with either sign."""
+        tail = self.noise.ratios.large
+        if tail is None or not len(rows := np.flatnonzero(np.abs(self.y) > LEAST_FACTOR * self.size)):
+            return NO_ROWS
+        return tail.look(rows, too_large(self.y[rows], self.size[rows], self.deviation[rows]))
 
     @lazy
-    def expected(self) -> Floats:
-        """The value against which the row is scored."""
-        return self._predict(self.models.judge)
+    def far_below(self) -> SecondLook:
+        """In a column of one sign, the rows that are several times nearer to zero, or beyond it."""
+        ratios, sign = self.noise.ratios, self.noise.sign
+        below = np.less if sign > 0 else np.greater
+        if ratios.small is None or not len(
+            rows := np.flatnonzero(below(LEAST_FACTOR * self.y, self.expected))
+        ):
+            return NO_ROWS
+        y, expected, deviation = sign * self.y[rows], sign * self.expected[rows], self.deviation[rows]
+        ratio = too_small(y, expected, self.size[rows], deviation, ratios.step)
+        crossed = (y < 0.0) & (expected < _CROSSES_ZERO * deviation) & (self.noise.skew == 1.0)
+        ratio.factors[crossed | ((y <= 0.0) & ratios.spares_zeros) | ~ratios.small.covers(ratio.widths)] = 1.0
+        return ratios.small.look(rows, ratio)
 
     @lazy
-    def gap(self) -> Floats:
-        return self.residual if self.models.line is self.models.judge else self.y - self.expected
+    def zero_chance(self) -> Floats | float:
+        """The chance that a row of this size is zero, where zeros are usual; else 0."""
+        zeros = self.noise.zeros
+        return 0.0 if zeros is None else zeros.chance(self.size) * self.models.usual_zeros.take(self.groups)
 
-    @lazy
-    def size(self) -> Floats:
-        size = np.abs(self.expected)
-        if self.noise.skew < 1.0:
-            # Among positive amounts, a wild x must not excuse itself with a wild scale.
-            positive = self.models.centres[:, -1].take(self.groups) >= 0.0
-            size[positive & (self.expected < 0.0)] = 0.0
-        return np.maximum(size, self.models.least_size.take(self.groups), out=size)
-
-    @lazy
-    def unit(self) -> Floats:
-        return self.models.unit.take(self.groups)
-
-    @lazy
-    def relative_noise(self) -> Floats | float:
-        """The row's standard deviation over that of a row of weight 1."""
-        if self.values.weights is not None:
-            return 1.0 / np.sqrt(self.values.weights[self.part])
-        return self.size**self.noise.spread if self.noise.spread else 1.0
-
-    @lazy
-    def scale(self) -> Floats:
-        return np.maximum(self.models.noise.take(self.groups) * self.relative_noise, 0.5 * self.unit)
-
-    @lazy
-    def fit_error(self) -> Floats:
-        """The standard error of the expected value, in scales of a row of weight 1."""
-        models, error = self.models, np.empty(len(self.y))
-        scratch = np.empty(models.columns.shape[1])
-        layout = models.columns, models.centres, models.spreads
-        fit_errors(self.values.table, self.part.start, self.groups, *layout, models.factors, scratch, error)
-        return error
-
-    @lazy
-    def leverage(self) -> Floats:
-        return np.zeros(len(self.y))
-
-    @lazy
-    def null(self) -> Floats:
-        """Rows of stretch, degrees of freedom and normaliser."""
-        return self._null_of(2 * self.groups + 1)
-
-    def _null_of(self, index: Ints) -> Floats:
-        return self.models.null.reshape(-1, 3).take(index, axis=0).T
-
-    @lazy
-    def judging_scale(self) -> Floats:
-        return self.scale
-
-    @lazy
-    def deviation(self) -> Floats:
-        """The standard deviation of the residual: (1 − h)·s·sqrt(1 + q/(1 − h))."""
-        free, error = 1.0 - self.leverage, self.fit_error / self.relative_noise
-        factor = np.sqrt(free * (free + error * error))
-        far = error > 1e100  # Its square may overflow.
-        factor[far] = error[far] * np.sqrt(free[far])
-        return np.minimum(self.judging_scale * factor, _LARGEST)
-
-    @lazy
-    def score(self) -> Floats:
-        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
-
-    @lazy
-    def forgiven(self) -> Floats:
-        """One unit of the leave-one-out residual is no evidence, nor is the rounding of a large value."""
-        rounding = self.models.rounding.take(self.groups) * self.size
-        return np.maximum(self.unit, rounding) * (1.0 - self.leverage)
-
-    def _reshaped(
-        self, reshape: Callable[[Floats, Floats, Floats, float], Floats], residual: Floats
-    ) -> Floats:
-        """Apply a function of `skew`, but not where the line is clearly negative."""
-        if self.noise.skew == 1.0:
-            return residual
-        # About a line that is nearer to zero than it is certain, even a huge value would shrink to little.
-        base = np.maximum(self.size, self.deviation)
-        return np.where(
-            self.expected > -3.0 * self.deviation,
-            reshape(residual, base, self.unit, self.noise.skew),
-            residual,
-        )
+    def _combined(self, first: Floats, *looks: SecondLook) -> Floats:
+        """Two-sided p-values after these looks and the chance of a zero, for the side that was asked for."""
+        p_values = first.copy() if any(len(look.rows) for look in looks) else first
+        for rows, _, second in looks:
+            p_values[rows] = np.minimum(p_values[rows], second)
+        if self.noise.zeros is not None:
+            p_values = np.maximum(p_values, np.where(self.y == 0.0, self.zero_chance, 0.0))
+        if self.options.side == "both":
+            return p_values
+        beyond = self.statistic > 0 if self.options.side == "high" else self.statistic < 0
+        return np.where(beyond, 0.5 * p_values, 1.0 - 0.5 * p_values)
 
     @lazy
     def p_value(self) -> Floats:
-        stretch, dof, constant = self.null
-        excess = self.gap - np.clip(self.gap, -self.forgiven, self.forgiven)
-        t = self._reshaped(straighten, excess) / self.deviation / stretch
-        area = student.two_sided(t, dof, constant)
-        if self.options.side == "both":
-            return area
-        return np.where(t > 0 if self.options.side == "high" else t < 0, 0.5 * area, 1.0 - 0.5 * area)
+        """How rare the row is in the table."""
+        first, above, below = self.tail_p_value, self.far_above, self.far_below
+        if above is below is NO_ROWS:
+            return self._combined(first)
+        wrong_sign = self.noise.sign * self.y[below.rows] < 0.0
+        below = below.at_least(np.where(wrong_sign, _WRONG_SIGN, below.phased_in(first, _POWER_BELOW)))
+        return self._combined(first, above.at_least(above.phased_in(first, _POWER_ABOVE)), below)
+
+    @lazy
+    def group_p_value(self) -> Floats:
+        """How far the row stands out from its group, with little allowance for tails. At most `p_value`."""
+        first, above, below = self.tail_p_value, self.far_above, self.far_below
+        if self.noise.tails.heavy:
+            first = np.minimum(first, _MOST_DISCOUNT * self.normal_p_value)
+        elif above is below is NO_ROWS:
+            return self.p_value
+        sooner = np.where(below.factors >= _VANISHED, _SOONER, 1.0)
+        return self._combined(first, above, below._replace(p_values=below.p_values / sooner))
 
     @lazy
     def outlier(self) -> Bools:
@@ -157,100 +118,77 @@ class Scores:
         # The paper's line through all rows is no measure of any of them.
         fitted, residual = (self.fitted, self.residual) if options.refit else (self.expected, self.gap)
         if options.cutoff is None:
-            possible = self.p_value <= options.alpha
+            possible = self._is_rare()
         else:
-            possible = np.abs(residual) > options.cutoff * self.scale
-        if options.side != "both":
-            possible &= residual > 0 if options.side == "high" else residual < 0
-        if options.min_gap > 0:
-            possible &= np.abs(residual) >= options.min_gap
-        if options.min_ratio > 1:
-            ratio = self.y / fitted
-            possible &= ~((ratio >= 1 / options.min_ratio) & (ratio <= options.min_ratio))
-        return possible
+            usual_zero = (self.y == 0.0) & (self.zero_chance > options.alpha)
+            possible = (np.abs(residual) > options.cutoff * self.scale) & ~usual_zero
+        return possible & flags.matters(self.y, fitted, residual, options)
+
+    def _is_rare(self) -> Bools:
+        alpha = self.options.alpha
+        if not self.noise.tails.heavy:
+            return self.p_value <= alpha
+        rare, gross = (
+            self.p_value <= _RARE * alpha,
+            self.far_above.rows[self.far_above.factors >= _GROSS_FACTOR],
+        )
+        rare[gross] = self.p_value[gross] <= alpha
+        return rare
 
     @lazy
-    def _reach(self) -> Floats:
-        stretch, dof, _ = self.null
-        distinct, index = np.unique(dof, return_inverse=True)
-        quantiles: Floats = stretch * special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha)[index]
-        return quantiles * self.deviation
-
-    def _bound(self, sign: float) -> Floats:
-        """The range is that which the other rows give, so a row's own pull on the line is undone."""
-        reach = self._reshaped(bend_back, sign * self._reach) + sign * self.forgiven
-        pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
-        outward = sign * (reach - pull) / (1.0 - self.leverage)
-        return self.expected + sign * np.maximum(outward, 0.0)
+    def slip(self) -> NDArray[np.int8]:
+        """The code of the slip that would explain a row that may be flagged."""
+        codes, rows = np.zeros(len(self.y), np.int8), np.flatnonzero(self.outlier)
+        if len(rows):
+            codes[rows] = name_slips(self.y[rows], self.expected[rows], self.lower[rows], self.upper[rows])
+        return codes
 
     @lazy
     def lower(self) -> Floats:
-        return self._bound(-1.0)
+        return self._bound(-1)
 
     @lazy
     def upper(self) -> Floats:
-        return self._bound(1.0)
+        return self._bound(1)
+
+    def _bound(self, sign: int) -> Floats:
+        """The value on that side of the line whose two-sided p-value is alpha."""
+        noise = self.noise
+        outward = np.minimum(self._first_bound(sign), self._second_bound(sign))
+        if noise.zeros is not None:
+            outward = np.where(self.zero_chance > self.options.alpha, np.maximum(outward, 0.0), outward)
+        bound = sign * outward
+        return np.where(noise.sign * bound < 0.0, 0.0, bound + 0.0)  # The sum turns −0 into 0.
+
+    def _first_bound(self, sign: int) -> Floats:
+        """Times `sign`. The range is that of the other rows, so a row's own pull on the line is undone."""
+        tail, reach = self.noise.tails.high if sign > 0 else self.noise.tails.low, self._normal_reach
+        if tail is not None:
+            reach = np.maximum(reach, tail.reach(self.options.alpha))
+        reach = self._reshaped(bend_back, sign * reach * self.null[0] * self.deviation) + sign * self.forgiven
+        pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
+        return sign * self.expected + np.maximum(sign * (reach - pull) / (1.0 - self.leverage), 0.0)
+
+    def _second_bound(self, sign: int) -> Floats | float:
+        """Times `sign`: where the second look at the ratio reaches alpha."""
+        (small, large, _, step), alpha = self.noise.ratios, self.options.alpha
+        if sign == -self.noise.sign:
+            if small is None:
+                return np.inf
+            expected = self.noise.sign * self.expected
+            widths = np.log1p(self.deviation / self.size)
+            looked_at = small.covers(widths) & ~is_small_count(expected, step)
+            return np.where(looked_at, -expected / small.reach(alpha, widths), 0.0)
+        if large is None:
+            return np.inf
+        factors = large.reach(alpha, too_large(self.y, self.size, self.deviation).widths)
+        return np.asarray(factors * np.maximum(self.size, self.deviation))
 
     @lazy
-    def weight(self) -> Floats:
-        return self._absent
-
-    @lazy
-    def membership(self) -> Floats:
-        if family_of(self.options) is not Family.MINIMAX:
-            return self._absent
-        relative = self.relative_noise if self.options.refit else 1.0
-        return self._triangle(self.residual, self.models.envelope.take(self.groups) * relative)
-
-    def _triangle(self, residual: Floats, envelope: Floats) -> Floats:
-        """μ = max(0, 1 − |r|/2h); where h = 0, 1 on the line and 0 off it."""
-        on_line = np.abs(residual) < 0.5 * self.unit
-        return np.where(envelope > 0.0, np.maximum(1.0 - np.abs(residual) / (2.0 * envelope), 0.0), on_line)
-
-    @lazy
-    def _absent(self) -> Floats:
-        return np.full(len(self.y), np.nan)
-
-    # These measure a row's influence on the fit, which only a fitted row has.
-    @lazy
-    def fuzzy_cooks_d(self) -> Floats:
-        return self._absent
-
-    @lazy
-    def fuzzy_distance(self) -> Floats:
-        return self._absent
-
-    @lazy
-    def cooks_d(self) -> Floats:
-        return self._absent
-
-    @lazy
-    def cooks_level(self) -> Floats:
-        ranks = self.models.ranks.take(self.groups)
-        distance = np.minimum(self.cooks_d, 1e100)  # Older scipy gives NaN for infinity.
-        return np.asarray(special.fdtr(ranks, self.models.rows.take(self.groups) - ranks, distance))
-
-    @lazy
-    def unusable(self) -> np.ndarray:
-        """The status, as far as the row's values and its group's size decide it."""
-        own = self.values.status[self.part]
-        if not self.models.status.any():
-            return own
-        group = self.models.status.take(self.groups)
-        return np.where((own == Status.MISSING.value) | (group == Status.OK.value), own, group)
-
-    @lazy
-    def status(self) -> np.ndarray:
-        if not self.models.factors.shape[1]:
-            return self.unusable
-        unjudged = np.isnan(self.score) | ~np.isfinite(self.scale)
-        steering = self.leverage > _STEERS
-        if steering.any():
-            unjudged |= steering & (self.deviation > self.size * (1.0 - self.leverage))
-        unjudged &= self.unusable == Status.OK.value
-        return np.where(unjudged, np.int8(Status.UNIDENTIFIED), self.unusable)
-
-    @lazy
-    def without_line(self) -> Bools:
-        """The rows for which even a fitted value would mean nothing."""
-        return np.asarray(self.status > 0)
+    def _normal_reach(self) -> Floats:
+        """The quantile of each row's t, which is slow enough to compute once for each degree of freedom."""
+        by_group = 2 * len(self.models) < len(self.y)
+        dof = self.models.null[:, :, 1].ravel() if by_group else self.null[1]
+        distinct, index = np.unique(dof, return_inverse=True)
+        reach = np.asarray(special.stdtrit(distinct, 1.0 - 0.5 * self.options.alpha), np.float64)[index]
+        return reach.take(self.null_index) if by_group else reach

@@ -12,6 +12,7 @@ class Status(enum.IntEnum):
     TOO_FEW_ROWS = 3
     UNIDENTIFIED = 4
     UNKNOWN_GROUP = 5
+    TOO_SPARSE = 6
 
 
 STATUS_NAMES = tuple(status.name.lower() for status in Status)
@@ -20,8 +21,9 @@ CHECKED_STATUSES = STATUS_NAMES[: LAST_CHECKED + 1]
 STATUS_MEANINGS = {
     "ok": "Compared with the other rows of its group.",
     "fallback": "Its group is too small, so it was compared with a coarser one.",
-    "missing": "The value or a predictor is empty, infinite or not a number.",
+    "missing": "The value or a predictor is empty or not a number, or a predictor is infinite.",
     "too_few_rows": "The group is too small to fit. The option fallback uses a coarser one.",
     "unidentified": "No other row can judge it, as with the only row of a category.",
     "unknown_group": "Its group is not among the rows that were fitted.",
+    "too_sparse": "Its series is mostly zero, and its other values come at no foreseeable time.",
 }

@@ -11,18 +11,18 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine import student
-from robustframe.kernels.views import Floats
+from robustframe.kernels.views import Floats, Ints
 
 # The bins of scores from which a tail is learned, and the tails among which it is chosen.
 _EDGES = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0])
-_DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0, 30.0, 60.0])
+_DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
 _SCALES = 1.04 ** np.arange(-23, 30)
 
 # A tail must beat the normal by this much in log likelihood.
 _CLEAR_GAIN = 3.0
 
 # Of the tails within this much of the best, the heaviest is taken: it has to hold far beyond the bins.
-_AS_GOOD = 0.5
+_AS_GOOD = 2.0
 
 # Every heavy tail has at least so many scores on its shoulder.
 _SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 4.0), 5
@@ -30,6 +30,10 @@ _SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 4.0), 5
 # Humps are sought in bins that grow by half, and count at this level of a binomial test.
 _HUMP_EDGES = 1.5 ** np.arange(1, 13)
 _HUMP_LEVEL = 0.01
+
+
+# The p-values of scores within this reach are interpolated, from so many for each unit.
+_TABLE_REACH, _TABLE_DENSITY = 6, 128
 
 
 class Tail(NamedTuple):
@@ -53,16 +57,37 @@ class Tails(NamedTuple):
     low: Tail | None = None
     high: Tail | None = None
 
+    @property
+    def heavy(self) -> bool:
+        return self.low is not None or self.high is not None
+
     def widen(self, scores: Floats, p_values: Floats) -> Floats:
         """Two-sided p-values, each raised to that of its score under its side's tail."""
-        if self.low is None and self.high is None:
+        if not self.heavy:
             return p_values
-        widened = p_values.copy()
-        for tail, sign in ((self.low, -1.0), (self.high, 1.0)):
+        table, rises = _tabulate(self)
+        far = np.flatnonzero(~(np.abs(scores) < _TABLE_REACH))
+        places = (scores + _TABLE_REACH) * _TABLE_DENSITY
+        places[far] = 0.0
+        cells = places.astype(np.int64)
+        widened: Floats = table.take(cells) + (places - cells) * rises.take(cells)
+        widened[far] = self._p_values(scores[far])
+        return np.maximum(widened, p_values, out=widened)
+
+    def _p_values(self, scores: Floats) -> Floats:
+        p_values = np.zeros(len(scores))
+        for tail, side in ((self.low, scores <= 0.0), (self.high, scores >= 0.0)):
             if tail is not None:
-                rows = np.flatnonzero(sign * scores > 0.0)
-                widened[rows] = np.maximum(p_values[rows], tail.p_values(scores[rows]))
-        return widened
+                p_values[side] = tail.p_values(scores[side])
+        return p_values
+
+
+@functools.lru_cache(maxsize=16)
+def _tabulate(tails: Tails) -> tuple[Floats, Floats]:
+    """The p-values at the places of the table, and their rise to the next."""
+    reach = _TABLE_REACH * _TABLE_DENSITY
+    table = tails._p_values(np.arange(-reach, reach + 2) / _TABLE_DENSITY)
+    return table, np.diff(table)
 
 
 def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
@@ -75,14 +100,25 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
     usable = [_thins_out(side) for side in sizes]
     if not any(usable):
         return Tails()
-    counts = np.array([np.diff(side.searchsorted(_EDGES)) for side in sizes])
-    as_normal = counts if p_values is None else np.array([_normal_counts(p_values[side]) for side in sides])
+    counts = [np.diff(side.searchsorted(_EDGES), append=len(side)) for side in sizes]
+    as_normal = counts if p_values is None else [_normal_counts(p_values[side]) for side in sides]
+    window = min(_bins_before_hump(each) for each in (*counts, counts[0] + counts[1]))
+    counts, as_normal = (
+        [np.append(each[:window], each[window:].sum()) for each in pair] for pair in (counts, as_normal)
+    )
+
     # Two sides that are each a little heavy may be clearly so together.
-    both = all(usable) and _is_heavy(as_normal.sum(axis=0))
+    if all(usable) and _is_heavy(as_normal[0] + as_normal[1]) and _alike(*counts):
+        return Tails(*[_best_tail(counts[0] + counts[1])] * 2)
     heavy = [usable[side] and _is_heavy(as_normal[side]) for side in range(2)]
-    if both and _alike(counts):
-        return Tails(*[_best_tail(counts.sum(axis=0))] * 2)
-    return Tails(*(_best_tail(counts[side]) if heavy[side] else None for side in range(2)))
+    # Noise that is not normal on one side is not trusted to be exactly so, far out, on the other.
+    lightest = Tail(1.0, float(_DOFS[-1])) if any(heavy) else None
+    return Tails(*(_best_tail(counts[side]) if heavy[side] else lightest for side in range(2)))
+
+
+def has_shoulder(scores: Floats) -> bool:
+    """Whether enough scores are moderately large for there to be any tail."""
+    return bool(np.count_nonzero(np.abs(scores) >= _SHOULDER[0]) >= _FEWEST_ON_SHOULDER)
 
 
 def _thins_out(sizes: Floats) -> bool:
@@ -90,46 +126,72 @@ def _thins_out(sizes: Floats) -> bool:
     start, stop = sizes.searchsorted(_SHOULDER)
     if stop - start < _FEWEST_ON_SHOULDER:
         return False
-    counts, widths = np.diff(sizes.searchsorted(_HUMP_EDGES)), np.diff(_HUMP_EDGES)
-    near, far = np.triu_indices(len(counts), 1)
-    tested = (_HUMP_EDGES[near] < _EDGES[-1]) & (counts[far] * widths[near] > counts[near] * widths[far])
-    near, far = near[tested], far[tested]
-    chance = special.bdtr(
-        counts[near], counts[near] + counts[far], widths[near] / (widths[near] + widths[far])
-    )
-    return not (chance < _HUMP_LEVEL).any()
+    valleys = _valleys(np.diff(sizes.searchsorted(_HUMP_EDGES)), np.diff(_HUMP_EDGES))
+    return not (_HUMP_EDGES[valleys] < _EDGES[-1]).any()
 
 
-def _normal_counts(p_values: Floats) -> Floats:
+def _bins_before_hump(counts: Ints) -> int:
+    """Errors of only four or five scales form a hump within the bins, which then end at the valley."""
+    valleys = _valleys(counts[:-1], np.diff(_EDGES))
+    return int(valleys[_EDGES[valleys] >= _SHOULDER[0]].min(initial=len(_EDGES) - 2)) + 1
+
+
+def _valleys(counts: Ints, widths: Floats) -> Ints:
+    """The bins that are clearly less dense than some later one."""
+    density = counts / widths
+    near, far = np.nonzero(np.triu(density[:, None] < density))
+    share = widths[near] / (widths[near] + widths[far])
+    return np.asarray(near[special.bdtr(counts[near], counts[near] + counts[far], share) < _HUMP_LEVEL])
+
+
+def _normal_counts(p_values: Floats) -> Ints:
     """The counts in the bins of the normal scores that have these p-values."""
-    return np.asarray(-np.diff(np.sort(p_values).searchsorted(2.0 * special.ndtr(-_EDGES), "right")))
+    return np.asarray(
+        -np.diff(np.sort(p_values).searchsorted(2.0 * special.ndtr(-_EDGES), "right"), append=0)
+    )
 
 
-def _is_heavy(counts: Floats) -> bool:
+def _is_heavy(counts: Ints) -> bool:
     """Whether some t fits clearly better than any normal that is no wider than the standard one."""
-    students, normals = _log_shares()
-    return bool((students @ counts).max() - (normals[_SCALES <= 1.0] @ counts).max() >= _CLEAR_GAIN)
+    students, normals = _shares(len(counts))
+    return bool(_likelihoods(students, counts).max() - _likelihoods(normals, counts).max() >= _CLEAR_GAIN)
 
 
-def _alike(counts: Floats) -> bool:
+def _alike(*sides: Ints) -> bool:
     """Whether one tail serves both sides about as well as one for each."""
-    likelihoods = _log_shares()[0] @ counts.T
-    return bool(likelihoods.max(axis=(0, 1)).sum() - likelihoods.sum(axis=2).max() < _CLEAR_GAIN)
+    low, high = (_likelihoods(_shares(len(counts))[0], counts) for counts in sides)
+    return bool(low.max() + high.max() - (low + high).max() < _CLEAR_GAIN)
 
 
-def _best_tail(counts: Floats) -> Tail:
-    likelihoods = _log_shares()[0] @ counts
+def _best_tail(counts: Ints) -> Tail:
+    likelihoods = _likelihoods(_shares(len(counts))[0], counts)
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
     return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
 
 
+class _Shares(NamedTuple):
+    """For each of some distributions."""
+
+    log_bins: Floats  # [..., bin]: the log of each bin's share of the scores in the bins
+    beyond: Floats  # the share of all scores that lies beyond the bins
+
+
+def _likelihoods(shares: _Shares, counts: Ints) -> Floats:
+    """The last count is that beyond the bins. Errors may add to it, so only a lack of scores counts."""
+    inside, outside = counts[:-1].sum(), counts[-1]
+    seen = outside / max(inside + outside, 1)
+    promised = np.maximum(shares.beyond, seen)
+    lack = special.rel_entr(seen, promised) + special.rel_entr(1.0 - seen, 1.0 - promised)
+    return np.asarray(shares.log_bins @ counts[:-1] - (inside + outside) * lack)
+
+
 @functools.cache
-def _log_shares() -> tuple[Floats, Floats]:
-    """The log of each bin's share of the scores: [dof, scale, bin] for t, and [scale, bin] for the normal."""
+def _shares(edge_count: int) -> tuple[_Shares, _Shares]:
+    """Those of t by [dof, scale], and those of the normal by scale, up to 1."""
 
-    def log_shares(beyond: Floats) -> Floats:
-        shares = -np.diff(beyond)
-        return np.asarray(np.log(shares / shares.sum(axis=-1, keepdims=True)))
+    def shares(beyond: Floats) -> _Shares:
+        bins = -np.diff(beyond)
+        return _Shares(np.log(bins / bins.sum(axis=-1, keepdims=True)), 2.0 * beyond[..., -1])
 
-    edges = -_EDGES / _SCALES[:, None]
-    return log_shares(special.stdtr(_DOFS[:, None, None], edges)), log_shares(special.ndtr(edges))
+    edges = -_EDGES[:edge_count] / _SCALES[:, None]
+    return shares(special.stdtr(_DOFS[:, None, None], edges)), shares(special.ndtr(edges[_SCALES <= 1.0]))

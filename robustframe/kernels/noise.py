@@ -1,66 +1,83 @@
-"""What a group's values say about its noise besides the scale: their unit, their size and their ties."""
+"""The noise of groups in which many rows lie exactly on the line, where the S-scale is 0 or far too small."""
 
-import numpy as np
+import math
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.layout import Design
 from robustframe.kernels.views import Floats, Ints, View, from_item, viewed
-
-# Φ⁻¹(0.95): the 90th percentile of |r| for normal noise of unit scale.
-_NINETIETH = 1.645
-
-# A value this many times the fitted one, or this many times smaller, is no part of the noise.
-_GROSS_FACTOR = 5.0
 
 # Fewer copies of a row than this happen by chance in rounded data.
 _FEWEST_COPIES = 5
 
+# A step as large as the values themselves must part this many rows, and this share, from the line.
+_FEWEST_STEPS, _LEAST_STEP_SHARE = 3, 0.02
+
+# An exact fit that shows no steps is held to this share of its smallest value.
+_TRACE = 1e-3
+
+# Rows off an exact line are noise only if they are at least this share of their group.
+_LEAST_SHARE = 0.1
+
+# From this share, rows near the line are too many to be errors.
+_TOO_MANY = 0.35
+
+# A row is near the line within this many steps, or within this factor.
+_NEAR_STEPS, _NEAR_FACTOR = 3.5, 1.5
+
+# Noise leaves no gap of this factor between one departure and the next.
+_GAP = 8.0
+
+# In noise, the lower quartile of the departures is at most this share of their ninth decile.
+_CROWDED = 1 / 3
+
+# The median of |z| for a standard normal z.
+_MEDIAN_SIZE = 0.6745
+
 
 @routine
-def _median_size(values: View, rows: int, skipped: int) -> float:
-    """The median |value| of sorted values, but for the `skipped` smallest. Those under it are neighbours."""
-    reach = (rows - 1 + skipped) // 2
-    median = max(abs(values[0]), abs(values[reach]))
-    for i in range(rows - reach if values[0] < 0.0 else 0):
-        median = min(median, max(abs(values[i]), abs(values[i + reach])))
-    return float(median)
+def _shows_steps(y: View, fitted: View, rows: int, step: float) -> bool:
+    """Whether an exact fit's rows leave the line by a step often enough for that to be rounding.
+
+    The smaller the step beside the value, the fewer rows it takes: 2.8 beside two of 2.9 will do. A step as
+    large as the value is that of a count, and must not be confused with a fee that was charged twice.
+    """
+    one, two, least, flat = 0, 0, math.inf, True
+    for i in range(rows):
+        steps = abs(y[i] - fitted[i]) / step
+        flat &= abs(fitted[i] - fitted[0]) < 0.5 * step
+        if 0.5 < steps < 2.5:
+            one, two = one + (steps < 1.5), two + (steps >= 1.5)
+            least = min(least, abs(y[i] / fitted[i] - 1.0))
+    counts = flat and (step == 1.0 or two > 0 or abs(fitted[0]) < 0.5 * step)
+    return one + two >= least * rows or (counts and one >= max(_FEWEST_STEPS, _LEAST_STEP_SHARE * rows))
+
+
+@routine
+def _trace(y: View, fitted: View, rows: int, step: float) -> float:
+    """What is forgiven where no step shows: a trace of the smallest value, or a 1 among zeros."""
+    smallest, at_zero = math.inf, True
+    for i in range(rows):
+        at_zero &= abs(fitted[i]) < 0.5 * step
+        if y[i] != 0.0:
+            smallest = min(smallest, abs(y[i]))
+    return 1.0 if at_zero and step == math.floor(step) else min(step, _TRACE * smallest)
 
 
 @kernel
-def find_units(
-    y: Floats, offsets: Ints, sizes: Ints, rounding: Floats, units: Floats, typical: Floats
-) -> None:
-    """The median |y| of each group, and the power of ten, at most 1, in which its y is recorded (else 0).
+def settle_steps(ys: Floats, fitteds: Floats, offsets: Ints, sizes: Ints, steps: Floats) -> None:
+    """Reduce to a trace the step of each exact fit that does not show it. Other groups have size 0.
 
-    Where most values are 0, the median is that of the others. Each group's y comes sorted.
+    The values of an exact fit share a large divisor, such as a price, that has nothing to do with rounding.
     """
     for g in range(sizes.size):
-        rows, values = sizes[g], from_item(viewed(y), offsets[g])
-        if rows == 0:
-            continue
-        median = typical[g] = _median_size(values, rows, 0)
-        if median == 0.0:
-            zeros = 0
-            for i in range(rows):
-                zeros += values[i] == 0.0
-            typical[g] = _median_size(values, rows, min(zeros, rows - 1))
-
-        per_unit, finest = 1.0, max(100.0 * rounding[g] * median, 1e-12)
-        for i in range(rows):
-            while per_unit * finest < 1.0:
-                count = values[i] * per_unit
-                if not abs(count - np.rint(count)) > rounding[g] * abs(count):
-                    break
-                per_unit *= 10.0
-            if per_unit * finest >= 1.0 and per_unit > 1.0:
-                break
-        units[g] = 1.0 / per_unit if per_unit * finest < 1.0 else 0.0
+        y, fitted = from_item(viewed(ys), offsets[g]), from_item(viewed(fitteds), offsets[g])
+        if sizes[g] > 0 and steps[g] > 0.0 and not _shows_steps(y, fitted, sizes[g], steps[g]):
+            steps[g] = _trace(y, fitted, sizes[g], steps[g])
 
 
 @routine
-def _select(values: View, count: int, rank: int) -> float:
-    """The value of that rank, by Hoare's selection."""
-    low, high = 0, count - 1
+def _quantile(values: View, count: int, share: float) -> float:
+    """By Hoare's selection, which reorders the values."""
+    rank, low, high = int(share * (count - 1) + 0.49), 0, count - 1
     while low < high:
         pivot, i, j = values[rank], low, high
         while i <= j:
@@ -91,35 +108,65 @@ def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> i
     return on_line
 
 
+@routine
+def _before_gap(departures: View, count: int) -> int:
+    """Move to the front the departures that no gap parts from the small ones, and count them."""
+    reach, kept = _quantile(departures, count, 0.25), 0
+    while True:
+        limit, before = _GAP * reach, kept
+        for i in range(kept, count):
+            if departures[i] <= limit:
+                reach = max(reach, departures[i])
+                departures[i], departures[kept] = departures[kept], departures[i]
+                kept += 1
+        if kept == before:
+            return kept
+
+
+@routine
+def _crowded(departures: View, count: int) -> bool:
+    return _quantile(departures, count, 0.25) <= _CROWDED * _quantile(departures, count, 0.9)
+
+
 @kernel
 def tie_scales(
     ys: Floats,
     fitteds: Floats,
     roots: Floats,
-    design: Design,
+    offsets: Ints,
+    sizes: Ints,
+    ranks: Ints,
+    steps: Floats,
     zeros: Floats,
     widths: Floats,
     scratch: Floats,
     out: Floats,
 ) -> None:
-    """The least scale that does justice to the rows off the line, in groups where over a quarter lie on it.
+    """The scale of the rows off the line, in groups where over a quarter lie on it; 0 if they are errors.
 
-    There the S-scale, `widths`, is 0 or far too small. `zeros` is the residual that counts as none.
+    Noise crowds toward the line, both in amounts and in ratios, while errors keep their distance. `zeros` is
+    the residual that counts as none, and `widths` the S-scale. `scratch` has room for a group twice.
     """
-    for g in range(design.groups):
-        start, rows = design.offsets[g], design.sizes[g]
+    for g in range(sizes.size):
+        start, rows = offsets[g], sizes[g]
         y, fitted = from_item(viewed(ys), start), from_item(viewed(fitteds), start)
         tied = _tied_rows(y, fitted, rows, zeros[g], widths[g])
-        if 4 * tied <= rows or tied <= design.ranks[g]:
+        if 4 * tied <= rows or tied <= ranks[g]:
             continue
-        # Rows at zero, such as days without visits, say nothing of the noise of the others, if there are any.
-        near_zero, others, count = max(zeros[g], 0.5 * widths[g]), 0, 0
+        amounts, ratios = viewed(scratch), from_item(viewed(scratch), rows)
+        count, natural = 0, 0
         for i in range(rows):
-            others += abs(fitted[i]) > near_zero
-        for i in range(rows):
-            plausible = 1.0 / _GROSS_FACTOR < y[i] / fitted[i] < _GROSS_FACTOR
-            if plausible if abs(fitted[i]) > near_zero else others < max(_FEWEST_COPIES, rows // 20):
-                scratch[count] = abs(y[i] - fitted[i]) * (roots[start + i] if roots.size else 1.0)
-                count += 1
-        if count:
-            out[g] = _select(viewed(scratch), count, 9 * (count - 1) // 10) / _NINETIETH
+            distance = abs(y[i] - fitted[i])
+            # A row that is a few steps off, or off a line at zero, has no ratio to speak of.
+            is_natural = distance <= _NEAR_STEPS * steps[g] or abs(fitted[i]) <= zeros[g]
+            if distance > zeros[g] and (is_natural or 1.0 / _NEAR_FACTOR < y[i] / fitted[i] < _NEAR_FACTOR):
+                amounts[count] = (distance - min(0.5 * steps[g], distance)) * (
+                    roots[start + i] if roots.size else 1.0
+                )
+                ratios[count] = distance / max(abs(fitted[i]), zeros[g])
+                count, natural = count + 1, natural + is_natural
+        if count < _LEAST_SHARE * rows:
+            continue
+        is_noise = widths[g] > 0.0 or count >= _TOO_MANY * rows or 4 * natural >= count
+        if is_noise or (_crowded(amounts, count) and _crowded(ratios, count)):
+            out[g] = _quantile(amounts, _before_gap(amounts, count), 0.5) / _MEDIAN_SIZE

@@ -1,7 +1,6 @@
 """A fit's summary, as text and as HTML."""
 
 import html
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from robustframe.kernels.views import Floats
 from robustframe.model.state import State
 from robustframe.options import SPREADS, Options
 from robustframe.pipeline import summaries
+from robustframe.text import printable, rounded
 
 _METHODS = {
     "mm": "MM regression",
@@ -77,6 +77,10 @@ def _facts(state: State) -> Iterator[str]:
         spread = f"weights {options.weights}"
     pooling = "not pooled" if noise.prior is None else f"pooled with {noise.prior.dof:.0f} degrees of freedom"
     yield f"Noise: {spread}, skew {state.skew}, {pooling}"
+    if noise.zeros is not None:
+        yield "Zeros: usual, so the lines are those of the other rows"
+    if (low := noise.tails.low) and (high := noise.tails.high):
+        yield f"Tails: t with {low.dof:g} degrees of freedom below, and {high.dof:g} above"
     if options.method == "mm":
         yield f"Efficiency: {options.efficiency:.0%}"
     if unsettled := np.count_nonzero(fitted & ~models.converged):
@@ -98,7 +102,7 @@ def _quantiles(values: Floats) -> Floats:
 
 
 def as_text(description: Description) -> str:
-    lines = [_printable(line) for line in (description.title, *description.facts)]
+    lines = [printable(line) for line in (description.title, *description.facts)]
     for caption, table in description.tables.items():
         lines += ["", caption, *_aligned(_cells(table), list(map(is_text, table.schema.types)))]
     return "\n".join(lines)
@@ -130,7 +134,7 @@ def _html_row(tag: str, cells: Sequence[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(_printable(text))
+    return html.escape(printable(text))
 
 
 def _cells(table: pa.Table) -> list[list[str]]:
@@ -141,10 +145,5 @@ def _cells(table: pa.Table) -> list[list[str]]:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return "-" if np.isnan(value) else f"{value:.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
-    return "-" if value is None else _printable(str(value))
-
-
-def _printable(text: str) -> str:
-    """Control characters are spelled out, so that a key cannot steer a terminal."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c).startswith("C") else c for c in text)
+        return "-" if np.isnan(value) else rounded(value)
+    return "-" if value is None else printable(str(value))

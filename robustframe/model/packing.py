@@ -30,7 +30,7 @@ def _model_layout(width: int) -> _Layout:
         "origins": (np.float64, (width,)),
         **dict.fromkeys(("centres", "spreads", "line", "judge"), (np.float64, (width + 1,))),
         **dict.fromkeys(("scale", "envelope", "noise", "unit", "rounding", "least_size"), (np.float64, ())),
-        "converged": (np.bool_, ()),
+        **dict.fromkeys(("converged", "usual_zeros"), (np.bool_, ())),
         "factors": (np.float64, (width * width,)),
         "null": (np.float64, (2, 3)),
     }
@@ -57,12 +57,15 @@ def pack(fitted: KeyedModels, summary: Mapping[str, NDArray[Any]]) -> pa.Buffer:
 
 
 def unpack(
-    streams: pa.BufferReader, keys: int, width: int, summarised: bool = False
+    streams: pa.BufferReader, version: int, keys: int, width: int, summarised: bool = False
 ) -> tuple[KeyedModels, Arrays]:
     """The next stream's models, of `width` coefficients, and their summary. Raises ValueError or KeyError."""
     (batch,) = pa.ipc.open_stream(streams)
     batch.validate(full=True)
-    models = Models(**_arrays(batch, _model_layout(width)))
+    layout = _model_layout(width)
+    # Version 1 set no zeros apart.
+    absent: Arrays = {"usual_zeros": np.zeros(len(batch), np.bool_)} if version == 1 else {}
+    models = Models(**_arrays(batch, {name: layout[name] for name in layout if name not in absent}), **absent)
     if (np.sort(models.columns, axis=1) != np.arange(width)).any():
         raise ValueError("a group's order of the terms is not an order of them")
     if ((models.ranks < 0) | (models.ranks > width)).any() or not np.isin(

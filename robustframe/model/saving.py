@@ -7,9 +7,11 @@ import dataclasses
 import datetime
 import hashlib
 import json
+import math
 import os
 import re
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ from robustframe.columns.terms import restore_terms
 from robustframe.engine.inference import GroupFits, Statistics
 from robustframe.engine.models import Noise
 from robustframe.engine.pooling import Prior
+from robustframe.engine.ratios import Ratios, RatioTail
+from robustframe.engine.tails import Tail, Tails
+from robustframe.engine.zeros import Zeros
 from robustframe.errors import RobustFrameError
 from robustframe.files import storage
 from robustframe.hosts.registry import LIBRARIES
@@ -28,7 +33,9 @@ from robustframe.options import SKEWS, Options
 from robustframe.pipeline.plan import KeyedModels, Learned
 from robustframe.pipeline.summaries import Summaries
 
-FORMAT_VERSION = 1
+Part = TypeVar("Part")
+
+FORMAT_VERSION = 2
 
 _MAGIC = b"robustframe fit "
 _FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\n")
@@ -77,7 +84,7 @@ def _describe(state: State) -> dict[str, Any]:
         "library": state.library,
         "options": {name: value for name, value in options.items() if name not in _NOT_SAVED},
         "terms": state.terms.state(),
-        "noise": dataclasses.asdict(state.learned.noise),
+        "noise": {name: part for name, part in vars(state.learned.noise).items() if name != "misfit"},
     }
 
 
@@ -115,23 +122,24 @@ def load(path: str | os.PathLike[str]) -> State:
         raise RobustFrameError(f"{failure}: it is not a file that Fit.save wrote, or its start is damaged.")
 
     body, version = memoryview(content)[:-_CHECKSUM_BYTES], int(first_line[1])
+    intact = hashlib.sha256(body).digest() == content[-_CHECKSUM_BYTES:]
     if version > FORMAT_VERSION:
         raise RobustFrameError(
             f"{failure}: it has format version {version}, which is newer than this robustframe's "
-            f"{FORMAT_VERSION}. Upgrade robustframe."
+            f"{FORMAT_VERSION}. Upgrade robustframe{'' if intact else ', unless the file is damaged'}."
         )
     try:
-        if hashlib.sha256(body).digest() != content[-_CHECKSUM_BYTES:]:
+        if not intact:
             raise ValueError("its checksum does not match")
         end = content.index(b"\n", first_line.end()) + 1
-        return _restore(json.loads(content[first_line.end() : end]), pa.BufferReader(body[end:]))
+        return _restore(json.loads(content[first_line.end() : end]), pa.BufferReader(body[end:]), version)
     except _MALFORMED as error:
         raise RobustFrameError(
             f"{failure}: the file is damaged ({error!s:.300}). Restore a copy, or fit and save again."
         ) from None
 
 
-def _restore(description: dict[str, Any], streams: pa.BufferReader) -> State:
+def _restore(description: dict[str, Any], streams: pa.BufferReader, version: int) -> State:
     library = description["library"]
     if library not in LIBRARIES:
         raise ValueError(f"there is no library {library!r}")
@@ -140,14 +148,59 @@ def _restore(description: dict[str, Any], streams: pa.BufferReader) -> State:
     terms = restore_terms(description["terms"], options)
     width = len(terms.names)
 
-    (keys, models), extras = packing.unpack(streams, len(options.by), width, summarised=True)
+    (keys, models), extras = packing.unpack(streams, version, len(options.by), width, summarised=True)
     flagged, fell_back = extras.pop("flagged"), extras.pop("fell_back")
     summaries = Summaries(keys, GroupFits(models, Statistics(**extras)), flagged, fell_back)
-    fallback = None if options.fallback is None else packing.unpack(streams, len(options.fallback), width)[0]
+    fallback = (
+        None
+        if options.fallback is None
+        else packing.unpack(streams, version, len(options.fallback), width)[0]
+    )
     return State(library, options, terms, Learned(_noise(**description["noise"]), fallback), summaries)
 
 
-def _noise(spread: float, skew: float, prior: list[float] | None) -> Noise:
-    if not 0.0 <= spread <= 1.0 or skew not in SKEWS.values():
-        raise ValueError("the spread or the skew is out of range")
-    return Noise(spread, skew, None if prior is None else Prior(*map(float, prior)))
+def _noise(
+    spread: float,
+    skew: float,
+    prior: list[float] | None,
+    step: float = 0.0,
+    zeros: list[float] | None = None,
+    tails: Sequence[Any] = (None, None),
+    ratios: Sequence[Any] = (None, None, False, 0.0),
+    sign: int = 0,
+) -> Noise:
+    """Version 1 has only the first three parts. Under the defaults of the others, it scores as it did."""
+    if (
+        not 0.0 <= spread <= 1.0
+        or skew not in SKEWS.values()
+        or not 0.0 <= step < math.inf
+        or sign not in (-1, 0, 1)
+    ):
+        raise ValueError("the spread, skew, step or sign is out of range")
+    (low, high), (small, large, spares_zeros, divisor) = tails, ratios
+    return Noise(
+        spread,
+        skew,
+        _part(Prior, prior),
+        step,
+        _part(Zeros, zeros, "level", "slope"),
+        Tails(_part(Tail, low), _part(Tail, high)),
+        Ratios(
+            _part(RatioTail, small, "start"),
+            _part(RatioTail, large, "start"),
+            bool(spares_zeros),
+            float(divisor),
+        ),
+        sign,
+    )
+
+
+def _part(kind: Callable[..., Part], numbers: list[float] | None, *signed: str) -> Part | None:
+    """A named tuple of finite numbers, all positive but the `signed`. A NaN would let every row pass."""
+    if numbers is None:
+        return None
+    part: Any = kind(*map(float, numbers))
+    for name, value in part._asdict().items():
+        if not math.isfinite(value) or (value <= 0.0 and name not in signed):
+            raise ValueError(f"the noise's {name} is out of range")
+    return cast(Part, part)

@@ -18,6 +18,7 @@ ON_REQUEST = [
     "cooks_level",
     "membership",
     "fuzzy_distance",
+    "slip",
 ]
 TEXTBOOK = {"spread": "constant", "pool": False, "skew": "none", "columns": "all"}
 S_CONSTANT, M_CONSTANT = 1.54764, 4.685061

@@ -28,7 +28,7 @@ def test_awkward_groups_among_sound_ones_get_a_status_and_raise_nothing(engine, 
     assert status["single"] == ["too_few_rows"]
     assert status["constant"] == ["ok"] * 20
     assert status["null"] == ["missing"] * 20
-    assert status["infinite"] == ["missing"] + ["ok"] * 19
+    assert status["infinite"] == ["ok"] * 20
     assert statuses(audited[:20_000]) == {"ok"}
     assert (audited["robust_outlier"].isna() == (audited["robust_status"] != "ok")).all()
     assert alarm_rate(audited) <= 0.02

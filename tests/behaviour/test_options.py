@@ -130,10 +130,11 @@ def test_a_fallback_that_is_too_small_as_well_leaves_rows_unchecked(engine):
 
 @pytest.mark.parametrize("alpha", [0.001, 0.01, 0.2])
 @pytest.mark.parametrize("scope", ["group", "table"])
-def test_flags_are_benjamini_hochberg_at_alpha_within_the_scope(engine, alpha, scope):
+def test_flags_without_tails_are_benjamini_hochberg_at_alpha_within_the_scope(engine, alpha, scope):
     table = borderline()
     table.loc[table.index % 5 == 4, "y"] = np.nan
-    checked = engine.audit(table, **GROUPED, alpha=alpha, scope=scope).query("robust_status == 'ok'")
+    audited = engine.audit(table, **GROUPED, alpha=alpha, scope=scope, skew="none")
+    checked = audited.query("robust_status == 'ok'")
     families = checked["group"] if scope == "group" else np.zeros(len(checked))
     adjusted = checked["robust_p_value"].groupby(families).transform(false_discovery_control)
     assert flagged_rows(checked) == np.flatnonzero(adjusted <= alpha).tolist() != []

@@ -143,7 +143,9 @@ def edit(path, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"fit 1\n", b"fit 2\n", "version 2.*Upgrade"),
+        (b"fit 2\n", b"fit 3\n", "version 3.*Upgrade"),
+        (b'"sign": 1', b'"sign": 5', "out of range"),
+        (b'"tails": [null, null]', b'"tails": [[NaN, 3], null]', "out of range"),
         (b'"pandas"', b'"os"', "no library"),
         (b'"intercept": true', b'"intercept": 7', "intercept must be"),
         (b'"x": ["x", "kind", "day"]', b'"x": ["x"]', "damaged"),

@@ -1,0 +1,212 @@
+"""How far rows lie from their groups' lines, in units of their noise. `Scores` judges them by that."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from robustframe.engine.batch import Values
+from robustframe.engine.lazy import lazy
+from robustframe.engine.methods import Family, family_of
+from robustframe.engine.models import Models, Noise
+from robustframe.engine.skew import straighten
+from robustframe.engine.status import Status
+from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.options import Options
+
+# A row of this much leverage steers the line through itself. It is not judged where what the other rows
+# expect of it is more uncertain than its whole size.
+_STEERS = 0.9999
+
+_LARGEST = np.finfo(np.float64).max
+
+
+class Deviations:
+    """Rows that took no part in the fit. Each result column is the attribute of the same name."""
+
+    def __init__(
+        self, values: Values, part: slice, groups: Ints, models: Models, noise: Noise, options: Options
+    ) -> None:
+        self.values, self.part, self.groups = values, part, groups
+        self.models, self.noise, self.options = models, noise, options
+        self.y, self.positions = values.y[part], values.positions[part]
+
+    def _predict(self, line: Floats) -> Floats:
+        fitted = np.empty(len(self.y))
+        predict(self.values.table, self.part.start, self.groups, self.models.centres, line, fitted)
+        return fitted
+
+    @lazy
+    def fitted(self) -> Floats:
+        return self.expected if self.models.line is self.models.judge else self._predict(self.models.line)
+
+    @lazy
+    def residual(self) -> Floats:
+        return self.y - self.fitted
+
+    @lazy
+    def expected(self) -> Floats:
+        """The value against which the row is scored."""
+        return self._predict(self.models.judge)
+
+    @lazy
+    def gap(self) -> Floats:
+        return self.residual if self.models.line is self.models.judge else self.y - self.expected
+
+    @lazy
+    def size(self) -> Floats:
+        size = np.abs(self.expected)
+        if self.noise.skew < 1.0:
+            # Among positive amounts, a wild x must not excuse itself with a wild scale.
+            positive = self.models.centres[:, -1].take(self.groups) >= 0.0
+            size[positive & (self.expected < 0.0)] = 0.0
+        return np.maximum(size, self.models.least_size.take(self.groups), out=size)
+
+    @lazy
+    def unit(self) -> Floats:
+        return self.models.unit.take(self.groups)
+
+    @lazy
+    def relative_noise(self) -> Floats | float:
+        """The row's standard deviation over that of a row of weight 1."""
+        if self.values.weights is not None:
+            return 1.0 / np.sqrt(self.values.weights[self.part])
+        return self.size**self.noise.spread if self.noise.spread else 1.0
+
+    @lazy
+    def scale(self) -> Floats:
+        return np.maximum(self.models.noise.take(self.groups) * self.relative_noise, 0.5 * self.unit)
+
+    @lazy
+    def fit_error(self) -> Floats:
+        """The standard error of the expected value, in scales of a row of weight 1."""
+        models, error = self.models, np.empty(len(self.y))
+        scratch = np.empty(models.columns.shape[1])
+        layout = models.columns, models.centres, models.spreads
+        fit_errors(self.values.table, self.part.start, self.groups, *layout, models.factors, scratch, error)
+        if self.noise.zeros is not None:
+            # A level that has only zeros has no line, and needs none for them.
+            error[np.isnan(error) & (self.y == 0.0) & models.usual_zeros.take(self.groups)] = 0.0
+        return error
+
+    @lazy
+    def leverage(self) -> Floats:
+        return np.zeros(len(self.y))
+
+    @lazy
+    def null_index(self) -> Ints:
+        """Which of the models' null distributions each row has: that of its group, for fitted or new rows."""
+        return 2 * self.groups + 1
+
+    @lazy
+    def null(self) -> Floats:
+        """Rows of stretch, degrees of freedom and normaliser."""
+        return self.models.null.reshape(-1, 3).take(self.null_index, axis=0).T
+
+    @lazy
+    def judging_scale(self) -> Floats:
+        return self.scale
+
+    @lazy
+    def deviation(self) -> Floats:
+        """The standard deviation of the residual: (1 − h)·s·sqrt(1 + q/(1 − h))."""
+        free, error = 1.0 - self.leverage, self.fit_error / self.relative_noise
+        factor = np.sqrt(free * (free + error * error))
+        far = error > 1e100  # Its square may overflow.
+        factor[far] = error[far] * np.sqrt(free[far])
+        return np.minimum(self.judging_scale * factor, _LARGEST)
+
+    @lazy
+    def score(self) -> Floats:
+        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
+
+    @lazy
+    def forgiven(self) -> Floats:
+        """One unit of the leave-one-out residual is no evidence, nor is the rounding of a large value."""
+        rounding = self.models.rounding.take(self.groups) * self.size
+        return np.maximum(self.unit, rounding) * (1.0 - self.leverage)
+
+    def _reshaped(
+        self, reshape: Callable[[Floats, Floats, Floats, float], Floats], residual: Floats
+    ) -> Floats:
+        """Apply a function of `skew`, but not where the line is clearly negative."""
+        if self.noise.skew == 1.0:
+            return residual
+        # About a line that is nearer to zero than it is certain, even a huge value would shrink to little.
+        base = np.maximum(self.size, self.deviation)
+        return np.where(
+            self.expected > -3.0 * self.deviation,
+            reshape(residual, base, self.unit, self.noise.skew),
+            residual,
+        )
+
+    @lazy
+    def statistic(self) -> Floats:
+        """The score with rounding forgiven and skew undone. Under normal noise it is Student's t."""
+        excess = self.gap - np.clip(self.gap, -self.forgiven, self.forgiven)
+        return np.asarray(self._reshaped(straighten, excess) / self.deviation / self.null[0])
+
+    @lazy
+    def weight(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def membership(self) -> Floats:
+        if family_of(self.options) is not Family.MINIMAX:
+            return self._absent
+        relative = self.relative_noise if self.options.refit else 1.0
+        return self._triangle(self.residual, self.models.envelope.take(self.groups) * relative)
+
+    def _triangle(self, residual: Floats, envelope: Floats) -> Floats:
+        """μ = max(0, 1 − |r|/2h); where h = 0, 1 on the line and 0 off it."""
+        on_line = np.abs(residual) < 0.5 * self.unit
+        return np.where(envelope > 0.0, np.maximum(1.0 - np.abs(residual) / (2.0 * envelope), 0.0), on_line)
+
+    @lazy
+    def _absent(self) -> Floats:
+        return np.full(len(self.y), np.nan)
+
+    # These measure a row's influence on the fit, which only a fitted row has.
+    @lazy
+    def fuzzy_cooks_d(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def fuzzy_distance(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def cooks_d(self) -> Floats:
+        return self._absent
+
+    @lazy
+    def cooks_level(self) -> Floats:
+        ranks = self.models.ranks.take(self.groups)
+        distance = np.minimum(self.cooks_d, 1e100)  # Older scipy gives NaN for infinity.
+        return np.asarray(special.fdtr(ranks, self.models.rows.take(self.groups) - ranks, distance))
+
+    @lazy
+    def unusable(self) -> np.ndarray:
+        """The status, as far as the row's values and its group's size decide it."""
+        own = self.values.status[self.part]
+        if not self.models.status.any():
+            return own
+        group = self.models.status.take(self.groups)
+        return np.where((own == Status.MISSING.value) | (group == Status.OK.value), own, group)
+
+    @lazy
+    def status(self) -> np.ndarray:
+        if not self.models.factors.shape[1]:
+            return self.unusable
+        unjudged = np.isnan(self.score) | ~np.isfinite(self.scale)
+        steering = self.leverage > _STEERS
+        if steering.any():
+            unjudged |= steering & (self.deviation > self.size * (1.0 - self.leverage))
+        unjudged &= self.unusable == Status.OK.value
+        return np.where(unjudged, np.int8(Status.UNIDENTIFIED), self.unusable)
+
+    @lazy
+    def without_line(self) -> Bools:
+        """The rows for which even a fitted value would mean nothing."""
+        return np.asarray(self.status > 0)
