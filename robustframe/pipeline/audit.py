@@ -1,7 +1,7 @@
 """The pipeline from end to end, and its one result. Everything above it only reads that result."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from robustframe.columns.source import OWN, Source
 from robustframe.columns.values import read_marks, to_floats
 from robustframe.engine.auditing import Results
+from robustframe.engine.series.changes import merge_changes
+from robustframe.engine.series.findings import Change, Event
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Column, Table, Tracker
 from robustframe.options import Options
@@ -36,6 +38,13 @@ class Audit:
     plan: Plan
     table: Table  # every row, with its result columns
     groups: Summaries | None  # the fit of each group, if it was kept
+    changes: tuple[Change, ...] = ()  # the lasting steps in the groups' levels, if it was kept and has `time`
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The times at which the groups moved together, oldest first."""
+        timing = self.plan.learned.time
+        return () if timing is None else timing.events
 
     @cached_property
     def flagged(self) -> Flagged:
@@ -71,7 +80,7 @@ def fit_groups(table: Table, options: Options) -> tuple[Plan, Summaries]:
     with progress_bar(options.progress) as progress:
         work = partial(_score_piece, plan, True, table.tracker(progress))
         notes = table.fold_groups(plan.names, options.by, lambda source: work(source)[1])
-    groups = _gather(plan.options, notes).groups
+    groups = _gather(plan, notes).groups
     assert groups is not None
     return dataclasses.replace(plan, ready=None), groups
 
@@ -81,16 +90,19 @@ class _Note(NamedTuple):
 
     candidates: Candidates | None
     groups: PieceGroups | None
+    changes: Sequence[Change]
+    group_count: int
 
 
 class _Gathered(NamedTuple):
-    thresholds: Thresholds | None
-    groups: Summaries | None
+    thresholds: Thresholds | None = None
+    groups: Summaries | None = None
+    changes: tuple[Change, ...] = ()
 
 
 def _audit(table: Table, options: Options, plan: Plan, keep: bool) -> Audit:
     scored_names = _attached(plan.options, plan.judged)
-    gather = partial(_gather, plan.options) if keep or flags.needs_thresholds(plan.options) else None
+    gather = partial(_gather, plan) if keep or flags.needs_thresholds(plan.options) else None
     with progress_bar(options.progress) as progress:
         scored, gathered = table.attach(
             plan.names,
@@ -100,7 +112,7 @@ def _audit(table: Table, options: Options, plan: Plan, keep: bool) -> Audit:
             gather,
             hold=keep,
         )
-    thresholds, groups = gathered or (None, None)
+    thresholds, groups, changes = gathered or _Gathered()
     places = {name: OWN + name for name in scored_names}
     ours = list(places.values())
     if thresholds is not None:
@@ -113,7 +125,9 @@ def _audit(table: Table, options: Options, plan: Plan, keep: bool) -> Audit:
 
     final = {places[name]: options.prefix + name for name in _attached(options, plan.judged)}
     spare = {name: None for name in (*ours, *places.values()) if name not in final}
-    return Audit(options, dataclasses.replace(plan, ready=None), scored.renamed(final | spare), groups)
+    return Audit(
+        options, dataclasses.replace(plan, ready=None), scored.renamed(final | spare), groups, changes
+    )
 
 
 def _attached(options: Options, judged: Judged | None) -> tuple[str, ...]:
@@ -129,6 +143,8 @@ def _working(options: Options, table: Table) -> Options:
     )
     if "rank" in options.columns:
         working = working.with_columns("p_value", "score")
+    if options.time is not None and (options.min_gap > 0 or options.min_ratio > 1):
+        working = working.with_columns("fitted")
     if "slip" in options.columns:
         working = working.with_columns("outlier")
     return working.with_columns("p_value") if flags.needs_thresholds(working) else working
@@ -139,11 +155,13 @@ def _score_piece(
 ) -> tuple[Mapping[str, Column], _Note]:
     options, piece = plan.options, plan.read(source)
     results = Results(source.length, options.columns, options)
-    fits = score(plan, piece, results, with_fits, tracker(source.length) if tracker else None)
+    fits, changes = score(plan, piece, results, with_fits, tracker(source.length) if tracker else None)
     flags.settle_groups(piece, results)
     note = _Note(
         Candidates.of(piece, results) if flags.needs_thresholds(options) else None,
         None if fits is None else PieceGroups.of(piece, results, fits),
+        changes,
+        piece.grouping.count,
     )
     if "slip" in options.columns and not plan.terms.is_plain:
         results.columns["slip"][:] = 0  # Ten times a logarithm is no slip of the value.
@@ -154,12 +172,15 @@ def _score_piece(
     return {OWN + name: result_column(results, name) for name in options.columns} | judged, note
 
 
-def _gather(options: Options, notes: Iterable[_Note]) -> _Gathered:
+def _gather(plan: Plan, notes: Iterable[_Note]) -> _Gathered:
     notes = list(notes)
     candidates = [note.candidates for note in notes if note.candidates is not None]
-    thresholds = flags.find_thresholds(candidates, options.alpha) if candidates else None
+    thresholds = flags.find_thresholds(candidates, plan.options.alpha) if candidates else None
     groups = [note.groups for note in notes if note.groups is not None]
-    return _Gathered(thresholds, Summaries.join(groups, thresholds) if groups else None)
+    timing, changes = plan.learned.time, [change for note in notes for change in note.changes]
+    if timing is not None:
+        changes = merge_changes(changes, sum(note.group_count for note in notes), timing.grid)
+    return _Gathered(thresholds, Summaries.join(groups, thresholds) if groups else None, tuple(changes))
 
 
 def _apply(thresholds: Thresholds, source: Source) -> tuple[Mapping[str, Column], None]:

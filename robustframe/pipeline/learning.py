@@ -12,6 +12,7 @@ from robustframe.hosts.table import Table
 from robustframe.options import Options
 from robustframe.pipeline.plan import Judged, KeyedModels, Learned, Plan
 from robustframe.pipeline.sampling import Draw
+from robustframe.pipeline.timing import learn_time
 
 
 def learn(table: Table, options: Options, judged: Judged | None = None) -> Plan:
@@ -28,7 +29,11 @@ def learn(table: Table, options: Options, judged: Judged | None = None) -> Plan:
 
 def _learn_noise(table: Table, plan: Plan) -> Plan:
     """The noise that all groups share, from a sample of them."""
-    if not learning.needs_sample(plan.options):
+    timing = plan.learned.time
+    # The pass for time learns a regression's noise, and series of their own need it only to fall back on.
+    if not learning.needs_sample(plan.options) or (
+        timing and (timing.regressed or plan.options.fallback is None)
+    ):
         return plan
     drawn = Draw(plan.options.by).fetch(table, plan)
     piece = plan.read(drawn.rows)
@@ -54,4 +59,4 @@ def _learn_fallback(table: Table, plan: Plan) -> Plan:
 
 
 # In the order in which they run. A pass returns the plan unchanged where the options do not call for it.
-PASSES: list[Callable[[Table, Plan], Plan]] = [_learn_noise, _learn_fallback]
+PASSES: list[Callable[[Table, Plan], Plan]] = [learn_time, _learn_noise, _learn_fallback]

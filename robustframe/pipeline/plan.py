@@ -9,10 +9,13 @@ import pyarrow as pa
 from robustframe.columns.keys import Grouping
 from robustframe.columns.source import Source
 from robustframe.columns.terms import Terms, read_rows
+from robustframe.columns.times import read_times
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.rows import Rows
-from robustframe.kernels.views import Bools
+from robustframe.engine.series.cells import Timed
+from robustframe.engine.series.state import Timing
+from robustframe.kernels.views import Bools, Floats
 from robustframe.options import Options
 
 
@@ -28,6 +31,7 @@ class Learned(NamedTuple):
 
     noise: Noise
     fallback: KeyedModels | None = None
+    time: Timing | None = None
 
 
 class Judged(NamedTuple):
@@ -44,7 +48,13 @@ class Piece(NamedTuple):
     rows: Rows
     grouping: Grouping
     judged: Bools | None
+    times: Floats | None = None
     fits: Sequence[FittedBatch] = ()  # its groups, where learning has fitted all of them already
+
+    @property
+    def timed(self) -> Timed:
+        assert self.times is not None
+        return Timed(self.rows, self.times, self.judged)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,4 +79,6 @@ class Plan:
         if self.judged is not None:
             judged = self.judged.test(source)
             rows = dataclasses.replace(rows, train=~judged if rows.train is None else rows.train & ~judged)
-        return Piece(source, rows, source.grouping(self.options.by), judged)
+        time = self.options.time
+        times = None if time is None else read_times(source.column(time, "time"), time)
+        return Piece(source, rows, source.grouping(self.options.by), judged, times)

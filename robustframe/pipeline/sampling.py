@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robustframe.columns.keys import digests
+from robustframe.columns.keys import Grouping, digests
 from robustframe.columns.source import Source
 from robustframe.engine import sample
 from robustframe.engine.design import SPARE_ROWS
+from robustframe.engine.rows import Groups
 from robustframe.hosts.table import Table, Tally
 from robustframe.kernels.views import Ints
 from robustframe.pipeline.plan import Plan
@@ -40,6 +41,11 @@ class Sample(NamedTuple):
     is_whole: bool  # whether the table is its own sample
 
 
+def groups_among(grouping: Grouping, wanted: NDArray[np.uint64]) -> Groups:
+    """The groups with these digests. A host fetches whole buckets, and a bucket may hold other groups too."""
+    return grouping.groups.take(np.flatnonzero(np.isin(digests(grouping.keys, grouping.count), wanted)))
+
+
 class Draw(NamedTuple):
     """A sample of the groups of `keys`: for the noise, or with `strata` for the fallback models."""
 
@@ -49,11 +55,14 @@ class Draw(NamedTuple):
     def fetch(self, table: Table, plan: Plan) -> Sample:
         if table.whole is not None and self._takes_all(table.whole.length):
             return Sample(table.whole, True)
-        counts = table.fold_counts(self.keys, self._counts, self.shortlist)
+        counts = self.tally(table)
         chosen, cap = self.choose(counts, len(plan.terms.names))
         thin = partial(self._thinned, plan, counts.digests[chosen], cap)
         parts = table.fold_groups(plan.names, self.keys, thin, counts.buckets[chosen])
         return Sample(Source.concatenate(parts), cap is None)
+
+    def tally(self, table: Table) -> Counts:
+        return table.fold_counts(self.keys, self._counts, self.shortlist)
 
     def shortlist(self, parts: Iterable[Counts]) -> Counts:
         """A bounded number of groups, from which `choose` picks as from all. It merges shortlists too."""
@@ -86,9 +95,7 @@ class Draw(NamedTuple):
         return Counts(tally.buckets, digests(tally.keys, count), digests(coarse, count), tally.sizes)
 
     def _thinned(self, plan: Plan, wanted: NDArray[np.uint64], cap: int | None, source: Source) -> Source:
-        grouping = source.grouping(self.keys)
-        # A chosen group may share its bucket with another.
-        groups = grouping.groups.take(np.flatnonzero(np.isin(digests(grouping.keys, grouping.count), wanted)))
+        groups = groups_among(source.grouping(self.keys), wanted)
         if cap is not None:
             groups = sample.thin(plan.read(source).rows, groups, cap, plan.options)
         return source.take(groups.order, plan.names)

@@ -1,6 +1,8 @@
 """The second stage: whole groups, fitted and scored with the plan held fixed."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,16 +11,38 @@ from robustframe.columns.kinds import kind_of, require_kind
 from robustframe.engine import auditing
 from robustframe.engine.auditing import Results
 from robustframe.engine.inference import GroupFits
+from robustframe.engine.series.findings import Change
+from robustframe.engine.series.scoring import score_series
 from robustframe.engine.status import Status
 from robustframe.engine.threads import Progress
 from robustframe.kernels.views import Ints
+from robustframe.pipeline import timing
 from robustframe.pipeline.plan import KeyedModels, Piece, Plan
+
+
+class Scored(NamedTuple):
+    fits: GroupFits | None  # of each group, if they were asked for and the groups have lines
+    changes: Sequence[Change] = ()
 
 
 def score(
     plan: Plan, piece: Piece, results: Results, with_fits: bool = False, progress: Progress | None = None
+) -> Scored:
+    """Record the scores of the piece's rows."""
+    time, by_lines = plan.learned.time, partial(_score_by_lines, plan, with_fits, progress)
+    if time is None:
+        return Scored(by_lines(piece, results))
+    if time.regressed:
+        fits, changes = timing.regress(piece, time, results, by_lines)
+    else:
+        fits, changes = None, score_series(piece.timed, piece.grouping.groups, time, results, progress)
+        _fall_back(plan, piece, results)
+    return Scored(fits, timing.with_keys(changes, piece))
+
+
+def _score_by_lines(
+    plan: Plan, with_fits: bool, progress: Progress | None, piece: Piece, results: Results
 ) -> GroupFits | None:
-    """Record the scores of the piece's rows. With `with_fits`, also return the fit of each of its groups."""
     noise, parts = plan.learned.noise, []
     if plan.fitted is None:
         summarise = GroupFits.of if with_fits else None

@@ -1,0 +1,149 @@
+"""What a series' own values lead one to expect: its season plus its level, both running medians."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.engine.lazy import lazy
+from robustframe.engine.series.calendars import month_days, on_summer_time
+from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.season import Cycle, Season, neighbours
+from robustframe.kernels.views import Floats, Ints
+
+# The median of this many values follows a lasting step once two of them show it.
+RECENT = 3
+
+# A season that rests on fewer other cycles would echo a slip in one of them.
+FEWEST_CYCLES = 3
+
+# A day of the month is read in this many other months, and must have been seen in two.
+_MONTHS_READ, _FEWEST_MONTHS = 4, 2
+
+# Misses and moves are taken to be at least this large, or an exact series would make much of any other.
+LEAST_MISS = 0.001
+
+# A step is a difference between the medians of SIDE values on either side, of STEP large moves or more.
+# For normal noise that is 4.7 standard deviations.
+SIDE, STEP, _LARGE_MOVE = 7, 2.0, 0.9
+
+
+class Windows(NamedTuple):
+    """How far the medians reach. One choice serves a whole table."""
+
+    cycle: Cycle = Cycle()
+    cycles: int = 6  # the other cycles whose median is the season
+    level: int = 8  # the other values whose median is the level
+    shorter: Cycle = Cycle()  # what to go by where the cycle has been seen too seldom
+    untested: Cycle | None = None  # a longer cycle that the history is too short to confirm or to rule out
+    month_days: Sequence[str] = ()  # the numberings of a month's days under which some day stands out
+    clocks: Sequence[Ints] = ()  # when clocks change, which shifts a season that is recorded in UTC
+
+
+class Baseline:
+    """For each cell, the value to expect from the other cells of its series."""
+
+    def __init__(self, season: Season, windows: Windows) -> None:
+        self.season, self.cells, self.values, self.windows = season, season.cells, season.values, windows
+        self.effects = season.effects(windows.cycles)
+        self.adjusted = self.values - self.effects
+
+    @classmethod
+    def of(cls, cells: Cells, values: Floats, windows: Windows) -> "Baseline":
+        return cls(Season(cells, values, windows.cycle), windows)
+
+    def with_level(self, count: int) -> Floats:
+        return self.effects + neighbours(self.cells.series, self.adjusted, count, self.cells.forward)
+
+    @lazy
+    def usual(self) -> Floats:
+        return self.with_level(self.windows.level)
+
+    @lazy
+    def moves(self) -> Floats:
+        return self.cells.series.moves(self.adjusted)
+
+    @lazy
+    def large_move(self) -> Floats:
+        """A move from one slot to the next that nine in ten stay within. Two steps cannot inflate it."""
+        series, moves = self.cells.series, self.cells.history(self.moves)
+        count = np.maximum(series.count(~np.isnan(moves)), 3)
+        large = series.quantile(moves, np.minimum(_LARGE_MOVE, (count - 3) / (count - 1)))
+        return np.asarray(series.spread(np.maximum(large, LEAST_MISS)))
+
+    @lazy
+    def _recent(self) -> Floats:
+        return self.effects + self.cells.series.running_median(self.adjusted, RECENT, 0)
+
+    @lazy
+    def _steps(self) -> list[Floats]:
+        """What to expect on either side of a lasting step, which `usual` blurs. NaN where there is none."""
+        if self.cells.forward:
+            return [np.where(np.abs(self._recent - self.usual) > self.large_move, self._recent, np.nan)]
+        present = np.flatnonzero(~np.isnan(self.values))
+        group = self.cells.group[present]
+        # The level before a value is the median that ends just before it, and the level after it ends later.
+        ending = Runs.of(group).running_median(self.adjusted[present], SIDE - 1, 0, own=True)
+        inside = group[2 * SIDE :] == group[: -2 * SIDE]
+        cells, before, after = present[SIDE:-SIDE], ending[SIDE - 1 : -SIDE - 1], ending[2 * SIDE :]
+        at = np.flatnonzero(inside & (np.abs(after - before) > STEP * self.large_move[cells]))
+        if not len(at):
+            return []
+        steps = np.full((2, len(self.values)), np.nan)
+        steps[:, cells[at]] = self.effects[cells[at]] + [before[at], after[at]]
+        return list(steps)
+
+    def on_month_day(self, numbering: str) -> Floats:
+        """What to expect on a day that stood out in the nearest other months; NaN on other days."""
+        days = Season(
+            self.cells, self.values, Cycle(32), month_days(self.cells.grid, self.cells.slot, numbering)
+        )
+        effects = days.among_cycles(self.values - self.usual, _MONTHS_READ)
+        effects[days.seen_under(_FEWEST_MONTHS)] = np.nan
+        return np.where(np.abs(effects) > STEP * self.large_move, self.usual + effects, np.nan)
+
+    def _on_clock(self, changes: Ints) -> Floats:
+        slots = on_summer_time(self.cells.grid, self.cells.slot, changes)
+        shifted = Baseline(Season(self.cells, self.values, self.windows.cycle, slots), self.windows).usual
+        return np.where(np.abs(shifted - self.usual) > self.large_move, shifted, np.nan)
+
+    @lazy
+    def exceptions(self) -> list[Floats]:
+        """What to expect where there is a cause to depart from `usual`, and NaN elsewhere."""
+        windows = self.windows
+        return [
+            *self._steps,
+            *map(self.on_month_day, windows.month_days),
+            *map(self._on_clock, windows.clocks),
+        ]
+
+    @lazy
+    def expected(self) -> Floats:
+        return nearest(self.values, self.usual, self.exceptions)
+
+    def opinions(self) -> Iterator[Floats]:
+        """Other values that would be no surprise; NaN where an opinion has nothing to say."""
+        cells, thin = self.cells, self.season.seen_under(FEWEST_CYCLES)
+        yield from (self.usual, *self.exceptions)
+        if cells.forward:
+            yield self._recent
+        if len(thin):
+            simpler, windows = (
+                np.full(len(cells), np.nan),
+                Windows(self.windows.shorter, level=RECENT + 1),
+            )
+            simpler[thin] = Baseline.of(cells, self.values, windows).usual[thin]
+            yield simpler
+        if self.windows.untested:
+            yield Baseline.of(cells, self.values, Windows(self.windows.untested)).usual
+
+
+def nearest(values: Floats, first: Floats, others: Sequence[Floats]) -> Floats:
+    """For each value, the nearest of some expectations. `first` wins a tie, and a NaN never does."""
+    best = first.copy()
+    for other in others:
+        offered = np.flatnonzero(~np.isnan(other))
+        nearer = offered[np.abs(values[offered] - other[offered]) < np.abs(values[offered] - best[offered])]
+        best[nearer] = other[nearer]
+    return best

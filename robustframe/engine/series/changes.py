@@ -1,0 +1,132 @@
+"""Steps in a series' level that last."""
+
+import datetime
+import itertools
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from robustframe.engine.series.baseline import RECENT, SIDE, STEP
+from robustframe.engine.series.findings import Change
+from robustframe.engine.series.grid import Grid
+from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.tracks import Tracks
+from robustframe.kernels.views import Floats, Ints
+
+# A step comes at once, by this many large moves or more. A steep trend does not.
+_JUMP = 1.5
+
+# A smaller step than this, in logarithms, is not worth a word.
+_LEAST_STEP = 0.01
+
+# The old level must have been seen this often.
+_FEWEST_BEFORE = 4
+
+# A step that holds for this many values holds for good.
+_FOLLOWED = 1000
+
+
+def find_changes(tracks: Tracks) -> list[Change]:
+    """The changes of each series, oldest first. In place of its keys, a group has its number."""
+    cells, baseline = tracks.cells, tracks.baseline
+    large = np.maximum(baseline.large_move, np.maximum(tracks.ticks, _LEAST_STEP / STEP))
+    jumps = baseline.moves > _JUMP * large
+    if not jumps.any():
+        return []
+    present = np.flatnonzero(~np.isnan(baseline.adjusted))
+    values, series = baseline.adjusted[present], Runs.of(cells.group[present])
+    starts = np.flatnonzero(jumps[present])
+    run = series.offsets.searchsorted(starts, "right") - 1
+    first, stop = series.offsets[run], series.offsets[run + 1]
+    known = (starts - first >= _FEWEST_BEFORE) & (stop - starts >= RECENT - 1)
+    starts, first, stop = starts[known], first[known], stop[known]
+
+    before = _median_between(values, np.maximum(starts - SIDE, first), starts)
+    after = _median_between(values, starts, np.minimum(starts + SIDE, stop))
+    # How far the value before the step and the first ones after it have come, as a share of the step.
+    nearby = values[np.minimum(starts + np.arange(-1, RECENT)[:, None], stop - 1)]
+    way = (nearby - before) / (after - before)
+    stepped = (
+        (np.abs(after - before) > STEP * large[present[starts]]) & (way[0] < 0.5) & (way[1:] > 0.5).all(0)
+    )
+    starts, stop, before, after = starts[stepped], stop[stepped], before[stepped], after[stepped]
+    if not len(starts):
+        return []
+
+    factors = _factors(tracks, present[starts], before, after)
+    ends = _ends(values, series.running_median(values, 0, RECENT - 1, own=True), starts, stop, before, after)
+    slots, group = cells.slot[present], cells.group[present]
+    return [
+        Change(
+            group=(int(group[starts[at]]),),
+            since=cells.grid.time(int(slots[starts[at]])),
+            factor=float(factors[at]),
+            loads=int(end - starts[at]),
+            until=cells.grid.time(int(slots[end])) if end < stop[at] else None,
+        )
+        for at, end in ends.items()
+    ]
+
+
+def _median_between(values: Floats, starts: Ints, stops: Ints) -> Floats:
+    places = starts[:, None] + np.arange(SIDE)
+    windows = np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan)
+    return Runs(np.arange(len(starts) + 1) * SIDE).median(windows.ravel())
+
+
+def _factors(tracks: Tracks, cells: Ints, before: Floats, after: Floats) -> Floats:
+    def amounts(levels: Floats) -> Floats:
+        values = np.zeros(len(tracks.cells))
+        values[cells] = levels
+        return tracks.measure.restore(values)[cells]
+
+    return amounts(after) / amounts(before)
+
+
+def _ends(
+    values: Floats, ahead: Floats, starts: Ints, stops: Ints, before: Floats, after: Floats
+) -> dict[int, int]:
+    """For each step but those that repeat or undo the last, where the values are back across its middle."""
+    ends: dict[int, int] = {}
+    steps = after - before
+    for at, (start, stop) in enumerate(zip(starts, stops, strict=True)):
+        last = next(reversed(ends), None)
+        if last is not None and stops[last] == stop:
+            repeats = start - starts[last] <= SIDE // 2 and steps[at] * steps[last] > 0.0
+            undoes = abs(ends[last] - start) <= 1 and abs(after[at] - before[last]) < abs(steps[at]) / 2
+            if repeats or undoes:
+                continue
+        later = slice(start + 1, min(stop, start + _FOLLOWED))
+        back = ((np.array([values[later], ahead[later]]) - before[at]) / steps[at] < 0.5).all(axis=0)
+        ends[at] = int(start + 1 + back.argmax() if back.any() else stop)
+    return ends
+
+
+def merge_changes(changes: Iterable[Change], groups: int, grid: Grid) -> list[Change]:
+    """Oldest first, with one change in place of those that most of a table's groups took together."""
+    ordered = sorted(changes, key=lambda change: (change.since, change.factor > 1.0, repr(change.group)))
+    merged: list[Change] = []
+    common: Change | None = None
+    for _, together in itertools.groupby(ordered, lambda change: (change.since, change.factor > 1.0)):
+        alike = list(together)
+        if len(alike) > max(groups / 2, 1):
+            merged.append(common := _typical(alike))
+        else:
+            merged += [change for change in alike if not (common and _follows(change, common, grid))]
+    return merged
+
+
+def _typical(changes: list[Change]) -> Change:
+    middle = len(changes) // 2
+    factor = sorted(change.factor for change in changes)[middle]
+    by_end = sorted(changes, key=lambda change: (change.until or datetime.datetime.max, change.loads))
+    return by_end[middle]._replace(group=None, factor=factor, groups=len(changes))
+
+
+def _follows(change: Change, common: Change, grid: Grid) -> bool:
+    """Whether it is the common change, in a group that had no value when that began."""
+    soon = (change.since - common.since).total_seconds() <= SIDE * grid.step
+    return soon and math.isclose(
+        change.factor, common.factor, rel_tol=0.25 * min(abs(common.factor - 1.0), 1.0)
+    )

@@ -1,0 +1,165 @@
+"""What all groups did at each time. Rows are judged with it taken away, so it is judged once, as an event."""
+
+import datetime
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from robustframe.engine import flags
+from robustframe.engine.lazy import lazy
+from robustframe.engine.series.findings import Event
+from robustframe.engine.series.grid import DAY, Grid
+from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.tracks import ROUNDING, Tracks
+from robustframe.kernels.views import Bools, Floats, Ints
+
+# It takes this many groups to make a crowd, and this many of its times to know what is usual for it.
+_FEWEST = 5
+
+# Shared effects are taken to follow a t distribution with these degrees of freedom, fitted at this quantile.
+_TAIL, _BULK = 7, 0.8
+
+# An event is a move by a quarter. A smaller one, down to 1%, must be this many times the usual size, and
+# this share of the groups must take part.
+_LARGE_MOVE, _LEAST_MOVE, _UNHEARD_OF = float(np.log(1.25)), 0.01, 10.0
+_NEARLY_ALL = 0.8
+
+# The median size of a standard normal score.
+_NORMAL_MEDIAN = 0.6745
+
+# Groups moved alike where their unrest is under the first, and apart where it is over the second.
+_EVEN, _APART = 1.5, 2.5
+
+# A holiday comes back on its date, or on its weekday after 52 or 53 weeks.
+_A_YEAR_AGO = (364, 365, 366, 371)
+
+
+class Crowd(NamedTuple):
+    """An entry for each slot at which a crowd was seen, in order."""
+
+    slots: Ints = np.empty(0, np.int64)
+    effects: Floats = np.empty(0)  # the median miss of the groups
+    unrest: Floats = np.empty(0)  # how many times further than usual they lay from it; at least 1
+    eventful: Bools = np.empty(0, np.bool_)
+
+    def at(self, slots: Ints) -> "Crowd":
+        """The entries of these slots, with no effect where there was no crowd."""
+        place = _find(self.slots, slots)
+        return Crowd(
+            slots,
+            *(np.append(own, none)[place] for own, none in zip(self[1:], (0.0, 1.0, False), strict=True)),
+        )
+
+
+def _find(known: Ints, wanted: Ints) -> Ints:
+    """The place of each wanted slot among the known ones, or −1."""
+    if not len(known) or not len(wanted):
+        return np.full(len(wanted), -1)
+    first, span = known[0] - 1, known[-1] - known[0] + 3
+    if span < len(wanted):  # A table of all slots is then quicker than a search for each.
+        table = np.full(span, -1)
+        table[known - first] = np.arange(len(known))
+        return np.asarray(table.take(wanted - first, mode="clip"))
+    place = np.minimum(known.searchsorted(wanted), len(known) - 1)
+    return np.where(known[place] == wanted, place, -1)
+
+
+class Times:
+    """The cells of a sample, gathered by slot."""
+
+    def __init__(self, tracks: Tracks) -> None:
+        self.tracks, cells = tracks, tracks.cells
+        self._order = np.argsort(cells.slot, kind="stable")
+        self._runs = Runs.of(cells.slot[self._order])
+        self.slots = cells.slot[self._order[self._runs.starts]]
+        self.groups = self.count(~np.isnan(tracks.misses))
+        self.fresh = self.count(cells.fresh) > 0
+        self.past = ~self.fresh & (self.count(tracks.telling) > 0)
+
+    def count(self, marks: Bools) -> Ints:
+        return self._runs.count(marks[self._order])
+
+    def quantile(self, values: Floats, share: float = 0.5) -> Floats:
+        return self._runs.quantile(values[self._order], share)
+
+    def to_cells(self, values: Floats) -> Floats:
+        out = np.empty(len(self._order))
+        out[self._order] = self._runs.spread(values)
+        return out
+
+    @lazy
+    def crowded(self) -> Bools:
+        crowded = self.groups >= _FEWEST
+        return crowded & (np.count_nonzero(crowded & self.past) >= _FEWEST)
+
+    @lazy
+    def effects(self) -> Floats:
+        return np.where(self.crowded, self.quantile(self.tracks.misses), 0.0)
+
+    @lazy
+    def moves(self) -> Floats:
+        """The effects; and where a few groups have many rows, as far as all of them moved. Else NaN."""
+        misses, sizes = (
+            self.tracks.misses,
+            np.where(np.isnan(self.tracks.misses), 0, self.tracks.cells.rows.sizes),
+        )
+        common = np.clip(0.0, self.quantile(misses, 0.0), self.quantile(misses, 1.0))
+        many = np.add.reduceat(sizes[self._order], self._runs.starts) >= _FEWEST
+        return np.where(self.crowded, self.effects, np.where(many & (self.groups < _FEWEST), common, np.nan))
+
+
+def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[Event]]:
+    """The crowd and its events, given the scale of each cell's miss."""
+    tracks, moves = times.tracks, times.moves
+    common, scale = times.to_cells(np.nan_to_num(moves)), np.maximum(scale, ROUNDING)
+    scores = np.abs(tracks.misses - common) / scale
+    along = times.count(tracks.misses / common > 0.25)
+    unrest = np.fmax(times.quantile(scores) / _NORMAL_MEDIAN, 1.0)
+    whole, apart = _moved_as_a_whole(times, along, alpha), times.crowded & (unrest > _APART)
+    eventful = whole | apart
+    crowd = Crowd._make(each[times.crowded] for each in (times.slots, times.effects, unrest, eventful))
+    if not eventful.any():
+        return crowd, []
+
+    factors = times.quantile(tracks.measure.restore(tracks.values) / tracks.expected)
+    off = times.count(np.abs(tracks.misses) > _APART * scale)
+    grid = tracks.cells.grid
+    return crowd, [
+        Event(
+            time=grid.time(int(times.slots[at])),
+            factor=float(factors[at]),
+            groups=int(times.groups[at]),
+            moved=int(along[at] if whole[at] else off[at]),
+            even=bool(whole[at] and unrest[at] < _EVEN),
+            partial=not whole[at],
+            yearly=_came_before(grid, times.slots, moves if whole[at] else apart.astype(float), at),
+            judged=bool(times.fresh[at]),
+        )
+        for at in np.flatnonzero(eventful).tolist()
+    ]
+
+
+def _moved_as_a_whole(times: Times, along: Ints, alpha: float) -> Bools:
+    sizes = np.abs(times.moves)
+    known = ~np.isnan(sizes)
+    if np.count_nonzero(known & times.past) < _FEWEST:
+        return np.zeros(len(sizes), np.bool_)
+    usual = np.quantile(sizes[known & times.past], _BULK) / special.stdtrit(_TAIL, 0.5 + _BULK / 2)
+    p_values = 2.0 * special.stdtr(_TAIL, -sizes / usual)
+    # The times of the history hold their false-discovery rate together, and apart from those being judged.
+    candidates, families = np.flatnonzero(p_values <= alpha), times.fresh.astype(np.int64)
+    tests = np.bincount(families[known], minlength=2)
+    found = np.zeros(len(sizes), np.bool_)
+    found[candidates[flags.discoveries(p_values[candidates], families[candidates], tests, alpha)]] = True
+    unheard_of = (sizes > max(_UNHEARD_OF * usual, _LEAST_MOVE)) & (along >= _NEARLY_ALL * times.groups)
+    return found & (unheard_of | (sizes > _LARGE_MOVE))
+
+
+def _came_before(grid: Grid, slots: Ints, moves: Floats, at: int) -> bool:
+    """Whether a year earlier there was a move the same way, at least half and at most twice as far."""
+    now = (grid.time(int(slots[at])) - datetime.datetime(1970, 1, 1)).total_seconds()
+    days = np.array(_A_YEAR_AGO if grid.step <= 7 * DAY else [365 - 14])  # to the middle of a month
+    earlier = _find(slots, grid.slots(now - days * DAY))
+    shares = moves[earlier[earlier >= 0]] / moves[at]
+    return bool(((shares >= 0.5) & (shares <= 2.0)).any())

@@ -1,0 +1,71 @@
+"""The first stage: from a sample of whole groups, the grid, the windows, the noise and the crowd."""
+
+import numpy as np
+
+from robustframe.engine.rows import Groups
+from robustframe.engine.series.amounts import Amounts
+from robustframe.engine.series.cells import Cells, Timed
+from robustframe.engine.series.choice import choose_windows
+from robustframe.engine.series.crowd import Times, find_events
+from robustframe.engine.series.grid import Grid, learn_grid
+from robustframe.engine.series.relations import Relation
+from robustframe.engine.series.spread import Shape, learn_growth, learn_power, learn_tail
+from robustframe.engine.series.state import Timing
+from robustframe.engine.series.tracks import Tracks
+from robustframe.engine.steps import column_step
+from robustframe.options import SKEWS, SPREADS, Options
+
+# With more rows than this to a cell, the rows' own spread matters, and regression judges them.
+_MANY_ROWS = 1.2
+
+
+def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
+    with np.errstate(all="ignore"):
+        grid = grid or learn_grid(timed.times[groups.order])
+        cells, rows = Cells(timed, groups, grid), timed.rows
+        many = cells.rows.sizes[~cells.fresh].sum() > _MANY_ROWS * np.count_nonzero(~cells.fresh)
+        timing = Timing(grid, regressed=bool(many or rows.predictors or rows.weights is not None))
+        if not len(cells):
+            return timing
+        timing, tracks = (_learn_relations if timing.regressed else _learn_values)(cells, timing, options)
+        return _learn_noise(tracks, timing, options)
+
+
+def _learn_values(cells: Cells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
+    amounts = Amounts(cells)
+    scale = amounts.scale(amounts.common_step)
+    values = scale.transform(amounts.y)
+    windows = choose_windows(cells, values, timing.grid.cycles)
+    return timing._replace(step=amounts.common_step, windows=windows), Tracks(cells, values, scale, windows)
+
+
+def _learn_relations(cells: Cells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
+    relation = Relation(cells, options)
+    ratios = relation.ratios(relation.has_signs)
+    windows = choose_windows(cells, cells.medians(ratios), timing.grid.cycles)
+    timing = timing._replace(
+        additive=relation.has_signs, step=column_step(cells.y[np.isfinite(cells.y)]), windows=windows
+    )
+    return timing, relation.tracks(ratios, timing)
+
+
+def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
+    """The crowd and the noise, each of which is measured with the other allowed for."""
+    times = Times(tracks)
+    shared = times.to_cells(times.effects)
+    shape = Shape(0.0 if timing.regressed else _growth(tracks, shared, options))
+    spread = tracks.spread(shared, shape)
+    crowd, events = find_events(times, spread.scale, options.alpha)
+    if not timing.regressed:
+        spread.shape = shape._replace(tail=learn_tail(spread, crowd.at(tracks.cells.slot).unrest))
+        shape = spread.shape._replace(
+            power=learn_power(spread) if options.skew == "auto" else SKEWS[options.skew]
+        )
+    return timing._replace(shape=shape, crowd=crowd, events=tuple(events))
+
+
+def _growth(tracks: Tracks, shared: np.ndarray, options: Options) -> float:
+    if options.spread != "auto":
+        return 1.0 - (SPREADS[options.spread] if isinstance(options.spread, str) else options.spread)
+    misses = np.where(tracks.measure.signed, np.nan, tracks.own_misses(shared))
+    return learn_growth(tracks.cells, misses, tracks.baseline.expected, tracks.ticks)

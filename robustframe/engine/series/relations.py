@@ -1,0 +1,188 @@
+"""Taking time out of a table with predictors, or with many rows at a time, so that regression can judge it.
+
+Each row's ratio to a first, timeless fit gives the series. Where a group's ratios hold steady, its values
+are left as they are, and it is audited exactly as it would be without time.
+"""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robustframe.engine import auditing, sample
+from robustframe.engine.auditing import Results
+from robustframe.engine.models import Noise
+from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.series.baseline import nearest
+from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.crowd import Crowd
+from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.state import Timing
+from robustframe.engine.series.tracks import ROUNDING, Tracks
+from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.options import Options
+
+# The first fit reads so many rows of a group, and so many more for each coefficient.
+_PILOT_ROWS, _ROWS_PER_COEFFICIENT = 128, 8
+
+# Time adds to a relation, and does not multiply it, where this share of the ratios is negative.
+_OFTEN_NEGATIVE = 0.1
+
+# A group follows its own past, or the crowd, if that cuts its mean miss by this share and this amount.
+_GAIN, _LEAST_GAIN = 0.05, 1e-4
+
+# A miss counts for no more than a doubling, so that one wild time does not decide.
+_WILD = float(np.log(2.0))
+
+# Ratios are kept within exp(±this), so that dividing by them cannot overflow.
+_FARTHEST = 200.0
+
+
+class Ratios(NamedTuple):
+    """Logarithms of rows' ratios to their expected values; or where they have signs, relative differences."""
+
+    signed: Bools
+    step: Floats
+
+    def restore(self, values: Floats) -> Floats:
+        return np.where(self.signed, 1.0 + values, np.exp(values))
+
+    def stretch(self, y: Floats) -> Floats:
+        return np.where(self.signed, 1.0, y)
+
+
+class Adjustment(NamedTuple):
+    """For each row of a table, what time multiplies its value by or, if `additive`, adds to it."""
+
+    amounts: Floats
+    additive: bool
+
+    def remove(self, rows: Rows) -> Rows:
+        return dataclasses.replace(rows, y=rows.y - self.amounts if self.additive else rows.y / self.amounts)
+
+    def restore(self, results: Results) -> None:
+        """Turn the results of the adjusted rows into those of the rows themselves."""
+        for name, column in results.columns.items():
+            if name in ("fitted", "lower", "upper") and self.additive:
+                column += self.amounts
+            elif name in ("fitted", "lower", "upper", "residual", "scale") and not self.additive:
+                column *= self.amounts
+
+
+class Relation:
+    """Some cells, with each row's ratio to a timeless fit of its group."""
+
+    def __init__(self, cells: Cells, options: Options, y: Floats | None = None) -> None:
+        """The fit is to `y`, which is the rows' own values unless a first estimate of time was taken out."""
+        self.cells, self.options, rows = cells, options, cells.timed.rows
+        self.groups = Runs(cells.rows.offsets[cells.series.offsets])
+        history = (
+            np.isfinite(cells.y) if rows.train is None else np.isfinite(cells.y) & rows.train[cells.positions]
+        )
+        self._history = np.where(history & (cells.y != 0.0), cells.y, np.nan)
+        self.line = self._pilot(cells.y if y is None else y)
+
+    def _pilot(self, y: Floats) -> Floats:
+        rows, positions = self.cells.timed.rows, self.cells.positions
+        if not rows.predictors:
+            return np.asarray(self.groups.spread(self.groups.median(self._history)))
+        own, everyone = _take(rows, positions, y), np.arange(len(y))
+        options = dataclasses.replace(self.options, method="mm", threads=1)
+        cap = _PILOT_ROWS + _ROWS_PER_COEFFICIENT * rows.width
+        thinned = sample.thin(own, Groups(everyone, self.groups.offsets), cap, options)
+        models, results = (
+            auditing.fit_models(own, thinned, Noise(), options),
+            Results(len(y), ["fitted"], options),
+        )
+        auditing.score_new(
+            own, everyone, self.groups.spread(np.arange(len(self.groups))), models, Noise(), results
+        )
+        return results.columns["fitted"]
+
+    @property
+    def has_signs(self) -> bool:
+        ratios = self._history / self.line
+        return bool(np.count_nonzero(ratios < 0.0) > _OFTEN_NEGATIVE * np.count_nonzero(~np.isnan(ratios)))
+
+    def sizes(self) -> Floats:
+        """For each row, the usual size of its group's values."""
+        return np.asarray(self.groups.spread(self.groups.median(np.abs(self._history))))
+
+    def ratios(self, additive: bool) -> Floats:
+        """NaN where a row has none, as a zero has no logarithm."""
+        y = self.cells.y
+        ratios = (y - self.line) / self.sizes() if additive else np.log(y / self.line)
+        return np.where(np.abs(ratios) < (1e100 if additive else _FARTHEST), ratios, np.nan)
+
+    def with_rounding(self, levels: Floats, centres: Floats, ratios: Floats, timing: Timing) -> Floats:
+        """How far time has moved each row from its group's centre.
+
+        Once time is taken out, a group's values no longer show the step to which they were rounded, and
+        neither is its level exact. So in a group that moves, a row within that rounding has its own ratio.
+        """
+        moving = self.groups.spread(self.groups.count(levels != centres) > 0)
+        if timing.additive or not moving.any():
+            return levels - centres
+        coarsest = np.maximum(np.exp(centres - levels), 1.0)
+        rounding = timing.step * coarsest * (1.0 / np.abs(self.line) + 1.0 / self.sizes())
+        rounded = moving & (np.abs(ratios - levels) <= np.minimum(rounding, ROUNDING))
+        return np.where(rounded, ratios, levels) - centres
+
+    def tracks(self, ratios: Floats, timing: Timing) -> Tracks:
+        count = len(self.cells)
+        measure = Ratios(np.full(count, timing.additive), np.zeros(count))
+        return Tracks(self.cells, self.cells.medians(ratios), measure, timing.windows)
+
+
+def _take(rows: Rows, positions: Ints, y: Floats) -> Rows:
+    def some(column: Any) -> Any:
+        return None if column is None else column[positions]
+
+    predictors = (
+        each._replace(values=some(each.values), remainder=some(each.remainder)) for each in rows.predictors
+    )
+    return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), some(rows.train))
+
+
+def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, Tracks]:
+    """The amounts of an `Adjustment` for the rows of these cells, and their series."""
+    crowd, rows = timing.crowd.at(cells.slot), cells.timed.rows
+
+    def once(relation: Relation) -> tuple[Floats, Tracks]:
+        ratios = relation.ratios(timing.additive)
+        tracks = relation.tracks(ratios, timing)
+        effects = relation.with_rounding(*_levels(tracks, ratios, crowd), ratios, timing)
+        return np.nan_to_num(effects * relation.sizes()) if timing.additive else np.exp(effects), tracks
+
+    amounts, tracks = once(Relation(cells, options))
+    if not rows.predictors or (amounts == (0.0 if timing.additive else 1.0)).all():
+        return amounts, tracks
+    # A line through several prices suits none of them exactly, so fit it again with those taken out.
+    return once(Relation(cells, options, cells.y - amounts if timing.additive else cells.y / amounts))
+
+
+def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd) -> tuple[Floats, Floats]:
+    """For each row, its group's level at its time by the nearest way to tell, and its median level."""
+    cells, series, baseline = tracks.cells, tracks.cells.series, tracks.baseline
+    calm = np.where(tracks.telling & ~crowd.eventful & ~np.isnan(baseline.usual), tracks.values, np.nan)
+
+    def better(simple: Floats, other: Floats) -> Floats:
+        was, now = (series.mean(np.minimum(np.abs(calm - each), _WILD)) for each in (simple, other))
+        return np.where(
+            series.spread(now + _LEAST_GAIN < (1.0 - _GAIN) * was) & ~np.isnan(other), other, simple
+        )
+
+    centre = series.spread(np.nan_to_num(series.median(cells.history(tracks.values))))
+    own = better(centre, baseline.usual)
+    level = np.where(crowd.eventful, own + crowd.effects, better(own, own + crowd.effects))
+    others = [np.where(crowd.eventful, each, np.nan) for each in (own, baseline.expected + crowd.effects)]
+    # A group that is taken for steady has not been so lately, where its own past is far from its centre.
+    others += [
+        np.where(np.abs(baseline.usual - own) > baseline.large_move, baseline.usual, np.nan),
+        *baseline.exceptions,
+    ]
+    # A row without a ratio goes with its cell.
+    guides = np.where(np.isnan(ratios), cells.to_rows(tracks.values), ratios)
+    return nearest(guides, cells.to_rows(level), [cells.to_rows(each) for each in others]), cells.to_rows(
+        centre
+    )

@@ -1,0 +1,68 @@
+"""The second stage: whole groups, in batches on threads, with what was learned of time held fixed."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from robustframe.engine.auditing import Results
+from robustframe.engine.rows import Groups
+from robustframe.engine.series.cells import Cells, Timed
+from robustframe.engine.series.changes import find_changes
+from robustframe.engine.series.findings import Change
+from robustframe.engine.series.relations import Adjustment, follow
+from robustframe.engine.series.state import Timing
+from robustframe.engine.series.tracks import Tracks
+from robustframe.engine.series.values import SeriesScores
+from robustframe.engine.status import Status
+from robustframe.engine.threads import Progress, run_tasks
+from robustframe.options import Options
+
+# Enough to drown Python's overhead, while a batch's arrays still fit the processor's cache.
+_BATCH_ROWS = 32_768
+
+
+def score_series(
+    timed: Timed, groups: Groups, timing: Timing, results: Results, progress: Progress | None = None
+) -> list[Change]:
+    """Record the scores of a table that is not regressed. A change has its group's number for keys."""
+
+    def score(cells: Cells) -> Tracks:
+        scores = SeriesScores(cells, timing, results.options)
+        results.record(scores)
+        return scores.tracks
+
+    results.record_unchecked(np.flatnonzero(np.isnan(timed.rows.y + timed.times)), Status.MISSING)
+    return _in_batches(score, timed, groups, timing, results.options, progress)
+
+
+def find_adjustment(
+    timed: Timed, groups: Groups, timing: Timing, options: Options
+) -> tuple[Adjustment, list[Change]]:
+    """What to take out of a table that is regressed. A row without a time becomes missing."""
+    amounts = np.full(len(timed.times), np.nan)
+
+    def adjust(cells: Cells) -> Tracks:
+        amounts[cells.positions], tracks = follow(cells, timing, options)
+        return tracks
+
+    changes = _in_batches(adjust, timed, groups, timing, options)
+    return Adjustment(amounts, timing.additive), changes
+
+
+def _in_batches(
+    work: Callable[[Cells], Tracks],
+    timed: Timed,
+    groups: Groups,
+    timing: Timing,
+    options: Options,
+    progress: Progress | None = None,
+) -> list[Change]:
+    def batch(span: tuple[int, int]) -> list[Change]:
+        cells = Cells(timed, groups.between(*span), timing.grid, first_group=span[0])
+        return find_changes(work(cells)) if len(cells) else []
+
+    cuts = np.flatnonzero(np.diff(groups.offsets[:-1] // _BATCH_ROWS)) + 1
+    spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
+    costs = [float(groups.offsets[stop] - groups.offsets[start]) for start, stop in spans]
+    return list(itertools.chain.from_iterable(run_tasks(batch, spans, costs, options.threads, progress)))

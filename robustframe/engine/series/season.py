@@ -1,0 +1,66 @@
+"""The season of a series: how far each phase of a cycle lies from the level."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.engine.lazy import lazy
+from robustframe.engine.rows import Groups
+from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.runs import Runs
+from robustframe.kernels.views import Floats, Ints
+
+
+class Cycle(NamedTuple):
+    slots: int = 1  # 1 is no season
+    phases: int = 1  # the slots of a cycle that have values, such as five days of a week
+
+
+def neighbours(runs: Runs, values: Floats, count: int, forward: bool) -> Floats:
+    """The median of so many other values: the last ones before each, or the nearest on both sides."""
+    return runs.running_median(values, *((count, 0) if forward else (count // 2, count // 2)))
+
+
+class Season:
+    """The values of series, sorted by their phase in a cycle and cleared of their level."""
+
+    def __init__(self, cells: Cells, values: Floats, cycle: Cycle, slots: Ints | None = None) -> None:
+        self.cells, self.values, self.cycle = cells, values, cycle
+        self.slots = cells.slot if slots is None else slots
+
+    @lazy
+    def _phases(self) -> tuple[Ints, Runs]:
+        phase = (self.slots % self.cycle.slots).astype(np.int32)
+        order = Groups.from_codes(phase, self.cycle.slots).order
+        return order, Runs.of(phase[order], self.cells.group[order])
+
+    @lazy
+    def _swings(self) -> Floats:
+        # The window holds each phase once. One more value would make its median differ from phase to phase.
+        others, series = self.cycle.phases - 1, self.cells.series
+        return self.values - series.running_median(self.values, others - others // 2, others // 2, own=True)
+
+    def among_cycles(self, values: Floats, count: int) -> Floats:
+        """The median of some values at the same phase of the nearest other cycles."""
+        (order, runs), medians = self._phases, np.empty(len(values))
+        medians[order] = neighbours(runs, values[order], count, self.cells.forward)
+        return medians
+
+    def effects(self, cycles: int) -> Floats:
+        """How far the same phase of the nearest cycles lay from the level; 0 where there is none."""
+        if self.cycle.slots == 1:
+            return np.zeros(len(self.values))
+        effects = self.among_cycles(self._swings, cycles)
+        effects[np.isnan(effects)] = 0.0
+        return effects
+
+    def seen_under(self, count: int) -> Ints:
+        """The cells whose phase has fewer than so many other values to go by."""
+        if self.cycle.slots == 1:
+            return np.empty(0, np.int64)
+        order, runs = self._phases
+        present = ~np.isnan(self.values)[order]
+        others = (
+            runs.count_before(present) if self.cells.forward else runs.spread(runs.count(present)) - present
+        )
+        return order[others < count]

@@ -1,0 +1,21 @@
+"""What the model of time learns once for a table."""
+
+from typing import NamedTuple
+
+from robustframe.engine.series.baseline import Windows
+from robustframe.engine.series.crowd import Crowd
+from robustframe.engine.series.findings import Event
+from robustframe.engine.series.grid import Grid
+from robustframe.engine.series.spread import Shape
+
+
+class Timing(NamedTuple):
+    grid: Grid
+    # Whether rows are judged by regression once time is taken out of them, and not as series of their own.
+    regressed: bool = False
+    additive: bool = False  # whether time adds to such a regression, and does not multiply it
+    step: float = 0.0  # in which most series move
+    windows: Windows = Windows()
+    shape: Shape = Shape()
+    crowd: Crowd = Crowd()
+    events: tuple[Event, ...] = ()

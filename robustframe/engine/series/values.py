@@ -1,0 +1,162 @@
+"""Scoring a table with one row for each group and time. Each result column is the attribute of its name."""
+
+import numpy as np
+from scipy import special
+
+from robustframe.engine import flags, student
+from robustframe.engine.lazy import lazy
+from robustframe.engine.series.amounts import Amounts, Scale
+from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.state import Timing
+from robustframe.engine.series.tracks import Tracks
+from robustframe.engine.slips import name_slips
+from robustframe.engine.status import Status
+from robustframe.kernels.views import Bools, Floats
+from robustframe.options import Options
+
+# A step of the values is no evidence, but among small counts it excuses no more than a doubling.
+_MOST_FORGIVEN = float(np.log(2.0))
+
+# In a sparse series, a row is judged only if its p-value is under this.
+_UNMISTAKABLE = 1e-6
+
+_OF_A_LINE = frozenset(
+    {"weight", "leverage", "cooks_d", "cooks_level", "membership", "fuzzy_cooks_d", "fuzzy_distance"}
+)
+
+_LARGEST = np.finfo(np.float64).max
+
+
+class SeriesScores:
+    """The rows of some cells, each held against the other cells of its series."""
+
+    def __init__(self, cells: Cells, timing: Timing, options: Options) -> None:
+        self.cells, self.shape, self.options, self.y = cells, timing.shape, options, cells.y
+        self.positions, self.amounts = cells.positions, Amounts(cells)
+        scale = self.amounts.scale(timing.step)
+        self.tracks = Tracks(cells, scale.transform(self.amounts.y), scale, timing.windows)
+        self.crowd = timing.crowd.at(cells.slot)
+        self.spread = self.tracks.spread(self.crowd.effects, timing.shape)
+        self._scale = self.spread.scale * self.crowd.unrest
+        self.measure = Scale._make(map(cells.to_rows, scale))
+
+    @lazy
+    def _level(self) -> Floats:
+        return self.cells.to_rows(self.tracks.baseline.expected + self.crowd.effects)
+
+    @lazy
+    def fitted(self) -> Floats:
+        return self.measure.restore(self._level)
+
+    @lazy
+    def residual(self) -> Floats:
+        return self.y - self.fitted
+
+    @lazy
+    def scale(self) -> Floats:
+        return np.asarray(self.cells.to_rows(self._scale) * self.measure.stretch(self.fitted))
+
+    @lazy
+    def _opinions(self) -> tuple[Floats, Floats]:
+        """The least and the greatest of the values that would be no surprise."""
+        baseline = self.tracks.baseline
+        low, high = baseline.expected.copy(), baseline.expected.copy()
+        for opinion in baseline.opinions():
+            np.fmin(low, opinion, out=low)
+            np.fmax(high, opinion, out=high)
+        return self.cells.to_rows(low + self.crowd.effects), self.cells.to_rows(high + self.crowd.effects)
+
+    @lazy
+    def _gap(self) -> Floats:
+        whole = self.cells.single and self.cells.counted.all()
+        values = self.tracks.values if whole else self.measure.transform(self.y)
+        return values - np.clip(values, *self._opinions)
+
+    @lazy
+    def _deviations(self) -> list[Floats]:
+        """Below and above the expected value."""
+        return [self.cells.to_rows(self._scale * width) for width in self.spread.widths]
+
+    @lazy
+    def _deviation(self) -> Floats:
+        return np.where(self._gap < 0.0, *self._deviations)
+
+    @lazy
+    def _forgiven(self) -> Floats:
+        return self.cells.to_rows(np.minimum(self.tracks.ticks, _MOST_FORGIVEN))
+
+    @lazy
+    def score(self) -> Floats:
+        return np.clip(self.shape.bend(self._gap, self.measure.signed) / self._deviation, -_LARGEST, _LARGEST)
+
+    @lazy
+    def p_value(self) -> Floats:
+        excess = self._gap - np.clip(self._gap, -self._forgiven, self._forgiven)
+        t = self.shape.bend(excess, self.measure.signed) / (self.shape.stretch * self._deviation)
+        dof = np.array([self.shape.tail])
+        area = student.two_sided(t, np.broadcast_to(dof, t.shape), student.normaliser(dof))
+        if self.options.side == "both":
+            return area
+        return np.where(t > 0 if self.options.side == "high" else t < 0, 0.5 * area, 1.0 - 0.5 * area)
+
+    def _bound(self, side: int) -> Floats:
+        sign, quantile = 2 * side - 1, special.stdtrit(self.shape.tail, 1.0 - 0.5 * self.options.alpha)
+        reach = self.shape.unbend(
+            sign * quantile * self.shape.stretch * self._deviations[side], self.measure.signed
+        )
+        return self.measure.restore(self._opinions[side] + reach + sign * self._forgiven)
+
+    @lazy
+    def lower(self) -> Floats:
+        return self._bound(0)
+
+    @lazy
+    def upper(self) -> Floats:
+        return self._bound(1)
+
+    @property
+    def group_p_value(self) -> Floats:
+        return self.p_value
+
+    @lazy
+    def outlier(self) -> Bools:
+        """Whether the row may be flagged. Unless there is a cutoff, `flags` has the last word."""
+        options = self.options
+        possible = (
+            self.p_value <= options.alpha if options.cutoff is None else np.abs(self.score) > options.cutoff
+        )
+        return possible & flags.matters(self.y, self.fitted, self.residual, options)
+
+    @lazy
+    def slip(self) -> np.ndarray:
+        slips, suspects = np.zeros(len(self.y), np.int8), np.flatnonzero(self.outlier)
+        slips[suspects] = name_slips(
+            *(each[suspects] for each in (self.y, self.fitted, self.lower, self.upper))
+        )
+        return slips
+
+    def __getattr__(self, name: str) -> Floats:
+        """The columns that measure a row's pull on a line are null, as a series has no line."""
+        if name not in _OF_A_LINE:
+            raise AttributeError(name)
+        return np.full(len(self.y), np.nan)
+
+    @lazy
+    def without_line(self) -> Bools:
+        return np.asarray(self.status == Status.TOO_FEW_ROWS.value)
+
+    @lazy
+    def _sparse(self) -> Bools:
+        """The rows of series in which most values that are not zero came where a zero was expected."""
+        series, seen = self.cells.series, self.cells.history(self.amounts.y) > 0.0
+        unforeseen = series.count(seen & (self.tracks.expected < 0.5 * self.tracks.measure.step))
+        sparse = self.amounts.mostly_zero & ~self.amounts.signed & (2 * unforeseen > series.count(seen))
+        return np.asarray(self.cells.to_rows(series.spread(sparse)))
+
+    @lazy
+    def status(self) -> np.ndarray:
+        status = np.zeros(len(self.y), np.int8)
+        if self.amounts.mostly_zero.any():
+            status[self._sparse & (self.p_value > _UNMISTAKABLE)] = Status.TOO_SPARSE
+        status[np.isnan(self.scale)] = Status.TOO_FEW_ROWS
+        return status
