@@ -6,6 +6,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.engine.series.findings import describe_change, describe_event
+from robustframe.engine.series.sensitivity import smallest_errors
 from tests.time.tables import audit_of, flagged, orders, scaled, visits
 
 OVER_TIME = {"by": "group", "time": "day"}
@@ -216,3 +217,21 @@ def test_many_rows_with_signs_follow_their_level():
     audited = rf.audit(table, "y", time="day")
     assert flagged(audited) == [40]
     assert audited.robust_fitted[40] == pytest.approx(-12, abs=1)
+
+
+def test_errors_of_the_smallest_size_that_is_stated_are_found_about_half_the_time():
+    table = visits(stores=200, days=100)
+    found = audit_of(table)
+    timing, rows = found.plan.learned.time, np.arange(200) * 100 + 50
+    for factor in smallest_errors(timing.typical, timing.shape, found.options, len(table)):
+        assert (
+            0.3
+            < audit(spoiled(table, dict.fromkeys(rows + rows // 100 % 40, factor))).robust_outlier.sum() / 200
+            < 0.7
+        )
+
+
+def test_chance_among_a_few_groups_is_no_event():
+    assert (
+        sum(len(audit_of(orders(6, 90, noise=0.02, seed=seed), "quantity").events) for seed in range(8)) == 0
+    )

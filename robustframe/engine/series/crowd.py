@@ -116,8 +116,10 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
     scores = np.abs(tracks.misses - common) / scale
     along = times.count(tracks.misses / common > 0.25)
     unrest = np.fmax(times.quantile(scores) / _NORMAL_MEDIAN, 1.0)
-    whole, apart = _moved_as_a_whole(times, along, alpha), times.crowded & (unrest > _APART)
+    whole, apart = _moved_as_a_whole(times, along, alpha), _moved_apart(times, scores, unrest, alpha)
     eventful = whole | apart
+    # Where no event speaks for the load, its rows must not be able to excuse each other.
+    unrest = np.where(eventful, unrest, np.minimum(unrest, _APART))
     crowd = Crowd._make(each[times.crowded] for each in (times.slots, times.effects, unrest, eventful))
     if not eventful.any():
         return crowd, []
@@ -146,14 +148,25 @@ def _moved_as_a_whole(times: Times, along: Ints, alpha: float) -> Bools:
     if np.count_nonzero(known & times.past) < _FEWEST:
         return np.zeros(len(sizes), np.bool_)
     usual = np.quantile(sizes[known & times.past], _BULK) / special.stdtrit(_TAIL, 0.5 + _BULK / 2)
-    p_values = 2.0 * special.stdtr(_TAIL, -sizes / usual)
-    # The times of the history hold their false-discovery rate together, and apart from those being judged.
-    candidates, families = np.flatnonzero(p_values <= alpha), times.fresh.astype(np.int64)
-    tests = np.bincount(families[known], minlength=2)
-    found = np.zeros(len(sizes), np.bool_)
-    found[candidates[flags.discoveries(p_values[candidates], families[candidates], tests, alpha)]] = True
     unheard_of = (sizes > max(_UNHEARD_OF * usual, _LEAST_MOVE)) & (along >= _NEARLY_ALL * times.groups)
-    return found & (unheard_of | (sizes > _LARGE_MOVE))
+    unlikely = _discoveries(times, 2.0 * special.stdtr(_TAIL, -sizes / usual), alpha)
+    return np.asarray(unlikely & (unheard_of | (sizes > _LARGE_MOVE)))
+
+
+def _moved_apart(times: Times, scores: Floats, unrest: Floats, alpha: float) -> Bools:
+    """Most groups lie far out, and they are too many for chance, which among five or six is not so."""
+    far = _APART * _NORMAL_MEDIAN
+    p_values = special.bdtrc(times.count(scores > far) - 1, times.groups, 2.0 * special.ndtr(-far))
+    return _discoveries(times, np.where(times.crowded, p_values, np.nan), alpha) & (unrest > _APART)
+
+
+def _discoveries(times: Times, p_values: Floats, alpha: float) -> Bools:
+    """The times of the history hold their false-discovery rate together, apart from those being judged."""
+    candidates, families = np.flatnonzero(p_values <= alpha), times.fresh.astype(np.int64)
+    tests = np.bincount(families[~np.isnan(p_values)], minlength=2)
+    found = np.zeros(len(p_values), np.bool_)
+    found[candidates[flags.discoveries(p_values[candidates], families[candidates], tests, alpha)]] = True
+    return found
 
 
 def _came_before(grid: Grid, slots: Ints, moves: Floats, at: int) -> bool:

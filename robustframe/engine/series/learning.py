@@ -9,10 +9,12 @@ from robustframe.engine.series.choice import choose_windows
 from robustframe.engine.series.crowd import Times, find_events
 from robustframe.engine.series.grid import Grid, learn_grid
 from robustframe.engine.series.relations import Relation
+from robustframe.engine.series.sensitivity import Typical
 from robustframe.engine.series.spread import Shape, learn_growth, learn_power, learn_tail
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.steps import column_step
+from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 
 # With more rows than this to a cell, the rows' own spread matters, and regression judges them.
@@ -56,15 +58,17 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     shape = Shape(0.0 if timing.regressed else _growth(tracks, shared, options))
     spread = tracks.spread(shared, shape)
     crowd, events = find_events(times, spread.scale, options.alpha)
-    if not timing.regressed:
-        spread.shape = shape._replace(tail=learn_tail(spread, crowd.at(tracks.cells.slot).unrest))
-        shape = spread.shape._replace(
-            power=learn_power(spread) if options.skew == "auto" else SKEWS[options.skew]
-        )
-    return timing._replace(shape=shape, crowd=crowd, events=tuple(events))
+    timing = timing._replace(crowd=crowd, events=tuple(events))
+    if timing.regressed:
+        return timing
+    shape = shape._replace(tail=learn_tail(spread, crowd.at(tracks.cells.slot).unrest))
+    shape = shape._replace(
+        power=learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
+    )
+    return timing._replace(shape=shape, typical=Typical.of(tracks, spread))
 
 
-def _growth(tracks: Tracks, shared: np.ndarray, options: Options) -> float:
+def _growth(tracks: Tracks, shared: Floats, options: Options) -> float:
     if options.spread != "auto":
         return 1.0 - (SPREADS[options.spread] if isinstance(options.spread, str) else options.spread)
     misses = np.where(tracks.measure.signed, np.nan, tracks.own_misses(shared))

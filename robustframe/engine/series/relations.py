@@ -34,6 +34,9 @@ _GAIN, _LEAST_GAIN = 0.05, 1e-4
 # A miss counts for no more than a doubling, so that one wild time does not decide.
 _WILD = float(np.log(2.0))
 
+# Misses are rounded to this, which makes their sum the same in any order of the rows.
+_GRAIN = 2.0**-20
+
 # Ratios are kept within exp(±this), so that dividing by them cannot overflow.
 _FARTHEST = 200.0
 
@@ -151,7 +154,7 @@ def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, Trac
     def once(relation: Relation) -> tuple[Floats, Tracks]:
         ratios = relation.ratios(timing.additive)
         tracks = relation.tracks(ratios, timing)
-        effects = relation.with_rounding(*_levels(tracks, ratios, crowd), ratios, timing)
+        effects = relation.with_rounding(*_levels(tracks, ratios, crowd, relation.groups), ratios, timing)
         return np.nan_to_num(effects * relation.sizes()) if timing.additive else np.exp(effects), tracks
 
     amounts, tracks = once(Relation(cells, options))
@@ -161,28 +164,30 @@ def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, Trac
     return once(Relation(cells, options, cells.y - amounts if timing.additive else cells.y / amounts))
 
 
-def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd) -> tuple[Floats, Floats]:
+def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple[Floats, Floats]:
     """For each row, its group's level at its time by the nearest way to tell, and its median level."""
     cells, series, baseline = tracks.cells, tracks.cells.series, tracks.baseline
-    calm = np.where(tracks.telling & ~crowd.eventful & ~np.isnan(baseline.usual), tracks.values, np.nan)
+    calm = cells.counted & cells.to_rows(tracks.telling & ~crowd.eventful & ~np.isnan(baseline.usual))
+    history = np.where(calm, ratios, np.nan)
+
+    def miss(levels: Floats) -> Floats:
+        sizes = np.minimum(np.abs(history - cells.to_rows(levels)), _WILD)
+        return groups.mean(np.rint(sizes / _GRAIN)) * _GRAIN
 
     def better(simple: Floats, other: Floats) -> Floats:
-        was, now = (series.mean(np.minimum(np.abs(calm - each), _WILD)) for each in (simple, other))
-        return np.where(
-            series.spread(now + _LEAST_GAIN < (1.0 - _GAIN) * was) & ~np.isnan(other), other, simple
-        )
+        gains = miss(other) + _LEAST_GAIN < (1.0 - _GAIN) * miss(simple)
+        return np.where(series.spread(gains) & ~np.isnan(other), other, simple)
 
     centre = series.spread(np.nan_to_num(series.median(cells.history(tracks.values))))
     own = better(centre, baseline.usual)
     level = np.where(crowd.eventful, own + crowd.effects, better(own, own + crowd.effects))
-    others = [np.where(crowd.eventful, each, np.nan) for each in (own, baseline.expected + crowd.effects)]
-    # A group that is taken for steady has not been so lately, where its own past is far from its centre.
-    others += [
-        np.where(np.abs(baseline.usual - own) > baseline.large_move, baseline.usual, np.nan),
+    others = [
         *baseline.exceptions,
+        # A row may have taken no part in an event, or may have come to it from a new level.
+        *(np.where(crowd.eventful, each, np.nan) for each in (own, baseline.expected + crowd.effects)),
+        # A group that is steady on the whole may not have been so lately.
+        np.where(np.abs(baseline.usual - own) > baseline.large_move, baseline.usual, np.nan),
     ]
-    # A row without a ratio goes with its cell.
-    guides = np.where(np.isnan(ratios), cells.to_rows(tracks.values), ratios)
-    return nearest(guides, cells.to_rows(level), [cells.to_rows(each) for each in others]), cells.to_rows(
-        centre
-    )
+    guides = np.where(np.isnan(ratios), cells.to_rows(tracks.values), ratios)  # A zero goes with its cell.
+    levels = nearest(guides, cells.to_rows(level), [cells.to_rows(each) for each in others])
+    return levels, cells.to_rows(centre)

@@ -127,13 +127,13 @@ def learn_tail(spread: Spread, unrest: Floats) -> float:
     return _TAILS[np.argmin(np.abs(ratios * bulk - far))]
 
 
-def learn_power(spread: Spread) -> float:
+def learn_power(spread: Spread, shape: Shape) -> float:
     """1 where the noise has light tails and drops reach further than rises in logarithms; else 0."""
-    if spread.shape.tail < _LIGHT_TAIL:
+    if shape.tail < _LIGHT_TAIL:
         return 0.0
 
     def lopsidedness(power: float) -> float:
-        scores = spread.shape._replace(power=power).bend(spread.misses, spread.signed) / spread.scale
+        scores = shape._replace(power=power).bend(spread.misses, spread.signed) / spread.scale
         low, high = np.quantile(scores[np.abs(scores) < _PLAUSIBLE], [1 - _FAR, _FAR])
         return float(abs(low + high))
 

@@ -6,6 +6,7 @@ from robustframe.engine.series.baseline import Windows
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import Event
 from robustframe.engine.series.grid import Grid
+from robustframe.engine.series.sensitivity import Typical
 from robustframe.engine.series.spread import Shape
 
 
@@ -17,5 +18,6 @@ class Timing(NamedTuple):
     step: float = 0.0  # in which most series move
     windows: Windows = Windows()
     shape: Shape = Shape()
+    typical: Typical | None = None
     crowd: Crowd = Crowd()
     events: tuple[Event, ...] = ()
