@@ -19,7 +19,7 @@ _NOT_A_WORKDAY = 31
 
 
 def _first(days: np.ndarray, months_ahead: int) -> np.ndarray:
-    return (days.astype("datetime64[M]") + months_ahead).astype("datetime64[D]")
+    return np.asarray(days.astype("datetime64[M]") + months_ahead, "datetime64[D]")
 
 
 def _workdays(days: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:

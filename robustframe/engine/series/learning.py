@@ -65,6 +65,7 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     shape = shape._replace(
         power=learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
     )
+    spread = tracks.spread(shared, shape) if shape.power else spread
     return timing._replace(shape=shape, typical=Typical.of(tracks, spread))
 
 
