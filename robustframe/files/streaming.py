@@ -2,10 +2,13 @@
 
 import glob
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -43,7 +46,7 @@ def read_parquet(
         footers = list(pool.map(lambda path: _read_footer(filesystem, path), paths))
     _refuse_gaps(footers, columns.names)
     _keep_zone(con, footers[-1].schema, columns.time or columns.batch)
-    loaded = read_typed(con, _scan(con, filesystem, paths), columns, options)
+    loaded = read_typed(con, _scan(con, filesystem, footers), columns, options)
     empty = note_empty([footer.path for footer in footers if not footer.rows])
     altered = dict.fromkeys(change for footer in footers for change in _alterations(footer.schema))
     return replace(loaded, notes=empty + loaded.notes, altered=list(altered))
@@ -79,18 +82,25 @@ def _keep_zone(con: DuckDBPyConnection, schema: pa.Schema, name: str | None) -> 
                 con.execute(f"SET TimeZone = {literal(field.type.tz)}")
 
 
-def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, paths: Sequence[str]) -> DuckDBPyRelation:
-    if isinstance(filesystem, fs.LocalFileSystem):
-        scheme, paths = "", [Path(path).absolute().as_posix() for path in paths]
-    else:
-        scheme = _lend(con, filesystem)
-    files = ", ".join(literal(scheme + glob.escape(path)) for path in paths)
-    scan = f"FROM read_parquet([{files}], union_by_name=true"
-    stored = con.sql(f"{scan}, hive_partitioning=false)")
+def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, footers: Sequence[_Footer]) -> DuckDBPyRelation:
+    is_local = isinstance(filesystem, fs.LocalFileSystem)
+    paths = [Path(footer.path).absolute().as_posix() if is_local else footer.path for footer in footers]
     # DuckDB makes a column of a folder such as day=5, even where that replaces the files' own values.
     folders = {part for path in paths for part in PurePosixPath(path).parent.parts}
     keys = {fold(folder.partition("=")[0]) for folder in folders if "=" in folder}
-    return con.sql(f"{scan})") if keys and keys.isdisjoint(map(fold, stored.columns)) else stored
+    held = {fold(name) for footer in footers for name in footer.schema.names}
+    hive = "" if keys and keys.isdisjoint(held) else ", hive_partitioning=false"
+    if is_local:
+        return con.sql(_query(map(glob.escape, paths), f", union_by_name=true{hive}"))
+    # With union_by_name, each step of planning would fetch every footer again, and DuckDB 1.4 would do so
+    # in threads that wait for Python's lock for ever.
+    scheme = _lend(con, filesystem)
+    alike = ([scheme + footer.path for footer in run] for _, run in groupby(footers, attrgetter("schema")))
+    return con.sql(" UNION ALL BY NAME ".join(_query(files, hive) for files in alike))
+
+
+def _query(files: Iterable[str], settings: str) -> str:
+    return f"FROM read_parquet([{', '.join(map(literal, files))}]{settings})"
 
 
 def _lend(con: DuckDBPyConnection, filesystem: fs.FileSystem) -> str:
@@ -105,7 +115,13 @@ def _lend(con: DuckDBPyConnection, filesystem: fs.FileSystem) -> str:
             """fsspec's hook for subclasses. Its default would take the bucket for a host, and drop it."""
             return path.removeprefix(f"{scheme}://")
 
-    con.register_filesystem(Lent(filesystem, skip_instance_cache=True))
+        def glob(self, path: str) -> list[str]:
+            """The files were found already, and to ask again would cost a request for each."""
+            return [self._strip_protocol(path)]
+
+    lent = Lent(filesystem, skip_instance_cache=True)
+    lent.info = cache(lent.info)  # DuckDB asks for a file's size at nearly every read.
+    con.register_filesystem(lent)
     return f"{scheme}://"
 
 

@@ -50,6 +50,13 @@ def test_parquet_stays_in_the_store_and_keeps_its_order(s3, read):
     assert relation.to_arrow_table()["y"].to_pylist() == list(range(100_001))
 
 
+def test_files_with_different_columns_are_matched_by_name(s3, read):
+    s3.put("[1].parquet", parquet(y=[1], a=["p"]))
+    s3.put("[2].parquet", parquet(a=["q"], b=[True], Y=[2.5]))
+    s3.put("[3].parquet", parquet(y=[3], a=["r"]))
+    assert read(s3.uri("*.parquet")).fetchall() == [(1, "p", None), (2.5, "q", True), (3, "r", None)]
+
+
 @pytest.mark.parametrize("key", ["none.csv", "none/*.csv", "broken.parquet"])
 def test_a_failure_is_one_line_without_the_keys(s3, read, key):
     s3.put("broken.parquet", b"PAR1 and no more")
