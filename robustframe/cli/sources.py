@@ -35,7 +35,7 @@ BAD_INPUT = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException, pa.A
 # A check of a database often runs on its server, so by default it keeps within 2 GB. Rows in memory may take
 # this many bytes. More are streamed through two DuckDB databases, in which a thread needs about 125 MB.
 _SPARING_ROOM = 600e6
-_SPARING_LIMIT, _SPARING_THREADS = "500MB", 4
+_SPARING_LIMIT, _SPARING_THREADS = "400MB", 3
 
 
 @dataclasses.dataclass(frozen=True)

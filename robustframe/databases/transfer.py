@@ -3,7 +3,7 @@
 import re
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -20,6 +20,8 @@ from robustframe.redaction import redact, remember_secrets
 Result = TypeVar("Result")
 
 _BY_SCHEME = {"postgresql": Postgres, "postgres": Postgres, "sqlite": SQLite, "": SQLite}
+# Rows go to DuckDB in parts of this size, so a table of a million usual rows is never copied.
+_PART_BYTES = 80e6
 # What drivers put before the database's own words.
 _PREAMBLE = re.compile(r"^([A-Z_]+: )?(\[\w+\] )?(.*\b(ERROR|FATAL):  )?")
 
@@ -36,15 +38,30 @@ def read_database(
     name = f"rows_{uuid.uuid4().hex}"
 
     def copy(database: Database) -> DuckDBPyRelation:
-        batches = database.read(query or f"SELECT * FROM {qualified(database.locate(str(table)))}")
-        first = next(batches)
-        con.from_arrow(pa.table(first)).create(name)
-        for batch in batches:
-            con.from_arrow(pa.table(batch)).insert_into(name)
-        return database.typed(con.table(name), first.schema)
+        parts = _parts(database.read(query or f"SELECT * FROM {qualified(database.locate(str(table)))}"))
+        part = next(parts)
+        if part.nbytes < _PART_BYTES:  # It is the only one, and DuckDB reads it where it lies.
+            return database.typed(con.from_arrow(part), part.schema)
+        con.from_arrow(part).create(name)
+        for part in parts:
+            con.from_arrow(part).insert_into(name)
+        return database.typed(con.table(name), part.schema)
 
     with _explained(f"Cannot read {table or 'the query'} from", location):
         return _in_transaction(copy, location, writes=False)
+
+
+def _parts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Tables of at least _PART_BYTES each, but for the last."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size >= _PART_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
 
 
 def write_results(location: str, table: str, rows: pa.Table, run: Mapping[str, str]) -> None:

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 import timeit
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,7 +25,7 @@ from tests.benchmarks.markdown import print_table
 
 REPEATS, GROUP_ROWS = 3, 50
 TYPES = ("double precision", "numeric(12, 2)", "numeric")
-CHECK = 'table = "orders"\ny = "total"\nx = "quantity"\nby = "product"\nmax_flagged = 0.01'
+CHECK = 'table = "orders"\ny = "total"\nx = "quantity"\nby = "product"\nkey = "id"\nmax_flagged = 0.01'
 RUN = ["run", "checks.toml", "--json"]
 # One total in 100,000 is in cents.
 ORDERS = """DROP TABLE IF EXISTS orders; SELECT setseed(0);
@@ -53,7 +53,7 @@ def fetch(server):
 
 
 def run_command():
-    with redirect_stdout(io.StringIO()):
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         assert execute(RUN) == 0
 
 
@@ -63,7 +63,7 @@ def compare(server, kind):
     totals = table["total"].combine_chunks()
     table = table.set_column(4, "total", getattr(totals, "storage", totals).cast(pa.float64()))
     fetching = seconds(lambda: fetch(server))
-    library = seconds(lambda: rf.check(table, "total", "quantity", by="product"))
+    library = seconds(lambda: rf.check(table, "total", "quantity", by="product", key="id"))
     command = seconds(run_command)
     return [kind, *(f"{value:.2f}" for value in (fetching, library, command, command / (fetching + library)))]
 
@@ -72,7 +72,7 @@ def peak(server, rows):
     """A child's peak starts from its parent's size, so this runs before the parent has held any table."""
     fill(server, rows, TYPES[1])
     start = time.perf_counter()
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
     command = [sys.executable, "-m", "robustframe", *RUN]
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet), 0)
     assert status == 0

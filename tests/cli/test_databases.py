@@ -16,7 +16,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.cli import sources
-from robustframe.databases import read_database, write_results
+from robustframe.databases import read_database, transfer, write_results
 from robustframe.quoting import identifier
 from tests import postgres
 from tests.tables import line, shuffled, sound, with_errors
@@ -48,6 +48,7 @@ def test_the_flags_are_those_of_pandas(call, database, rows, room, monkeypatch):
     database.load("staged", table)
     database.execute('INSERT INTO "Orders" SELECT * FROM staged')
     monkeypatch.setattr(sources, "_SPARING_ROOM", room)
+    monkeypatch.setattr(transfer, "_PART_BYTES", room)
     model = ("--y", "Total", "--x", "x1", "--by", "group", "--key", "Id")
     assert call("audit", database.source, *rows, *model, "--all-rows", "--out", "all.parquet")[0] == 0
     found = pd.read_parquet("all.parquet").sort_values("Id")
@@ -91,7 +92,8 @@ def test_a_value_of_postgres_arrives_and_returns(pg, value, wanted):
     assert read(pg, table="copy")["v"].to_pylist() == [wanted, None]
 
 
-def test_the_type_of_a_sqlite_column_may_show_late(sqlite):
+def test_the_type_of_a_sqlite_column_may_show_late(sqlite, monkeypatch):
+    monkeypatch.setattr(transfer, "_PART_BYTES", 1000)
     count = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 70000)"
     late = (
         "iif(i < 70000, 1, 1.5) AS total, iif(i < 70000, NULL, 'a') AS note, iif(i < 70000, 2, '') AS mixed"
