@@ -41,7 +41,7 @@ class Job:
         """Check the options of `check` and of the reader, before any data is read."""
         reading = {name: value for name, value in keywords.items() if name in READER_KEYS}
         options, rules = parse(**{name: value for name, value in keywords.items() if name not in reading})
-        options = options.with_columns(*LISTED_COLUMNS[:-1])
+        options = options.with_columns(*LISTED_COLUMNS)
         if fields.get("results") and not source.is_database:
             raise RobustFrameError("results is a table in the source's database, and this source is none.")
         return cls(source, options, rules, ReadOptions(**reading), **fields)

@@ -1,7 +1,6 @@
 """Ctrl-C and SIGTERM, which end the command at once and leave no scratch files."""
 
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -9,7 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NoReturn
 
 # A shell reports a signal as its number plus this.
@@ -35,12 +34,15 @@ def stoppable() -> Iterator[None]:
     listener, bell = socket.socketpair()
     bell.setblocking(False)
     signal.set_wakeup_fd(bell.detach())
-    scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="robustframe-")
+    scratch = ExitStack()
+    with suppress(OSError):  # Where nothing can be written, the commands that write nothing still work.
+        folder = tempfile.TemporaryDirectory(prefix="robustframe-", ignore_cleanup_errors=True)
+        tempfile.tempdir = scratch.enter_context(folder)
     threading.Thread(target=_watch, args=(listener, scratch), daemon=True).start()
     try:
         yield
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.close()
         exit_if_signalled()
 
 
@@ -49,10 +51,10 @@ def _unwind(number: int, frame: object) -> None:
     exit_if_signalled()
 
 
-def _watch(listener: socket.socket, scratch: str) -> NoReturn:
+def _watch(listener: socket.socket, scratch: ExitStack) -> NoReturn:
     """Python runs no handler while a driver waits for its server, but it does ring this socket."""
     while (number := listener.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
         pass
     time.sleep(_GRACE_SECONDS)
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.close()
     os._exit(_SIGNALLED + number)

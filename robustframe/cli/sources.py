@@ -20,7 +20,7 @@ from robustframe.files.finding import local_files
 from robustframe.files.reading import read_files, read_query
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_typed
-from robustframe.files.storage import is_uri, shown
+from robustframe.files.storage import cause_of, is_uri, shown
 from robustframe.hosts.duckdb import SETTINGS, batches
 from robustframe.hosts.spool import Spool
 from robustframe.hosts.table import Table
@@ -105,9 +105,12 @@ def read_source(
                 spool = Spool(reader.schema, dict(settings), room)
                 for batch in reader:
                     spool.add(batch)
-        except BAD_INPUT as error:
+        except (duckdb.Error, *BAD_INPUT) as error:
+            # A file system that fails under DuckDB's scan gives its error without a kind.
+            if not isinstance(error, BAD_INPUT) and type(error) is not duckdb.Error:
+                raise
             subject = shown(source.location or "the query")
-            raise RobustFrameError(f"Cannot read {subject}: {str(error).splitlines()[0]}") from None
+            raise RobustFrameError(f"Cannot read {subject}: {cause_of(error)}") from None
     return SourceRows(spool.table(), loaded.names, list(map(redact, loaded.notes)))
 
 

@@ -6,6 +6,7 @@ import warnings
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -283,3 +284,21 @@ def test_a_warning_is_one_plain_line(call, monkeypatch):
 
     monkeypatch.setattr(jobs, "examine", warning)
     assert call(*AUDIT, "--quiet") == (0, "", "Warning: The line bends. Try log(y).\n")
+
+
+def test_a_slip_is_named_wherever_rows_are_shown(call):
+    line(wrong=[]).eval("y = y * (1 + 99 * (x == 20))").to_csv("t.csv", index=False)
+    assert "x100" in call(*AUDIT, "--out", "f.csv")[1]
+    assert list(pd.read_csv("f.csv")["robust_slip"]) == ["x100"]
+    assert json.loads(run(call, CHECK, "--json")[1])["checks"][0]["worst"][0]["robust_slip"] == "x100"
+
+
+def test_time_follows_the_season(call):
+    days = pd.date_range("2025-01-01", periods=140)
+    sales = np.where(days.dayofweek > 4, 300, 100) * np.random.default_rng(0).uniform(0.98, 1.02, len(days))
+    sales[days == "2025-04-08"] = 300  # a weekend's sales on a Tuesday
+    pd.DataFrame({"Day": days, "y": sales}).to_csv("t.csv", index=False)
+    code, output, _ = call("audit", "t.csv", "--y", "y", "--time", "day", "--json")
+    assert (code, [row["Day"] for row in json.loads(output)["worst"]]) == (0, ["2025-04-08"])
+    code, output, _ = run(call, '[[check]]\nsource = "t.csv"\ny = "y"\ntime = "day"', "--json")
+    assert (code, json.loads(output)["checks"][0]["flagged"]) == (1, 1)

@@ -22,7 +22,7 @@ from robustframe.report.listing import list_flags
 from robustframe.report.signoff import sign_off
 from robustframe.text import counted, model, percent
 
-_WRITTEN_COLUMNS = Options.columns
+_WRITTEN_COLUMNS = (*Options.columns, "slip")
 _JSON_COUNTS = ("rows", "checked", "flagged", "status_counts")
 
 

@@ -11,7 +11,7 @@ from robustframe.checks.store import new_run_id
 from robustframe.cli.config import Config, read_config, with_keys
 from robustframe.cli.exits import Exit, announce
 from robustframe.cli.jobs import perform
-from robustframe.cli.options import ConfigFile, Json, Quiet
+from robustframe.cli.options import ConfigFile, Json, Quiet, given
 from robustframe.cli.outputs import check_destination, withdraw, write_text
 from robustframe.cli.summaries import COUNTS, Outcome, gravest, junit, markdown, worst_rows
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
@@ -28,6 +28,9 @@ def run(
     run_id: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Names this run in the store. A retry with the same id replaces it."),
+    ] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The time of the run, for a backfill. Otherwise now.")
     ] = None,
     select: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Run only this check; repeat for more.")
@@ -61,8 +64,9 @@ def run(
     except RobustFrameError as error:  # The files of an earlier run would look current.
         write_files([Outcome.of_error(config.name, Exit.WRONG_INPUT, redact(error))])
         raise
+    overrides = given({"run_id": run_id, "as_of": as_of})
     with contextlib.chdir(config.parent):
-        outcomes = [_run_check(checks, name, {"run_id": run_id}, quiet, as_json) for name in names]
+        outcomes = [_run_check(checks, name, overrides, quiet, as_json) for name in names]
     write_files(outcomes)
     if as_json:
         summaries = [outcome.summary for outcome in outcomes]
