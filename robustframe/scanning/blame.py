@@ -38,11 +38,19 @@ class Verdicts:
         rows = np.arange(len(matrix))
         for _ in range(_MOST_BLAMED):
             rows = self._blame_one(rows)
+        self._spare_expected_values()
         self.scores[matrix.judged] = np.where(np.isinf(matrix.values), np.inf, self.scores)[matrix.judged]
 
     def guess(self, cells: Cells) -> Guess:
         """What was expected of these cells when they got their scores."""
         return self.evidence.models.guess(self.evidence.matrix, cells, start=self.models[cells])
+
+    def _spare_expected_values(self) -> None:
+        """A value within its range is not flagged, however wide the range. A person could not see why."""
+        cells = Cells(*np.nonzero((self.scores > 0) & (self.partners == NO_COLUMN)))
+        values, (lower, upper) = self.evidence.matrix.values[cells], self.guess(cells).bounds
+        within = cells.take((lower <= values) & (values <= upper))
+        self.scores[within] = -np.logaddexp(0, -self.scores[within])
 
     def _score(self, cells: Cells, hidden: Ints | None = None) -> None:
         guess = self.evidence.models.guess(self._context, cells, hidden)

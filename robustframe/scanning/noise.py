@@ -19,6 +19,8 @@ _BODY = 0.6
 
 # The width is measured at so many expected values, each with at least so many rows.
 KNOTS, _KNOT_ROWS = 6, 100
+# No knot is narrower than this share of the widest. Rows that happen to be exact promise too much.
+_NARROWEST_KNOT = 0.02
 # A side with this many rows has a shape of its own, which counts this much against that of both sides.
 _SIDE_ROWS, _SIDE_WEIGHT = 100, 0.7
 # Rows that tie at a ceiling leave no noise above it, though other rows have some. So a side has a floor.
@@ -59,17 +61,22 @@ def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape
 
 def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     bins = min(KNOTS, len(fitted) // _KNOT_ROWS)
-    if bins < 2 or fitted.min() == fitted.max():
+    if bins < 2:
         return np.zeros(KNOTS), np.ones(KNOTS)
     size = len(fitted) // bins
     rows = fitted.argsort(kind="stable")[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
     rows = rows.reshape(bins, size)
-    logs = np.log(capped_mean(sizes[rows], 0.95))
+    # Bins with the same expected value are one.
+    knots, merged = np.unique(fitted[rows[:, size // 2]], return_inverse=True)
+    if len(knots) == 1:
+        return np.zeros(KNOTS), np.ones(KNOTS)
+    widths = np.bincount(merged, capped_mean(sizes[rows], 0.95)) / np.bincount(merged)
+    logs = np.log(np.maximum(widths, _NARROWEST_KNOT * widths.max()))
     logs -= logs.mean()
     # Chance alone gives the logarithm of a bin's width a variance of about 1.5 over its rows.
     logs *= max(0.0, 1 - 1.5 / size / logs.var(ddof=1))
-    padded = np.minimum(np.arange(KNOTS), bins - 1)
-    return fitted[rows[padded, size // 2]], np.exp(logs[padded])
+    padded = np.minimum(np.arange(KNOTS), len(knots) - 1)
+    return knots[padded], np.exp(logs[padded])
 
 
 def _student(sizes: Floats, reach: float) -> Floats:
