@@ -6,16 +6,17 @@ set aside, and the cells that it predicted are scored again by models that do wi
 
 import numpy as np
 
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.cells import NO_COLUMN
+from robustframe.kernels.views import Ints
 from robustframe.scanning.matrix import Matrix, best_in_row
-from robustframe.scanning.models import NO_COLUMN, Cells, Guess
+from robustframe.scanning.models import Cells, Guess
 from robustframe.scanning.odds import Evidence
 from robustframe.scanning.swaps import find_swaps
 
 # A cell with a score above this may take the blame.
 SUSPECT = -3.0
 # A cell is gross if its column's median alone gives it this score. That takes at least that surprise.
-_GROSS, _GROSS_SURPRISE = -2.0, 2.0
+_GROSS, _GROSS_SURPRISE = -2.0, 2.5
 _MOST_BLAMED = 3
 
 
@@ -32,7 +33,9 @@ class Verdicts:
         self._surprise, self._open = np.zeros(shape), evidence.known.copy()
         self._context = Matrix(matrix.columns, matrix.values, matrix.groups.copy())  # for `set_aside`
 
-        self._score(evidence.cells)
+        for column in matrix.judged:  # One at a time, their arrays stay in the processor's cache.
+            rows = np.flatnonzero(evidence.known[column])
+            self._score(Cells(np.full(len(rows), column), rows))
         self._set_gross_aside()
         self._blame_swaps()
         rows = np.arange(len(matrix))
@@ -48,18 +51,14 @@ class Verdicts:
     def _spare_expected_values(self) -> None:
         """A value within its range is not flagged, however wide the range. A person could not see why."""
         cells = Cells(*np.nonzero((self.scores > 0) & (self.partners == NO_COLUMN)))
-        values, (lower, upper) = self.evidence.matrix.values[cells], self.guess(cells).bounds
+        values, (lower, upper) = self.evidence.matrix.values[cells], self.guess(cells).bounds()
         within = cells.take((lower <= values) & (values <= upper))
         self.scores[within] = -np.logaddexp(0, -self.scores[within])
 
     def _score(self, cells: Cells, hidden: Ints | None = None) -> None:
         guess = self.evidence.models.guess(self._context, cells, hidden)
-        self.scores[cells], self.models[cells] = self.evidence.odds(cells, guess), guess.model
-        self._surprise[cells] = self._surprise_of(cells, guess)
-
-    def _surprise_of(self, cells: Cells, guess: Guess) -> Floats:
-        values = self.evidence.matrix.values[cells]
-        return np.where(values == self.evidence.matrix.aparts[cells.columns], 0.0, guess.surprise(values))
+        self.scores[cells], self._surprise[cells], _ = self.evidence.odds(cells, guess)
+        self.models[cells] = guess.model
 
     def _users(self, cells: Cells) -> tuple[Cells, Ints]:
         """The unblamed cells that these predict, and for each the number of its predictor among them."""
@@ -74,9 +73,8 @@ class Verdicts:
     def _set_gross_aside(self) -> None:
         """Gross cells predict nothing, unless all agree: no minutes and no charge are no sign of a slip."""
         evidence = self.evidence
-        far = evidence.alone.surprise(evidence.matrix.values[evidence.cells]) > _GROSS_SURPRISE
-        cells = evidence.cells.take(far)
-        gross = cells.take(evidence.odds(cells, evidence.alone.take(far)) > _GROSS)
+        cells = Cells(*np.nonzero((evidence.alone > _GROSS_SURPRISE) & evidence.known))
+        gross = cells.take(evidence.odds(cells, evidence.guess_alone(cells)).score > _GROSS)
         users, which = self._users(gross)
         doubted = self.scores[gross] > SUSPECT
         doubted[which[self.scores[users] > SUSPECT]] = True
@@ -99,7 +97,9 @@ class Verdicts:
         suspects = Cells(columns, rows[which])
         users, which = self._users(suspects)
         without = self.evidence.models.guess(self._context, users, suspects.columns[which])
-        relief = np.bincount(which, self._surprise[users] - self._surprise_of(users, without), len(columns))
+        relief = np.bincount(
+            which, self._surprise[users] - self.evidence.surprise(users, without), len(columns)
+        )
         blamed = suspects.take(best_in_row(suspects.rows, self.scores[suspects] + relief))
         self._open[blamed] = False
         self._set_aside(blamed)

@@ -5,18 +5,22 @@ groups, and cells that were set aside as suspect.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
-from robustframe.kernels.views import Floats
+from robustframe.kernels.views import Bools, Floats
 from robustframe.scanning.columns import FEWEST_VALUES
-from robustframe.scanning.lines import Form, Lines, fit_lines, shared_slopes
+from robustframe.scanning.lines import Form, Lines, fit_lines, thinned
 from robustframe.scanning.matrix import NO_KEY, Matrix, capped_mean, stretch
 from robustframe.scanning.search import LEAST_GAIN, SOUND_SHARE, Search, Start, loss
 
 # Models and keys are compared on this many rows.
-_COMPARED_ROWS = 4096
+_COMPARED_ROWS = 2048
+# A group's level is the median of at most this many rows, unless the groups are few.
+_LEVEL_ROWS = 64
+# So many of a column's models get stand-ins. Further ones serve only rows with several gaps.
+_COVERED = 3
 # Of two models that do about equally well, the one with fewer predictors comes first.
 _PREDICTOR_COST = 0.01
 
@@ -27,23 +31,26 @@ def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
     scales = {int(y): [False] if np.isnan(matrix.knees[y]) else [False, True] for y in matrix.judged}
     ranking.add(search.walk([Start(Form(y, logged)) for y in scales for logged in scales[y]]))
 
-    starts, regrouped = [], []
+    starts, regrouped = [], {}
     for y in scales:
         main = ranking.best(y)
         keys = [key for key in search.pairs if key != matrix.columns[y].key]
         for_y = keys[0] if is_given else _best_key(Form(y, scales[y][-1]).response(matrix), keys, search)
         for_rest = _best_key(ranking.residuals(main), keys, search) if main.x else NO_KEY
-        if main.x:
-            starts.append(_spare(main))
         if for_y != NO_KEY:
-            starts += [Start(Form(y, logged, for_y)) for logged in scales[y]]
+            starts += [
+                Start(Form(y, logged, for_y)) for logged in sorted({main.logged, ranking.median(y).logged})
+            ]
         if for_rest != NO_KEY:
-            regrouped.append(main._replace(key=for_rest))
+            regrouped[main._replace(key=for_rest)] = ranking.lines[main].slopes
             starts.append(Start(Form(y, main.logged, for_rest)))
-    ranking.add([*search.walk(list(dict.fromkeys(starts))), *regrouped])
+    ranking.add(regrouped | search.walk(list(dict.fromkeys(starts))))
 
     keyed = [form for y in scales if (form := ranking.best(y, keyed=True)).key != NO_KEY and form.x]
-    ranking.add([*search.walk(list(map(_spare, keyed))), *(form._replace(own_slopes=True) for form in keyed)])
+    leading = dict.fromkeys([*map(ranking.best, scales), *(keyed if is_given else ())])
+    spares = [_spare(form) for form in leading if form.x]
+    freed = {form._replace(own_slopes=True): ranking.lines[form].slopes for form in keyed}
+    ranking.add(freed | search.walk(spares))
     return [lines for y in scales for lines in ranking.ladder(y)]
 
 
@@ -72,20 +79,27 @@ class _Ranking:
 
     def __init__(self, matrix: Matrix) -> None:
         self._matrix, self._head = matrix, matrix.take(slice(_COMPARED_ROWS))
-        self._lines: dict[Form, Lines] = {}
+        self.lines: dict[Form, Lines] = {}
         self._gains: dict[int, dict[Form, float]] = defaultdict(dict)
+        self._thinned: dict[int, Matrix] = {}
+        self._predicted: dict[Form, Bools] = {}
         self._plain: dict[int, Floats] = {}
 
-    def add(self, forms: Iterable[Form]) -> None:
+    def add(self, slopes: Mapping[Form, Floats]) -> None:
         """A column's first form must be its plain median."""
-        new = [form for form in dict.fromkeys(forms) if form not in self._lines]
-        for lines in fit_lines(new, shared_slopes(new, self._matrix), self._matrix):
-            self._lines[lines.form] = lines
+        new = {form: shared for form, shared in slopes.items() if form not in self.lines}
+        for key in {form.key for form in new} - set(self._thinned):
+            groups = int(self._matrix.groups[key].max()) + 1
+            self._thinned[key] = thinned(self._matrix, key, max(_LEVEL_ROWS, _COMPARED_ROWS // groups))
+        for lines in fit_lines(new, self._thinned):
+            self.lines[lines.form] = lines
             self._gains[lines.form.y][lines.form] = self._gain(lines)
 
     def _gain(self, lines: Lines) -> float:
         form, head = lines.form, self._head
-        sizes = np.abs(form.response(head) - lines.predict(head)) * lines.doubt[head.groups[form.key]]
+        fitted = lines.predict(head)
+        self._predicted[form] = np.isfinite(fitted)
+        sizes = np.abs(form.response(head) - fitted) * lines.doubt[head.groups[form.key]]
         losses = loss(sizes, stretch(head.values[form.y], form.knee(head)), head.units[form.y])
         drops = self._plain.setdefault(form.y, losses) - losses
         drops = drops[np.isfinite(drops)]
@@ -93,17 +107,44 @@ class _Ranking:
         return float(drops.mean()) - cost if len(drops) >= FEWEST_VALUES else -np.inf
 
     def residuals(self, form: Form) -> Floats:
-        return form.response(self._matrix) - self._lines[form].predict(self._matrix)
+        return form.response(self._matrix) - self.lines[form].predict(self._matrix)
 
     def best(self, y: int, keyed: bool = False) -> Form:
         gains = self._gains[y]
         return max(gains, key=lambda form: (keyed and form.key != NO_KEY, gains[form]))
 
-    def ladder(self, y: int) -> list[Lines]:
-        """Best first, without the forms that a better one would always come before."""
+    def median(self, y: int) -> Form:
         gains = self._gains[y]
-        kept: list[Form] = []
-        for form in sorted(gains, key=lambda form: -gains[form]):
-            if not any(set(other.x) <= set(form.x) and other.key in (NO_KEY, form.key) for other in kept):
-                kept.append(form)
-        return [self._lines[form] for form in kept]
+        return max((form for form in gains if not form.x and form.key == NO_KEY), key=gains.__getitem__)
+
+    def ladder(self, y: int) -> list[Lines]:
+        """Best first: the forms that some rows need, and those that stand in if one or two cells are suspect."""
+        gains, median = self._gains[y], self.median(y)
+        ranked = sorted(
+            (form for form in gains if gains[form] > gains[median]), key=lambda form: -gains[form]
+        )
+        needed, waiting = [], np.isfinite(self._head.values[y])
+        for form in ranked:
+            served = waiting & self._predicted[form]
+            if served.any():
+                needed.append(form)
+                waiting &= ~served
+        kept = set(needed)
+        for form in needed[:_COVERED]:
+            kept |= self._stand_ins(form, ranked)
+        return [self.lines[form] for form in [*(form for form in ranked if form in kept), median]]
+
+    def _stand_ins(self, form: Form, ranked: list[Form]) -> set[Form]:
+        """The best form without each of this one's inputs, and the best without any of its predictors."""
+        inputs = [_inputs(other) for other in ranked]
+        gaps = [*({each} for each in _inputs(form)), set(form.x)]
+        found = (
+            next((other for other, used in zip(ranked, inputs, strict=True) if not used & gap), None)
+            for gap in gaps
+        )
+        return {other for other in found if other is not None}
+
+
+def _inputs(form: Form) -> set[int]:
+    """Its predictors, and its key as a negative number."""
+    return {*form.x, *([] if form.key == NO_KEY else [-form.key])}

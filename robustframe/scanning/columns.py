@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.steps import column_step
+from robustframe.kernels.cells import GRID_ERROR
 from robustframe.kernels.views import Bools, Floats
 
 # Fewer values than this show no noise to judge one of them by.
@@ -85,7 +86,7 @@ def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Column:
 def on_grid(values: Floats, unit: Floats | float) -> Bools:
     """Whether each value is a whole number of units, but for the rounding of a 32-bit float."""
     steps = values / unit
-    return np.asarray(np.abs(steps - np.rint(steps)) <= 2e-7 * np.abs(steps))
+    return np.asarray(np.abs(steps - np.rint(steps)) <= GRID_ERROR * np.abs(steps))
 
 
 def _unit(values: Floats) -> float:

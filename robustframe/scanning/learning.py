@@ -7,17 +7,18 @@ import numpy as np
 from scipy import special
 
 from robustframe.columns.source import Source
+from robustframe.kernels.cells import NO_COLUMN
 from robustframe.scanning.blame import SUSPECT, Verdicts
 from robustframe.scanning.choosing import choose
 from robustframe.scanning.customs import Customs, learn_customs
 from robustframe.scanning.layout import Layout
 from robustframe.scanning.lines import Form, Lines
 from robustframe.scanning.matrix import Matrix
-from robustframe.scanning.models import NO_COLUMN, Models
+from robustframe.scanning.models import Models
 from robustframe.scanning.noise import Shape, learn_shape
 from robustframe.scanning.odds import Evidence, Rates
 
-_TRIAL_ROWS = 5_000
+_TRIAL_ROWS = 3_000
 # Slips must not pass for noise. So a trial scan reads the noise from the residuals up to the first quantile.
 # The cells to which it gives over that score are left out, and the rest are read up to the second quantile.
 _TRIAL_REACH, _PLAIN_SLIP, _REACH = 0.9, 3.0, 0.975

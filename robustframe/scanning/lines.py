@@ -1,7 +1,7 @@
 """Fitting many small regressions by MM, as the groups of one call to the engine."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,6 @@ from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
 
 _PLAIN_MM = Options(y="", spread="constant", skew="none", pool=False, threads=1)
 
-# Shared slopes are fitted to at most this many rows, which fix a line to a few hundredths of its noise.
-_LINE_ROWS = 1024
 # A group can have slopes of its own from this many rows a coefficient. They are fitted to at most that many.
 _ROWS_PER_COEFFICIENT, _GROUP_ROWS = 10, 128
 # A median of fewer rows cannot outvote a slip.
@@ -56,7 +54,7 @@ class Lines(NamedTuple):
         groups, scaled = matrix.groups[self.form.key], matrix.scaled[int(self.form.logged)]
         fitted = np.where(groups >= 0, self.coefficients[0][groups], np.nan)
         for slopes, column in zip(self.coefficients[1:], self.form.x, strict=True):
-            fitted += slopes[groups] * scaled[column]
+            fitted += (slopes[groups] if self.form.own_slopes else slopes[0]) * scaled[column]
         return fitted
 
 
@@ -82,42 +80,22 @@ def doubt(coefficients: int, rows: Ints | int) -> Floats:
     return np.asarray(1 + 1.5 * coefficients / np.maximum(rows, 1))
 
 
-def neighbours(groups: Ints) -> tuple[Ints, Ints]:
-    """Pairs of rows of one group, early rows first. Their differences are free of the group's level."""
-    order = groups.argsort(kind="stable")
-    paired = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
-    paired = paired[order[paired].argsort()]
-    return order[paired], order[paired + 1]
+def thinned(matrix: Matrix, key: int, most: int) -> Matrix:
+    """The first rows of each group."""
+    return matrix.take(np.flatnonzero(places_in_group(matrix.groups[key]) < most))
 
 
-def shared_slopes(forms: Sequence[Form], matrix: Matrix) -> list[Floats]:
-    """The slopes that each form's groups have in common, which even groups of two rows help to fit."""
-    pairs = {key: neighbours(matrix.groups[key]) for key in {form.key for form in forms} - {NO_KEY}}
-    problems = {}
-    for form in (form for form in forms if form.x):
-        data = form.variables(matrix)
-        known = np.isfinite(data.sum(axis=0))
-        if form.key == NO_KEY:
-            problems[form] = data[:, np.flatnonzero(known)[:_LINE_ROWS]]
-        else:
-            first, second = pairs[form.key]
-            both = np.flatnonzero(known[first] & known[second])[:_LINE_ROWS]
-            problems[form] = data[:, first[both]] - data[:, second[both]]
-    lines = dict(zip(problems, regress(list(problems.values())), strict=True))
-    return [lines[form][1:] if form.x else np.empty(0) for form in forms]
+def fit_lines(slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix]) -> list[Lines]:
+    """Each group's level under a form's shared slopes, or its own line if the form and its size allow one.
 
-
-def fit_lines(forms: Sequence[Form], slopes: Sequence[Floats], matrix: Matrix) -> list[Lines]:
-    """Each group's level under the shared slopes, or its own line if the form and its size allow one."""
-    fitted = [_levels(form, shared, matrix) for form, shared in zip(forms, slopes, strict=True)]
-    places = {
-        key: places_in_group(matrix.groups[key]) for key in {form.key for form in forms if form.own_slopes}
-    }
+    `matrices` has the rows to fit under each key.
+    """
+    fitted = [_levels(form, shared, matrices[form.key]) for form, shared in slopes.items()]
     large = [
         (lines, group, problem)
         for lines in fitted
         if lines.form.own_slopes
-        for group, problem in _large_groups(lines.form, matrix, places[lines.form.key])
+        for group, problem in _large_groups(lines.form, matrices[lines.form.key])
     ]
     for (lines, group, problem), line in zip(large, regress([each[-1] for each in large]), strict=True):
         lines.coefficients[:, group], lines.doubt[group] = line, doubt(*problem.shape)
@@ -148,10 +126,10 @@ def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, sizes
 
 
-def _large_groups(form: Form, matrix: Matrix, places: Ints) -> list[tuple[int, Floats]]:
+def _large_groups(form: Form, matrix: Matrix) -> list[tuple[int, Floats]]:
     groups, data = matrix.groups[form.key], form.variables(matrix)
-    rows = np.flatnonzero(np.isfinite(data).all(axis=0) & (places < _GROUP_ROWS))
+    rows = np.flatnonzero(np.isfinite(data).all(axis=0))
     data, sizes = data[:, rows[groups[rows].argsort(kind="stable")]], np.bincount(groups[rows])
     offsets = offsets_of(sizes)
     large = np.flatnonzero(sizes >= _ROWS_PER_COEFFICIENT * len(data))
-    return [(int(group), data[:, offsets[group] : offsets[group + 1]]) for group in large]
+    return [(int(group), data[:, offsets[group] : offsets[group + 1]][:, :_GROUP_ROWS]) for group in large]

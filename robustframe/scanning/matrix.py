@@ -47,7 +47,10 @@ class Matrix:
         is_marker = (self.values == self.aparts[:, None]) & (self.values != 0)
         plain = np.where(np.isfinite(self.values) & ~is_marker, self.values, np.nan)
         plain[[not column.predicts for column in self.columns]] = np.nan
-        return np.stack([plain, to_scale(plain, self.knees[:, None])])
+        scaled = np.stack([plain, plain])
+        for column in np.flatnonzero(np.isfinite(self.knees)):
+            scaled[1, column] = np.arcsinh(plain[column] / self.knees[column])
+        return scaled
 
     def set_aside(self, columns: Ints, rows: Ints) -> None:
         """From now on these cells predict nothing, neither as numbers nor as keys."""
@@ -62,18 +65,13 @@ class Matrix:
         return Matrix(self.columns, np.where(cells, np.nan, self.values), self.groups)
 
 
-def to_scale(values: Floats, knees: Floats | float) -> Floats:
-    """T(v): asinh(v/c), or v itself where the knee c is NaN."""
-    return np.where(np.isnan(knees), values, np.arcsinh(values / knees))
-
-
 def from_scale(scaled: Floats, knees: Floats | float) -> Floats:
     return np.where(np.isnan(knees), scaled, np.sinh(scaled) * knees)
 
 
-def stretch(values: Floats, knees: Floats | float) -> Floats:
-    """dv/dT, which turns a width on the scale T into one of values."""
-    return np.where(np.isnan(knees), 1.0, np.sqrt(values * values + knees * knees))
+def stretch(values: Floats, knee: float) -> Floats:
+    """dv/dT, which turns a width on the scale T(v) = asinh(v/c) into one of values. Without a knee it is 1."""
+    return np.ones(len(values)) if np.isnan(knee) else np.sqrt(values * values + knee * knee)
 
 
 def places_in_group(groups: Ints) -> Ints:
@@ -92,5 +90,7 @@ def best_in_row(rows: Ints, merits: Floats) -> Ints:
 
 def capped_mean(sizes: Floats, share: float) -> Floats:
     """The mean along the last axis, with the sizes past that quantile counting as the quantile."""
-    ordered = np.sort(sizes)
-    return np.asarray(np.minimum(ordered, ordered[..., [int(share * sizes.shape[-1])]]).mean(axis=-1))
+    count = sizes.shape[-1]
+    cut = int(share * count)
+    parted = np.partition(sizes, cut)
+    return np.asarray((parted[..., :cut].sum(axis=-1) + (count - cut) * parted[..., cut]) / count)

@@ -10,7 +10,7 @@ from scipy import special
 from robustframe.kernels.views import Floats
 from robustframe.scanning.columns import FEWEST_VALUES
 from robustframe.scanning.lines import Lines
-from robustframe.scanning.matrix import Matrix, capped_mean, from_scale, stretch
+from robustframe.scanning.matrix import Matrix, capped_mean
 
 # Real columns always have some tail, and with under 3 degrees of freedom a tail would excuse any slip.
 _DOFS = np.array([3.0, 3.5, 4.0, 5.0, 6.0, 8.0])
@@ -46,7 +46,9 @@ def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape
             break
     fitted, residuals, knee = fitted[known], residuals[known], form.knee(matrix)
     # Rounding leaves a quarter of a unit on average, even in a row that is exactly on the line.
-    sizes = np.hypot(residuals, matrix.units[form.y] / 4 / stretch(from_scale(fitted, knee), knee))
+    sizes = np.sqrt(
+        residuals**2 + (matrix.units[form.y] / 4 / (knee * np.cosh(fitted) if form.logged else 1.0)) ** 2
+    )
     knots, widths = _widths(fitted, sizes)
     sizes /= np.interp(fitted, knots, widths)
     both = _student(sizes, reach)
@@ -64,7 +66,7 @@ def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     if bins < 2:
         return np.zeros(KNOTS), np.ones(KNOTS)
     size = len(fitted) // bins
-    rows = fitted.argsort(kind="stable")[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
+    rows = fitted.argsort()[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
     rows = rows.reshape(bins, size)
     # Bins with the same expected value are one.
     knots, merged = np.unique(fitted[rows[:, size // 2]], return_inverse=True)

@@ -1,13 +1,14 @@
 """A cell's score: the log odds that its value comes from a slip, and not from its model's noise."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from robustframe.engine.slips import FACTORS
+from robustframe.engine.slips import FACTORS, NAMES, ZERO
+from robustframe.kernels.cells import weigh_slips
 from robustframe.kernels.views import Floats
-from robustframe.scanning.columns import on_grid
 from robustframe.scanning.customs import Customs
 from robustframe.scanning.matrix import Matrix
 from robustframe.scanning.models import Cells, Guess, Models
@@ -19,9 +20,9 @@ _FACTOR_SHARES = {"x10": 0.1, "/10": 0.1, "x1000": 0.1} | dict.fromkeys(
 _ZERO, _EXCHANGED_DIGITS, _ANOTHER_ROWS, _ANYTHING = 0.1, 0.05, 0.2, 0.2
 # "Anything" is spread evenly over this range of logarithms.
 _LOG_RANGE = 30.0
-# This share of tenfold values was multiplied after it was rounded, and so ends in 0.
-_AFTER_ROUNDING = 0.8
-_EXCHANGES = 3
+
+# Up to this surprise a value is so ordinary that no factor or exchange would explain it better.
+_ORDINARY = 1.5
 
 
 class Rates(NamedTuple):
@@ -31,6 +32,12 @@ class Rates(NamedTuple):
     swap: float
 
 
+class Odds(NamedTuple):
+    score: Floats
+    surprise: Floats  # none for the value that a column keeps apart
+    sound: Floats  # the density of the value if it is sound
+
+
 class Evidence:
     """What the models and the customs of the columns say of the cells of one matrix."""
 
@@ -38,68 +45,63 @@ class Evidence:
         self.matrix, self.models, self.customs, self.rates = matrix, models, customs, rates
         self.known = np.zeros(matrix.values.shape, np.bool_)
         self.known[matrix.judged] = np.isfinite(matrix.values[matrix.judged])
-        self.cells = Cells(*np.nonzero(self.known))
-        self._lifts, self.habits, self._marginal = np.zeros((3, *matrix.values.shape))
+        self._lifts, self._habits, self._vague, self.alone = np.zeros((4, *matrix.values.shape))
         self._rests = np.ones(len(matrix.columns))
         for column, custom in customs.items():
-            self._lifts[column], self.habits[column] = custom.look_up(matrix.values[column])
+            self._lifts[column], self._habits[column] = custom.look_up(matrix.values[column])
             self._rests[column] = custom.rest
-        self.alone = models.guess(matrix, self.cells, start=models.last[self.cells.columns])
-        self._marginal[self.cells] = self.sound(self.cells, self.alone)
+            self._weigh_alone(column)
 
-    def sound(self, cells: Cells, guess: Guess) -> Floats:
-        """The density of each cell's value if it is sound."""
-        values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
-        return _with_customs(guess.density(values), self._lifts[cells], self.habits[cells], units)
+    def _weigh_alone(self, column: int) -> None:
+        """Each value's surprise to the column's median, and its density under the slips that need no model."""
+        cells = Cells(np.full(len(self.matrix), column), np.arange(len(self.matrix)))
+        values, unit = self.matrix.values[column], self.matrix.units[column]
+        self.alone[column], density = self.guess_alone(cells).weigh(values)
+        another = _with_customs(density, self._lifts[column], self._habits[column], unit)
+        anything = 1 / _LOG_RANGE / (np.abs(values) + unit)
+        self._vague[column] = _ANOTHER_ROWS * another + _ANYTHING * anything + _ZERO * (values == 0) / unit
+
+    def guess_alone(self, cells: Cells) -> Guess:
+        return self.models.guess(self.matrix, cells, start=self.models.last[cells.columns])
+
+    def surprise(self, cells: Cells, guess: Guess) -> Floats:
+        values = self.matrix.values[cells]
+        return np.where(values == self.matrix.aparts[cells.columns], 0.0, guess.weigh(values).surprise)
+
+    def odds(self, cells: Cells, guess: Guess) -> Odds:
+        values, slipped = self.matrix.values[cells], self._vague[cells]
+        surprise, density = guess.weigh(values)
+        far = np.flatnonzero(surprise > _ORDINARY)
+        slipped[far] += self._altered(cells.take(far), guess.take(far), _FACTOR_SHARES, _EXCHANGED_DIGITS)
+        sound = _with_customs(
+            density, self._lifts[cells], self._habits[cells], self.matrix.units[cells.columns]
+        )
+        surprise[values == self.matrix.aparts[cells.columns]] = 0.0
+        return Odds(np.log(self.rates.slip * slipped / sound), surprise, sound)
 
     def sound_if(self, cells: Cells, guess: Guess, values: Floats) -> Floats:
-        """The same, had the cells held these values."""
+        """The density of these other values in the cells, if they are sound."""
         lifts, habits = np.empty((2, len(values)))
         for column in np.unique(cells.columns):
             own = cells.columns == column
             lifts[own], habits[own] = self.customs[column].look_up(values[own])
-        return _with_customs(guess.density(values), lifts, habits, self.matrix.units[cells.columns])
+        return _with_customs(guess.weigh(values).density, lifts, habits, self.matrix.units[cells.columns])
 
-    def odds(self, cells: Cells, guess: Guess) -> Floats:
-        slipped = sum(density for _, density in self.slips(cells, guess))
-        return np.asarray(np.log(self.rates.slip * slipped) - np.log(self.sound(cells, guess)))
-
-    def slips(self, cells: Cells, guess: Guess) -> Iterator[tuple[str | None, Floats]]:
-        """For each kind of slip: its name if it has one, and its share times the value's density."""
-        values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
-        rests, is_zero = self._rests[cells.columns], values == 0
-        yield "zero", is_zero * _ZERO / units
-        yield None, _ANOTHER_ROWS * self._marginal[cells] + _ANYTHING / _LOG_RANGE / (np.abs(values) + units)
+    def share_of(self, slips: NDArray[np.int8], cells: Cells, guess: Guess) -> Floats:
+        """The share that each cell's slip, a code of engine.slips, has in the likelihood of all slips."""
+        shares = (slips == ZERO).astype(np.float64)
+        total = self._vague[cells] + self._altered(cells, guess, _FACTOR_SHARES, _EXCHANGED_DIGITS)
         for name, share in _FACTOR_SHARES.items():
-            yield name, ~is_zero * share * rests * _multiplied(values, FACTORS[name], guess, units)
-        for original in _exchanged(values, units):
-            yield None, _EXCHANGED_DIGITS * rests * np.where(original != values, guess.density(original), 0.0)
+            own = np.flatnonzero(slips == NAMES.index(name))
+            shares[own] = self._altered(cells.take(own), guess.take(own), {name: share}, 0.0) / total[own]
+        return shares
+
+    def _altered(self, cells: Cells, guess: Guess, shares: Mapping[str, float], digits: float) -> Floats:
+        values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
+        factors, densities = np.array([FACTORS[name] for name in shares]), np.empty(len(values))
+        weigh_slips(guess, values, units, factors, np.array(list(shares.values())), digits, densities)
+        return densities * self._rests[cells.columns]
 
 
 def _with_customs(density: Floats, lifts: Floats, habits: Floats, units: Floats) -> Floats:
     return np.asarray(np.minimum(density * lifts + habits / units, 1 / units))
-
-
-def _multiplied(values: Floats, factor: float, guess: Guess, units: Floats) -> Floats:
-    """The density of the values, if each is a sound value times the factor."""
-    original = values / factor
-    if abs(factor) >= 1:
-        return guess.density(original) * (
-            (1 - _AFTER_ROUNDING) / abs(factor) + _AFTER_ROUNDING * on_grid(original, units)
-        )
-    # Digits were lost, so the original may be anywhere in a wider interval. Take the part nearest the line.
-    reach = units / factor / 3
-    nearest = np.clip(guess.expected, original - reach, original + reach)
-    return np.minimum(guess.density(nearest) / factor, 1 / units)
-
-
-def _exchanged(values: Floats, units: Floats) -> Iterator[Floats]:
-    """The values with two neighbouring digits exchanged, for each of their first few pairs."""
-    whole = np.rint(np.abs(values) / units)
-    place = 10.0 ** np.floor(np.log10(np.maximum(whole, 1)))
-    left, step = np.floor(whole / place), np.sign(values) * units
-    for _ in range(_EXCHANGES):
-        whole, place = whole - left * place, place / 10
-        right = np.floor(whole / place)
-        yield values + (place >= 1) * (right - left) * 9 * place * step
-        left = right

@@ -14,8 +14,8 @@ from robustframe.files.storage import atomic_output
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.hosts.registry import LIBRARIES
 from robustframe.hosts.table import Table
+from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats
-from robustframe.scanning.models import NO_COLUMN
 from robustframe.scanning.scoring import Flags
 from robustframe.scanning.wording import Description
 from robustframe.text import counted

@@ -9,23 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.columns.source import Source
-from robustframe.engine.slips import NAMES, NO_SLIP, name_slips
+from robustframe.engine.slips import NO_SLIP, name_slips
 from robustframe.engine.threads import run_tasks
 from robustframe.hosts.table import ROW, Labels
+from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.blame import Verdicts
 from robustframe.scanning.learning import Learned
-from robustframe.scanning.lines import fit_lines
-from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
-from robustframe.scanning.models import NO_COLUMN, Cells, Models
+from robustframe.scanning.lines import fit_lines, thinned
+from robustframe.scanning.matrix import NO_KEY, Matrix
+from robustframe.scanning.models import Cells, Models
 from robustframe.scanning.sampling import row_digests
 
 # Nobody reads further on a page. The whole rows of so many cells are kept for it.
 SHOWN_CELLS = 300
 
 # Enough cells to drown Python's overhead, while the arrays of a block stay in the processor's cache.
-_BLOCK_CELLS = 100_000
+_BLOCK_CELLS = 200_000
 _FEWEST_BLOCK_ROWS = 500
+# The key that `by` gives.
+_BY = NO_KEY + 1
 # A group of `by` is fitted to at most this many rows.
 _GROUP_ROWS = 1_024
 # A slip is named only if it has this share of the likelihood of all slips.
@@ -135,9 +138,10 @@ class Scorer:
         codes = source.grouping(self.by).codes.astype(np.int64)
         matrix = Matrix(layout.columns, layout.values(source), np.stack([np.zeros_like(codes), codes]))
         order = np.argsort(row_digests(source, self.names))
-        thinned = matrix.take(order[places_in_group(codes[order]) < _GROUP_ROWS])
-        keyed = [each for each in learned if each.form.key != NO_KEY]
-        fitted = iter(fit_lines([each.form for each in keyed], [each.slopes for each in keyed], thinned))
+        fitted_rows = {_BY: thinned(matrix.take(order), _BY, _GROUP_ROWS)}
+        fitted = iter(
+            fit_lines({each.form: each.slopes for each in learned if each.form.key == _BY}, fitted_rows)
+        )
         return matrix, self.learned.models(
             [each if each.form.key == NO_KEY else next(fitted) for each in learned]
         )
@@ -148,14 +152,11 @@ def _flags(verdicts: Verdicts, reported: Ints) -> Flags:
     cells, matrix = Cells(reported[places], rows), verdicts.evidence.matrix
     guess, values = verdicts.guess(cells), matrix.values[cells]
     floors = np.array([-np.inf if column.negatives else 0.0 for column in matrix.columns])[cells.columns]
-    expected, lower, upper = (np.maximum(each, floors) for each in (guess.expected, *guess.bounds))
+    expected, lower, upper = (np.maximum(each, floors) for each in (guess.expected, *guess.bounds()))
 
     slips = name_slips(values, expected, lower, upper)
-    own, total = np.zeros((2, len(values)))
-    for name, density in verdicts.evidence.slips(cells, guess):
-        own += density * (slips == NAMES.index(name))
-        total += density
+    is_clear = verdicts.evidence.share_of(slips, cells, guess) >= _CLEAR_SHARE
     is_swap = verdicts.swap_odds[rows] > np.log(_CLEAR_SHARE / (1 - _CLEAR_SHARE))
     partners = np.where(is_swap, verdicts.partners[cells], NO_COLUMN)
-    slips[(own < _CLEAR_SHARE * total) | (verdicts.partners[cells] != NO_COLUMN)] = NO_SLIP
+    slips[~is_clear | (verdicts.partners[cells] != NO_COLUMN)] = NO_SLIP
     return Flags(rows, cells.columns, values, expected, lower, upper, verdicts.scores[cells], slips, partners)

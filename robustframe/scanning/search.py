@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.lines import Form, doubt, neighbours, regress
+from robustframe.scanning.lines import Form, doubt, regress
 from robustframe.scanning.matrix import NO_KEY, Matrix, capped_mean, stretch
 
 # A predictor or a key must narrow the noise by this share, and by more where rows are few.
@@ -15,9 +15,11 @@ LEAST_GAIN = 0.04
 _FREE_PREDICTORS, _LATE_GAIN, _MOST_PREDICTORS = 3, 0.07, 10
 _ROWS_PER_COEFFICIENT = 5
 
-_SEARCH_ROWS = 500
+_SEARCH_ROWS = 400
 # At each step so many predictors are fitted, of those that correlate at least so much with the residuals.
-_TRIED, _LEAST_CORRELATION = 3, 0.12
+_TRIED, _LEAST_CORRELATION = 2, 0.2
+# The second is fitted only if it correlates this much of what the first does.
+_RIVAL = 0.8
 # Residuals past this quantile are capped, so that slips in any of a model's columns do not count.
 SOUND_SHARE = 0.85
 # Paths are walked so many at a time, since each holds a number for every column and searched row.
@@ -38,7 +40,15 @@ def loss(sizes: Floats, stretches: Floats, unit: float) -> Floats:
     if len(known) < _ROWS_PER_COEFFICIENT:
         return np.full(len(sizes), np.nan)
     widths = capped_mean(known, SOUND_SHARE) * stretches + unit / 4
-    return np.asarray(np.log(widths) + 2.5 * np.log1p(np.minimum(sizes * stretches / widths, 8.0) ** 2 / 5))
+    return np.asarray(np.log(widths) + 2.5 * np.log(1 + np.minimum(sizes * stretches / widths, 8.0) ** 2 / 5))
+
+
+def _neighbours(groups: Ints) -> tuple[Ints, Ints]:
+    """Pairs of rows of one group, early rows first. Their differences are free of the group's level."""
+    order = groups.argsort(kind="stable")
+    paired = np.flatnonzero(groups[order[1:]] == groups[order[:-1]])
+    paired = paired[order[paired].argsort()]
+    return order[paired], order[paired + 1]
 
 
 def _unit_rows(rows: Floats) -> Floats:
@@ -80,6 +90,7 @@ class _Path:
         known = self._y[np.isfinite(self._y)]
         self._residuals = self._y - (np.median(known) if len(known) else 0.0)
         self._loss = loss(np.abs(self._residuals), self._stretches, self._unit)
+        self.slopes = np.empty(0)
         self._free = view.tamed  # the columns, less what the chosen predictors explain of them
 
     def candidates(self) -> list[int]:
@@ -94,7 +105,11 @@ class _Path:
         )
         strength[[self.form.y, *self.form.x, *self._barred]] = 0.0
         best = np.argsort(-strength, kind="stable")[:_TRIED]
-        return [int(column) for column in best if strength[column] >= _LEAST_CORRELATION]
+        return [
+            int(column)
+            for column in best
+            if strength[column] >= max(_LEAST_CORRELATION, _RIVAL * strength[best[0]])
+        ]
 
     def problem(self, column: int) -> Floats:
         return np.vstack([self._y, self._view.data[[*self.form.x, column]]])
@@ -109,10 +124,10 @@ class _Path:
             losses = loss(sizes, self._stretches, self._unit)
             # A row that the new model cannot predict gains nothing.
             if (gain := float(np.nansum(self._loss - losses)) / rows) > most:
-                best, most = (column, residuals, losses), gain
+                best, most = (column, line[1:], residuals, losses), gain
         if best is None:
             return False
-        column, self._residuals, self._loss = best
+        column, self.slopes, self._residuals, self._loss = best
         self.form = self.form._replace(x=(*self.form.x, column))
         direction = _unit_rows(self._free[column])
         self._free = self._free - np.einsum("cr,r->c", self._free, direction)[:, None] * direction
@@ -123,11 +138,11 @@ class Search:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix = matrix
         self._views: dict[tuple[bool, int], _View] = {}
-        self.pairs = {key: neighbours(matrix.groups[key]) for key in range(NO_KEY + 1, len(matrix.groups))}
+        self.pairs = {key: _neighbours(matrix.groups[key]) for key in range(NO_KEY + 1, len(matrix.groups))}
 
-    def walk(self, starts: list[Start]) -> list[Form]:
-        """Every form on the path from each start."""
-        forms = [start.form for start in starts]
+    def walk(self, starts: list[Start]) -> dict[Form, Floats]:
+        """Every form on the path from each start, with its slopes."""
+        forms = {start.form: np.empty(0) for start in starts}
         starts = [start for start in starts if start.form.key == NO_KEY or len(self.pairs[start.form.key][0])]
         for first in range(0, len(starts), _PATHS):
             paths = [
@@ -137,7 +152,7 @@ class Search:
                 steps = [(path, path.candidates()) for path in paths]
                 lines = iter(regress([path.problem(column) for path, columns in steps for column in columns]))
                 paths = [path for path, columns in steps if path.advance([(c, next(lines)) for c in columns])]
-                forms += [path.form for path in paths]
+                forms |= {path.form: path.slopes for path in paths}
         return forms
 
     def _view(self, form: Form) -> _View:

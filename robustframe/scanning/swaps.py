@@ -11,12 +11,14 @@ import numpy as np
 from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.columns import on_grid
 from robustframe.scanning.matrix import Matrix, best_in_row
-from robustframe.scanning.models import NO_COLUMN, Cells
+from robustframe.scanning.models import Cells
 from robustframe.scanning.odds import Evidence
 
 # A swap is weighed where a cell's surprise exceeds the first, and would be under the second after the swap.
-_FAR, _NEAR = 3.0, 5.0
-# The partner is one of the cell's predictors, or at most this many judged columns away.
+_FAR, _NEAR = 3.7, 5.0
+# It must take this much surprise from the two cells together, since the odds against any swap are long.
+_LEAST_RELIEF = 4.0
+# The partner is another part of the cell's sum, or at most this many judged columns away.
 _REACH = 12
 # The share of swaps that is with the next column on one side. That of a further one falls with its distance.
 _NEXT, _FURTHER = 0.5, 0.25
@@ -38,10 +40,14 @@ class Swaps(NamedTuple):
 def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floats) -> Swaps:
     """`context` has the cells that may predict. `models` and `surprise` are those of each cell so far."""
     first, partners = _pairs(evidence, models, surprise)
-    values, guess = evidence.matrix.values, evidence.models.guess(context, first, partners, models[first])
-    possible = (guess.surprise(values[first]) > _FAR) & (guess.surprise(values[partners, first.rows]) < _NEAR)
-    first = first.take(possible)
-    second = Cells(partners[possible], first.rows)
+    second = Cells(partners, first.rows)
+    # Most pairs end at the first cell, and nearly all at the second.
+    before, after = _surprises(evidence, context, first, second, models)
+    kept = np.flatnonzero((before > _FAR) & (after < _NEAR))
+    first, second, relief = first.take(kept), second.take(kept), (before - after)[kept]
+    before, after = _surprises(evidence, context, second, first, models)
+    kept = np.flatnonzero(relief + before - after > _LEAST_RELIEF)
+    first, second = first.take(kept), second.take(kept)
     odds = _prior(evidence, first, second) + _support(evidence, context, first, second)
     odds += _support(evidence, context, second, first)
 
@@ -52,17 +58,31 @@ def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floa
 
 
 def _pairs(evidence: Evidence, models: Ints, surprise: Floats) -> tuple[Cells, Ints]:
-    """Each surprising cell with the columns near it, and each other cell with its predictors."""
-    cells, judged = evidence.cells, evidence.matrix.judged
-    far = cells.take(surprise[cells] > _FAR)
-    places = judged.searchsorted(far.columns)[:, None] + np.delete(np.arange(-_REACH, _REACH + 1), _REACH)
+    """Each surprising cell with the columns near it, and any cell with those that its model subtracts."""
+    judged, subtracts = evidence.matrix.judged, evidence.models.subtracts
+    columns, rows = np.nonzero(surprise > _FAR)
+    places = judged.searchsorted(columns)[:, None] + np.delete(np.arange(-_REACH, _REACH + 1), _REACH)
     which, step = np.nonzero((places >= 0) & (places < len(judged)))
-    predictors = evidence.models.x[:, models[cells]]
-    place, user = np.nonzero(predictors != NO_COLUMN)
-    first = Cells._make(map(np.concatenate, zip(far.take(which), cells.take(user), strict=True)))
-    partners = np.concatenate([judged[places[which, step]], predictors[place, user]])
-    known = evidence.known[partners, first.rows]
-    return first.take(known), partners[known]
+    pairs = [(columns[which], rows[which], judged[places[which, step]])]
+    for column in judged:
+        ladder = slice(evidence.models.first[column], evidence.models.last[column])
+        parts = np.flatnonzero(subtracts[ladder].any(axis=0))
+        rows, which = np.nonzero(subtracts[:, parts][models[column]] & evidence.known[column, :, None])
+        pairs.append((np.full(len(rows), column), rows, parts[which]))
+    columns, rows, partners = map(np.concatenate, zip(*pairs, strict=True))
+    known = evidence.known[partners, rows]
+    return Cells(columns, rows).take(known), partners[known]
+
+
+def _surprises(
+    evidence: Evidence, context: Matrix, cells: Cells, partners: Cells, models: Ints
+) -> tuple[Floats, Floats]:
+    """Of each cell's own value, and of its partner's in its place."""
+    guess, values = (
+        evidence.models.guess(context, cells, partners.columns, models[cells]),
+        evidence.matrix.values,
+    )
+    return guess.weigh(values[cells]).surprise, guess.weigh(values[partners]).surprise
 
 
 def _prior(evidence: Evidence, first: Cells, second: Cells) -> Floats:
@@ -74,7 +94,8 @@ def _prior(evidence: Evidence, first: Cells, second: Cells) -> Floats:
 def _support(evidence: Evidence, context: Matrix, cells: Cells, partners: Cells) -> Floats:
     """The log density of the partner's value here, less that of the cell's own, sound or slipped."""
     guess, theirs = evidence.models.guess(context, cells, partners.columns), evidence.matrix.values[partners]
-    as_it_is = np.log(evidence.sound(cells, guess)) + np.logaddexp(0, evidence.odds(cells, guess))
+    odds = evidence.odds(cells, guess)
+    as_it_is = np.log(odds.sound) + np.logaddexp(0, odds.score)
     penalty = _OFF_GRID * ~on_grid(theirs, evidence.matrix.units[cells.columns])
     return np.asarray(np.log(evidence.sound_if(cells, guess, theirs)) - as_it_is - penalty)
 
@@ -93,7 +114,5 @@ def _harm(evidence: Evidence, context: Matrix, swaps: Swaps, models: Ints) -> Fl
     users[first] = users[second] = False
     others = Cells(*np.nonzero(users))
     own = values[others.columns, rows[others.rows]]
-    added = evidence.models.guess(after, others).surprise(own) - evidence.models.guess(
-        before, others
-    ).surprise(own)
-    return np.asarray(np.maximum(np.bincount(others.rows, added, len(rows)), 0.0))
+    now, then = (evidence.models.guess(each, others).weigh(own).surprise for each in (before, after))
+    return np.asarray(np.maximum(np.bincount(others.rows, then - now, len(rows)), 0.0))

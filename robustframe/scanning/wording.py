@@ -51,7 +51,7 @@ def describe_model(learned: Learned, y: int, judged: int) -> Description:
         learned.layout.keys[form.key].names,
         [columns[each].name for each in form.x],
         form.logged,
-        customs.values[customs.habits > 0].tolist(),
+        sorted(customs.habits),
         judged,
     )
 
