@@ -56,6 +56,7 @@ class Listing(NamedTuple):
     order: str  # such as "strongest evidence first"
     omitted: int  # the rows past the limit
     naming: list[Hashable]  # the columns of `labels`, but for an index
+    rows: Source  # those of `lines`
 
     @property
     def has_slips(self) -> bool:
@@ -109,7 +110,7 @@ def list_flags(
         for row, (evidence, amounts) in enumerate(results)
     ]
     headings = [heading for heading, _ in labels], list(map(label, predictors)), label(response.label)
-    return Listing(*headings, lines, ORDER_NAMES[order], len(places) - len(lines), naming)
+    return Listing(*headings, lines, ORDER_NAMES[order], len(places) - len(lines), naming, source)
 
 
 def marked(source: Source, name: str) -> Bools:

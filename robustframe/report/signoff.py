@@ -1,23 +1,50 @@
 """What the person who signs off an audit needs to know besides its rows, in sentences."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from robustframe.columns.source import Source
-from robustframe.columns.values import read_marks
+from robustframe.engine.series.findings import Change, Event, describe_change, describe_event, describe_time
 from robustframe.hosts.table import Rows
 from robustframe.pipeline.audit import Audit
-from robustframe.pipeline.results import JUDGED
 from robustframe.report.amounts import Response
 from robustframe.report.listing import marked
-from robustframe.text import label, percent, rounded
+from robustframe.report.tallies import counting, judged_column
+from robustframe.text import counted, label, percent, rounded
+
+# With the rest of a summary, so many events and so many changes fit on one screen.
+_NAMED = 3
+
+Finding = TypeVar("Finding", Event, Change)
 
 
-def sign_off(audit: Audit, flagged: Rows) -> list[str]:
-    """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see."""
-    return [*_at_stake(audit, flagged.whole)]
+def sign_off(audit: Audit, flagged: Rows, *, with_time: bool = True) -> list[str]:
+    """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see.
+
+    A check gives events and changes among its reasons, and so does without `with_time`.
+    """
+    return [*_at_stake(audit, flagged.whole), *(_over_time(audit) if with_time else ())]
+
+
+def by_size(findings: Sequence[Finding]) -> list[Finding]:
+    """The largest factor first, be it up or down."""
+    return sorted(findings, key=lambda each: -abs(math.log(each.factor)) if each.factor > 0 else -math.inf)
+
+
+def _over_time(audit: Audit) -> Iterator[str]:
+    events = by_size(audit.events)
+    for event in events[:_NAMED]:
+        yield f"Event on {describe_time(event.time)}: {describe_event(event)}."
+    changes = by_size([change for change in audit.changes if change.until is None])
+    for change in changes[:_NAMED]:
+        yield f"Lasting change: {describe_change(change, audit.options.by)}."
+    others = {"other event": len(events[_NAMED:]), "other change": len(audit.changes) - len(changes[:_NAMED])}
+    if rest := [counted(count, noun) for noun, count in others.items() if count]:
+        yield f"The audit also found {' and '.join(rest)}."
 
 
 def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
@@ -30,19 +57,16 @@ def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     sides = {"above": gaps[gaps > 0].sum(), "below": -gaps[gaps < 0].sum()}
     if not (stake := sum(sides.values())):
         return
-    only = [] if audit.plan.judged is None else [prefix + JUDGED]
+    only = judged_column(audit)
     total = sum(audit.table.fold([response.column, *only], partial(_total, response, only)))
-    share = f", or {percent(stake, abs(total))} of" if stake <= abs(total) else ", against"
-    parts = " and ".join(f"{rounded(amount)} {side}" for side, amount in sides.items() if amount)
+    share = f"{percent(stake, abs(total))} of" if stake <= abs(total) else "more than"
+    parts = " and ".join(f"{rounded(amount, 3)} {side}" for side, amount in sides.items() if amount)
     yield (
-        f"At stake: {rounded(stake)}{share} the sum of {label(response.label)}, {rounded(total)}. "
-        f"The flagged values are {parts} what was expected."
+        f"At stake: {rounded(stake, 3)}, which is {share} the sum of {label(response.label)} "
+        f"({rounded(total, 3)}). The flagged values are {parts} what was expected."
     )
 
 
 def _total(response: Response, only: list[str], source: Source) -> float:
     values = response.found(source)
-    counts = np.isfinite(values)
-    for name in only:
-        counts &= read_marks(source.column(name), name)
-    return float(values.sum(where=counts))
+    return float(values.sum(where=np.isfinite(values) & counting(source, only)))

@@ -1,14 +1,15 @@
+import dataclasses
+import datetime
 import re
 
-import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import robustframe as rf
 from robustframe import text as wording
-from robustframe.report.html import Tally, survey
+from robustframe.report import html
 from tests.browser import CHROMIUM, browse
+from tests.report.tables import stores
 from tests.tables import line, sound, stacked, with_errors
 
 SCRIPT = "<script>document.body.remove()</script> $x$"
@@ -66,17 +67,11 @@ def test_no_rows_never_look_sound(tmp_path):
     assert "No row could be checked" in page_of(rf.check(line()[:0], "y", "x"), tmp_path)
 
 
-def test_a_stream_is_surveyed_as_a_table_is():
-    table = sound(3, 50_000).sample(frac=1, random_state=0)
-    table.loc[[5, 6], "y"] = np.nan, 1e6
-    rows = pa.Table.from_pandas(table)
-    with duckdb.connect() as con:
-        audits = [rf.check(each, "y", "x1", by="group").audit for each in (rows, con.from_arrow(rows))]
-        found = [survey(audit, audit.flagged.rows.whole) for audit in audits]
-    for each in found:
-        assert each.least_checked == [Tally("0", 50_000, 49_999, 1)]
-        assert 1e6 in each.plotted["y"].to_pylist()
-        assert len(each.plotted) < 10_000
+def test_every_engine_counts_its_groups_and_draws_the_flags(engine, tmp_path):
+    table = stacked(north=line(), lone=line(1, ()))
+    page = page_of(rf.check(engine.frame(table), "y", "x", by="group"), tmp_path)
+    assert re.search("<td>lone<td.*?>1<td.*?>1\\s*<td><code>too_few_rows", section(page, "coverage"))
+    assert "data:image/png" in section(page, "plots")
 
 
 @pytest.mark.parametrize(
@@ -97,3 +92,40 @@ def test_accepted_rows_come_last_and_do_not_stand_out(tmp_path):
 def test_rows_are_named_by_a_column_that_tells_them_apart(tmp_path):
     table = line()[["x", "y"]].assign(state="north", ward=lambda table: "w" + table.index.astype(str))
     assert "<td>w31" in page_of(rf.check(table, "y", "x"), tmp_path)
+
+
+def test_events_changes_and_sparse_series_have_their_sections(tmp_path):
+    table = stores()
+    table.loc[table["store"] == "S7", "sales"] = np.random.default_rng(0).choice(
+        [0, 0, 0, 0, 0, 0, 30.0, 55.0], 100
+    )
+    rf.check(table, "sales", by="store", time="day").write_report(tmp_path / "report.html", verdict=False)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Event on 10 February 2025" in section(page, "verdict")
+    assert "10 February 2025" in section(page, "events")
+    assert re.search("store S1 has been ×1.[45]", section(page, "changes"))
+    assert re.search("1 series is too sparse to judge.*<td>S7<", section(page, "coverage"), re.S)
+
+
+@pytest.fixture
+def report():
+    audit = rf.check(line(60, ()), "y", "x").audit
+    return html.Report(
+        "totals", datetime.datetime(2025, 8, 8, tzinfo=datetime.UTC), audit, audit.flagged.rows
+    )
+
+
+def written(report, folder, **changes):
+    html.write_report(dataclasses.replace(report, **changes), folder / "report.html")
+    return (folder / "report.html").read_text("utf-8")
+
+
+def test_what_was_accepted_is_shown_with_its_time_and_note(report, tmp_path):
+    record = html.Acceptance(report.time, "<b>Asked Anna</b>", "monday", ["2 rows"])
+    shown = section(written(report, tmp_path, acceptances=[record]), "accepted")
+    assert re.search("2025-08-08 00:00 UTC.*monday.*2 rows.*&lt;b&gt;Asked Anna", shown, re.S)
+
+
+def test_a_failure_without_flags_leads_with_its_reason(report, tmp_path):
+    page = written(report, tmp_path, verdict=html.Verdict("fail", ["Store S sent nothing."]))
+    assert "Store S sent nothing." in re.search('class="headline">(.*?)</p>', page, re.S)[1]

@@ -14,6 +14,7 @@ from robustframe.files.reading import read_files
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.report.listing import list_flags
 from robustframe.report.signoff import sign_off
+from tests.report.tables import weights
 
 AGENCY = Path(__file__).parents[3] / "shared" / "data" / "agency"
 
@@ -118,6 +119,18 @@ def test_the_amount_at_stake_stands_beside_the_total(engine):
     table = pd.DataFrame({"total": [10.0] * 98 + [100.0, 4.0]})
     audit = rf.check(engine.frame(table), "total").audit
     assert sign_off(audit, audit.flagged.rows)[0] == (
-        "At stake: 96, or 8.9% of the sum of total, 1,084. "
+        "At stake: 96, which is 8.9% of the sum of total (1,084). "
         "The flagged values are 90 above and 6 below what was expected."
     )
+
+
+def test_no_expected_value_or_range_is_negative_where_y_never_is():
+    line = listed(weights(), "weight", "length").lines[0]
+    assert (line.found, float(line.expected)) == ("5,000", 0)
+    assert "-" not in line.interval
+
+
+def test_the_likely_slip_is_named():
+    thrice, tenth = listed(stations(), "votes", "valid", order="amount", columns="all").sentences()
+    assert "slip" not in thrice
+    assert tenth.endswith("(likely slip: /10)")

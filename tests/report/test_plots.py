@@ -5,17 +5,15 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from matplotlib import dates, font_manager, rcParams
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import robustframe as rf
-from robustframe.columns.source import Source
-from robustframe.options import Options
-from robustframe.report.plots import draw_audited
+from robustframe.report import plots
 from tests.python_process import finish, start
+from tests.report.tables import stores, weights
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,11 +37,12 @@ def texts(figure):
     return {text.get_text() for text in figure.findobj(Text)}
 
 
-@pytest.mark.needs("eager")
+@pytest.mark.on_spark
 def test_the_fit_shows_what_the_audit_found(engine):
-    (axes,) = rf.plot(engine.frame(SAMPLE), "y", "x1").axes
+    table = SAMPLE.assign(name=[f"row {row}" for row in SAMPLE.index])
+    (axes,) = rf.plot(engine.frame(table), "y", "x1", label="name").axes
     audited = rf.audit(SAMPLE, "y", "x1").sort_values("x1")
-    assert_allclose(drawn(axes, "flagged"), SAMPLE.loc[SAMPLE["planted"], ["x1", "y"]])
+    assert_allclose(sorted(drawn(axes, "flagged").tolist()), audited.query("planted")[["x1", "y"]])
     assert_allclose(drawn(axes, "MM fit"), audited[["x1", "robust_fitted"]])
     x, y = drawn(axes, "least squares").T
     assert_allclose(y, np.polyval(np.polyfit(SAMPLE["x1"], SAMPLE["y"], 1), x))
@@ -101,14 +100,13 @@ def test_dates_are_dates_by_their_own_clock():
     assert "Feb" in texts(figure)
 
 
-def test_the_worst_groups_come_first_with_or_without_a_refit():
+def test_the_worst_groups_come_first():
     audited = rf.audit(VOTES, **ELECTION)
     groups = audited.groupby("municipality").agg(flags=("robust_outlier", "sum"), p=("robust_p_value", "min"))
     expected = groups.sort_values(["flags", "p"], ascending=[False, True]).index.tolist()
     figure = rf.plot(VOTES, **ELECTION)
     assert titles(figure) == expected[:9]
     assert figure.get_suptitle() == "The worst 9 of 30 groups"
-    assert titles(draw_audited(Source.of(pa.table(audited)), Options.parse(**ELECTION))) == expected[:6]
 
 
 @pytest.mark.parametrize(
@@ -225,3 +223,100 @@ def test_a_title_is_whole_and_clear_of_the_counts():
 
 def test_a_period_is_titled_as_pandas_shows_it():
     assert titles(rf.plot(SAMPLE.assign(m=pd.Period("2000-07")), "y", "x1", by="m")) == ["m 2000-07"]
+
+
+def wide(rows=300):
+    """Sizes from a thousand to a billion, and amounts in proportion."""
+    random = np.random.default_rng(0)
+    size = 10 ** random.uniform(3, 9, rows)
+    return pd.DataFrame({"size": size, "amount": 3 * size * random.lognormal(0, 0.1, rows)})
+
+
+def scales(figure):
+    return [(axes.get_xscale(), axes.get_yscale()) for axes in figure.axes]
+
+
+def test_values_that_span_orders_of_magnitude_get_logarithmic_axes():
+    table = wide()
+    table.loc[table["size"].idxmax(), "amount"] = 0.0
+    figure = rf.plot(table, "amount", "size", label="size")
+    assert scales(figure) == [("log", "log")]
+    assert any(text.endswith("(0)") for text in texts(figure))  # A zero stands at the edge.
+    assert scales(rf.plot(table, "amount", "size", kind="residuals")) == [("log", "linear")]
+    assert scales(rf.plot(SAMPLE, "y", "x1")) == [("linear", "linear")]
+
+
+def test_a_panel_with_negative_values_stays_linear_beside_logarithmic_ones():
+    table = pd.concat([wide().assign(k="a"), wide().assign(k="b", amount=lambda rows: -rows["amount"])])
+    assert [y for _, y in scales(rf.plot(table, "amount", "size", by="k", group=["a", "b"]))] == [
+        "log",
+        "linear",
+    ]
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(300, 0), (3_000, 0), (1e7, 0), (1, 123_456_789)])
+def test_ticks_of_large_numbers_do_not_overlap(factor, shift):
+    table = VOTES.assign(valid_votes=VOTES["valid_votes"] * factor + shift)
+    figure = rf.plot(table, **ELECTION, group=["M01", "M02", "M03"])
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        ticks = [tick for tick in axes.get_xticklabels() if low <= tick.get_position()[0] <= high]
+        assert len({tick.get_text() for tick in ticks}) == len(ticks) >= 1
+        assert not any(
+            a.get_window_extent().overlaps(b.get_window_extent()) for a, b in itertools.pairwise(ticks)
+        )
+
+
+def test_an_expected_value_is_never_drawn_below_zero_where_y_never_is():
+    (axes,) = rf.plot(weights(), "weight", "length").axes
+    assert rf.audit(weights(), "weight", "length")["robust_fitted"].min() < 0
+    assert drawn(axes, "MM fit")[:, 1].min() == 0
+
+
+def collection(axes, label):
+    (found,) = (each for each in axes.collections if each.get_label() == label)
+    return found
+
+
+def days_of(lines):
+    return [dates.num2date(segment[0, 0]).strftime("%F") for segment in lines.get_segments()]
+
+
+@pytest.mark.on_spark
+def test_a_series_is_drawn_with_its_band_flags_events_and_changes(engine):
+    table, model = stores(), {"y": "sales", "by": "store", "time": "day"}
+    (axes,) = rf.plot(engine.frame(table), **model, group="S1").axes
+    audited = rf.audit(table, **model, columns=["fitted", "lower", "upper"]).query("store == 'S1'")
+    assert_allclose(drawn(axes, "expected"), np.c_[dates.date2num(audited["day"]), audited["robust_fitted"]])
+    band = collection(axes, "99% of sound rows").get_paths()[0].vertices[:, 1]
+    assert_allclose([band.min(), band.max()], [audited["robust_lower"].min(), audited["robust_upper"].max()])
+    assert "2025-01-21" in {text.get_text()[:10] for text in axes.texts}
+    assert days_of(collection(axes, "event")) == ["2025-02-10"]
+    assert days_of(collection(axes, "lasting change")) == ["2025-03-12"]
+
+
+def test_rows_that_share_a_price_are_drawn_per_unit():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"day": pd.date_range("2025-01-01", periods=40).repeat(20)})
+    table["quantity"] = random.integers(1, 9, len(table))
+    table["total"] = 12.5 * table["quantity"] * random.normal(1, 0.01, len(table))
+    (axes,) = rf.plot(table, "total", "quantity", time="day").axes
+    assert axes.get_ylabel() == "total per quantity"
+    assert_allclose(drawn(axes, "expected")[:, 1], np.full(40, 12.5), rtol=0.02)
+    (axes,) = rf.plot(table.assign(total=table["total"] + 50), "total", "quantity", time="day").axes
+    assert axes.get_ylabel() == "total ÷ expected"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("rows", [0, 3, 200])
+def test_every_kind_is_drawn_over_time(kind, rows):
+    table = stores()[:rows].assign(day=lambda table: table["day"].mask(table.index == 1))
+    assert rf.plot(table, "sales", by="store", time="day", kind=kind).axes[-1].get_xlabel() == "day"
+
+
+def test_a_large_group_is_sampled_but_keeps_its_flags_and_counts(monkeypatch):
+    monkeypatch.setattr(plots, "_MOST_POINTS", 20)
+    figure = rf.plot(SAMPLE, "y", "x1")
+    assert len(drawn(figure.axes[0], "not flagged")) < 40
+    assert len(drawn(figure.axes[0], "flagged")) == SAMPLE["planted"].sum()
+    assert f"{SAMPLE['planted'].sum()} of 80 flagged" in texts(figure)

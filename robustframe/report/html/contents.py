@@ -1,30 +1,20 @@
-"""What a report shows, as plain data."""
+"""What a report is given: an audit, and what a check knows besides."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pyarrow as pa
 
-from robustframe.options import Options
-
-# The result columns that a report reads.
-REPORT_COLUMNS = ("fitted", "residual", "lower", "upper", "score", "p_value", "outlier", "status")
+from robustframe.hosts.table import Rows
+from robustframe.pipeline.audit import Audit
 
 
 class Verdict(NamedTuple):
     status: str  # "pass", "warn" or "fail"
     reasons: Sequence[str] = ()
-
-
-class Tally(NamedTuple):
-    """The rows of one group or batch."""
-
-    label: str
-    rows: int
-    checked: int
-    flagged: int
+    advice: Sequence[str] = ()
 
 
 class Run(NamedTuple):
@@ -37,31 +27,27 @@ class Run(NamedTuple):
     flagged: int
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What only the whole audited table can tell. Its size does not grow with the table's."""
+class Acceptance(NamedTuple):
+    """Somebody's word that the findings of a run were looked into."""
 
-    groups: int = 0
-    most_flagged: Sequence[Tally] = ()
-    least_checked: Sequence[Tally] = ()
-    batches: Sequence[Tally] = ()  # oldest first
-    plotted: pa.Table | None = None  # audited rows of the groups with the strongest flags
-    is_sample: bool = False  # whether a group was too large to plot whole
-    unusual: pa.Table | None = None  # as `Fit.unusual_groups` gives them; None where they were not sought
+    time: datetime.datetime
+    note: str
+    run_id: str
+    findings: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Report:
     name: str
-    options: Options
     time: datetime.datetime
-    status_counts: Mapping[str, int]
-    flagged: pa.Table  # strongest first and accepted last, with the model's columns and REPORT_COLUMNS
-    survey: Survey = field(default_factory=Survey)
+    audit: Audit
+    flagged: Rows  # those that count, with a check's columns "accepted" and "new" if it has them
+    order: str = "evidence"
     verdict: Verdict | None = None  # an audit that is no check has none
-    key: Sequence[str] = ()
-    batch: str | None = None
-    marks: Sequence[str] = ()  # a word for each flagged row, such as "new" or "accepted"; or none at all
+    key: Sequence[Hashable] = ()
+    batch: Hashable | None = None
+    loads: pa.Array | None = None  # the values of `batch`, oldest first
     runs: Sequence[Run] = ()  # oldest first
+    acceptances: Sequence[Acceptance] = ()  # likewise
     facts: Mapping[str, object] = field(default_factory=dict)  # such as the run id and what was learned
     notes: Sequence[str] = ()

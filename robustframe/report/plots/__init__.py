@@ -1,24 +1,64 @@
 """Pictures of an audit. Importing this package imports matplotlib, but never pyplot.
 
-`scenes` decides what is shown, as arrays; `figure` lays it out; `kinds` draws each panel.
+`scenes` reads what is shown into arrays; `figure` lays it out; `kinds` draws each panel.
 """
 
-from collections.abc import Hashable
+import numbers
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from robustframe.columns.source import Source
-from robustframe.options import Options
+from robustframe.hosts.table import ROW
+from robustframe.pipeline.audit import Audit
+from robustframe.report.plots import groups
 from robustframe.report.plots.figure import draw
-from robustframe.report.plots.kinds import KINDS
-from robustframe.report.plots.scenes import audited_scene
+from robustframe.report.plots.kinds import KINDS, Kind
+from robustframe.report.plots.scenes import DRAWN_COLUMNS, Scene, scene_of, with_least_squares
+from robustframe.report.tallies import Tallies, tally
+from robustframe.text import labels
+
+__all__ = ["DRAWN_COLUMNS", "KINDS", "plot_audit", "plot_groups"]
+
+# A larger group is drawn as its flagged rows and a sample: in a picture that was asked for, and on a page.
+_MOST_POINTS, _MOST_POINTS_ON_PAGE = 1_000_000, 20_000
+# Panels over time are wide, and so stand one above the other.
+_SERIES = 4
 
 
-def draw_audited(
-    source: Source, options: Options, *, label: Hashable | None = None, panels: int = 6
-) -> Figure:
-    """The worst groups among rows that are already audited, with no refit.
+def plot_audit(audit: Audit, kind: Kind, label: Hashable | None, group: Any) -> Figure:
+    """The picture of `rf.plot`."""
+    options, tallies, heading = audit.options, tally(audit, audit.options.by), ""
+    if group is not None:
+        chosen = groups.named(tallies.keys, options.by, group)
+    else:
+        chosen = tallies.worst_first[: kind.groups if options.time is None else _SERIES]
+        if len(chosen) < len(tallies.flagged):
+            heading = f"The worst {len(chosen)} of {len(tallies.flagged):,} groups"
+    naming = [name for name in (label, options.time) if name is not None][:1]
+    scene = with_least_squares(scene_of(audit, tallies.take(chosen), naming, _MOST_POINTS))
+    return draw(scene, kind, partial(_name, scene, naming), heading)
 
-    It reads the result columns fitted, outlier and p_value, and draws a band if there are lower and upper.
-    """
-    return draw(audited_scene(source, options, label, panels), KINDS["fit"])
+
+def _name(scene: Scene, naming: Sequence[Hashable], row: int) -> str:
+    """Without a label, a frame in memory names a row by its index or position."""
+    table = scene.audit.table
+    if naming or table.whole is None:
+        return labels(scene.cells(naming, row))
+    [position], index = scene.cells([ROW], row), getattr(table, "index", None)
+    entry = position if index is None else index[position]
+    if isinstance(entry, numbers.Integral):
+        return f"row {entry}"
+    return labels(entry if isinstance(entry, tuple) else [entry])
+
+
+def plot_groups(audit: Audit, shown: Tallies, naming: Sequence[Hashable]) -> Figure:
+    """The picture of a report, in which the columns `naming` name the flagged points."""
+    scene = scene_of(audit, shown, naming, _MOST_POINTS_ON_PAGE)
+
+    def name(row: int) -> str:
+        cells = scene.cells(naming, row)
+        return labels(cells) if naming == [audit.options.time] else groups.title(naming, cells)
+
+    return draw(scene, KINDS["fit"], name)

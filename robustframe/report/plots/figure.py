@@ -2,9 +2,10 @@
 
 import io
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib import dates, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,23 +14,36 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from robustframe.kernels.views import Floats
-from robustframe.report.plots import style
+from robustframe.report.plots import groups, over_time, style
 from robustframe.report.plots.abscissa import Abscissa, Meaning
+from robustframe.report.plots.axes import tick_dates, tick_numbers
 from robustframe.report.plots.kinds import Group, Kind
 from robustframe.report.plots.labels import place_labels
 from robustframe.report.plots.points import Marks
 from robustframe.report.plots.scenes import Scene
-from robustframe.report.plots.text import plain, show
+from robustframe.report.plots.text import plain
+from robustframe.report.tallies import Tally
+from robustframe.text import rounded
 
-# By the number of columns: a panel's width and height in inches, and the labels that it has room for.
-_PANELS = {1: (7.2, 4.4, 12), 2: (4.9, 3.1, 6), 3: (3.5, 2.6, 4)}
+# The name of a scene's row. One without a name tells its value.
+Namer = Callable[[int], str]
+
+
+class _Layout(NamedTuple):
+    across: int
+    width: float  # of a panel, in inches
+    height: float
+    labels: int  # that a panel has room for
+
+
+_GRIDS = {1: _Layout(1, 7.2, 4.4, 12), 2: _Layout(2, 4.9, 3.1, 6), 3: _Layout(3, 3.5, 2.6, 4)}
+# Time needs width, so up to this many series stand one above the other.
+_ONE_SERIES, _STACK, _MOST_STACKED = _Layout(1, 10.0, 3.8, 10), _Layout(1, 10.0, 2.1, 5), 6
 _LEGEND_INCHES, _PAD_INCHES = 0.6, 0.09
-# What the vertical axis takes of a panel's width, and the height of a line of text.
+# What the axes and titles take of a panel's width and height, and the height of a line of text.
 _MARGIN_INCHES, _LINE_INCHES = 0.9, 0.18
 _LETTERS_PER_INCH = 11
-# The days since 1970 that Python's dates can hold.
-_FIRST_DAY, _LAST_DAY = -719_162.0, 2_932_896.0
+_POINTS = ("not flagged", "not checked", "flagged earlier", "flagged")
 
 
 class Picture(Figure):
@@ -41,36 +55,36 @@ class Picture(Figure):
         return buffer.getvalue()
 
 
-def draw(scene: Scene, kind: Kind) -> Figure:
-    count = len(scene.panels) * len(kind.views)
-    across = 2 if len(kind.views) == 2 or count == 4 else min(count, 3)
-    down, (width, height, room) = math.ceil(count / across), _PANELS[across]
-    size = (width * across, height * down + _LEGEND_INCHES)
-    figure = Picture(
-        size, dpi=110, facecolor="white", layout=ConstrainedLayoutEngine(h_pad=_PAD_INCHES, w_pad=_PAD_INCHES)
-    )
+def draw(scene: Scene, kind: Kind, name: Namer, heading: str = "") -> Figure:
+    abscissa, response, views = kind.abscissa(scene), scene.audit.plan.terms.label, kind.views
+    if abscissa.meaning is Meaning.TIME:
+        scene, response = over_time.comparable(scene)
+    count = len(scene.panels) * len(views)
+    across, width, height, room = _layout(count, len(views), abscissa)
+    down = math.ceil(count / across)
+    engine = ConstrainedLayoutEngine(h_pad=_PAD_INCHES, w_pad=_PAD_INCHES)
+    figure = Picture((width * across, height * down + _LEGEND_INCHES), 110, facecolor="white", layout=engine)
     FigureCanvasAgg(figure)
 
-    abscissa, labelled = kind.abscissa(scene), []
+    shown = [Group(scene, panel, abscissa) for panel in scene.panels]
+    log_axes, labelled = [view.log_axes(shown) for view in views], []
     for j in range(count):
-        panel, view = scene.panels[j // len(kind.views)], kind.views[j % len(kind.views)]
-        columns = {name: values[panel.rows] for name, values in scene.columns.items()}
-        axes = figure.add_subplot(down, across, j + 1)
-        style.dress(axes)
+        at, side = divmod(j, len(views))
+        panel, view = scene.panels[at], views[side]
+        x_scale, y_scale = ("log" if is_log else "linear" for is_log in log_axes[side][at])
+        axes = figure.add_subplot(down, across, j + 1, xscale=x_scale, yscale=y_scale)
         with np.errstate(all="ignore"):
-            marks = view.draw(
-                axes, Group(abscissa.values[panel.rows], abscissa.meaning, columns, scene.options)
-            )
-        _mark_axis(axes, abscissa, width)
-        _entitle(axes, panel.title, columns["outlier"], width)
+            marks = view.draw(axes, shown[at])
+        style.dress(axes)
+        _tick(axes, abscissa, width, height)
+        _entitle(axes, groups.title(scene.audit.options.by, panel.key), panel.tally, width)
         if j + across >= count:
             axes.xaxis.label.set(**plain(abscissa.label, int(_LETTERS_PER_INCH * width)))
-        if j % across < len(kind.views):
-            axes.yaxis.label.set(
-                **plain(view.label.format(scene.terms.label), int(_LETTERS_PER_INCH * height))
-            )
-        labelled.append((axes, marks, _texts(scene, abscissa, panel.rows, marks, room)))
-    _explain(figure, scene)
+        if j % across < len(views):
+            axes.yaxis.label.set(**plain(view.label.format(response), int(_LETTERS_PER_INCH * height)))
+        texts = [_text(shown[at], marks, point, name) for point in marks.notable[:room]]
+        labelled.append((axes, marks, texts))
+    _explain(figure, heading)
 
     # Labels are placed for the panels' final size, so the layout is settled first and then left alone.
     figure.draw_without_rendering()
@@ -80,41 +94,40 @@ def draw(scene: Scene, kind: Kind) -> Figure:
     return figure
 
 
-def _texts(scene: Scene, abscissa: Abscissa, rows: slice, marks: Marks, room: int) -> list[str]:
+def _layout(count: int, views: int, abscissa: Abscissa) -> _Layout:
+    if views == 1 and abscissa.meaning is Meaning.TIME:
+        return _ONE_SERIES if count == 1 else _STACK if count <= _MOST_STACKED else _GRIDS[2]
+    return _GRIDS[2 if views == 2 or count == 4 else min(count, 3)]
+
+
+def _text(group: Group, marks: Marks, point: int, name: Namer) -> str:
     """A point at the edge also tells its value, which the axis cannot."""
-    texts = []
-    for row in marks.notable[:room]:
-        text, value = scene.name(int(scene.positions[rows][row])), show(float(scene.columns["y"][rows][row]))
-        if marks.far_y[row] and text != value:
-            text += f" ({value})"
-        elif marks.far_x[row]:
-            text += f" (at {abscissa.show(float(abscissa.values[rows][row]))})"
-        texts.append(text)
-    return texts
+    text, value = name(group.panel.rows.start + point), rounded(group.columns["y"][point], 6)
+    if text and marks.far_y[point]:
+        return f"{text} ({value})"
+    return (
+        f"{text or value} (at {group.meaning.show(group.x[point])})" if marks.far_x[point] else text or value
+    )
 
 
-def _mark_axis(axes: Axes, abscissa: Abscissa, width: float) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        low, high = axis.get_view_interval()
-        # Below these are years, which take no comma; above them matplotlib's powers of ten are shorter.
-        if 1e4 <= max(-low, high) < 1e7 and high - low > 20:
-            axis.set_major_formatter(lambda value, _: f"{value:,.0f}".replace("-", "−"))
-    if abscissa.meaning is Meaning.ROW:
-        axes.xaxis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
-    elif abscissa.meaning is Meaning.DATE:
-        axes.set_xlim(*np.clip(axes.get_xlim(), _FIRST_DAY, _LAST_DAY))
-        locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=max(int(1.3 * width), 7))  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC"))  # type: ignore[no-untyped-call]
+def _tick(axes: Axes, abscissa: Abscissa, width: float, height: float) -> None:
+    tick_numbers(axes.yaxis, height - _MARGIN_INCHES / 2)
+    if abscissa.meaning.is_date:
+        tick_dates(axes.xaxis, width)
+    else:
+        tick_numbers(axes.xaxis, width - _MARGIN_INCHES, whole=abscissa.meaning is Meaning.ROW)
 
 
-def _entitle(axes: Axes, title: str, outlier: Floats, width: float) -> None:
-    flagged, unchecked = np.count_nonzero(outlier == 1), np.count_nonzero(np.isnan(outlier))
-    tally = f"{flagged:,} of {len(outlier) - unchecked:,} flagged"
-    if unchecked == len(outlier):
-        tally = "no row could be checked"
-    elif unchecked:
-        tally += f", {unchecked:,} not checked"
+def _entitle(axes: Axes, title: str, counts: Tally, width: float) -> None:
+    tally = f"{counts.flagged:,} of {counts.checked:,} flagged"
+    if not counts.checked:
+        tally = (
+            f"{counts.flagged:,} flagged, too sparse to judge"
+            if counts.flagged
+            else "no row could be checked"
+        )
+    elif counts.checked < counts.rows:
+        tally += f", {counts.rows - counts.checked:,} not checked"
     heading = axes.set_title("", loc="left", fontsize=11, color=style.INK)
     room = int(_LETTERS_PER_INCH * (width - _MARGIN_INCHES))
     heading.set(**plain(title, room))
@@ -125,17 +138,16 @@ def _entitle(axes: Axes, title: str, outlier: Floats, width: float) -> None:
         )
 
 
-def _explain(figure: Figure, scene: Scene) -> None:
+def _explain(figure: Figure, heading: str) -> None:
     entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
         entries.update(zip(names, handles, strict=True))
     if entries:
-        names = sorted(entries, key=lambda name: name in ("not flagged", "not checked", "flagged"))
+        names = sorted(entries, key=lambda name: _POINTS.index(name) if name in _POINTS else -1)
         handles = [entries[name] for name in names]
         legend = figure.legend(handles, names, loc="outside lower center", ncols=len(names), **style.LEGEND)
         for handle in legend.findobj(lambda artist: isinstance(artist, Line2D)):
             handle.set(alpha=1, markersize=6)
-    if scene.omitted:
-        heading = f"The worst {len(scene.panels)} of {len(scene.panels) + scene.omitted:,} groups"
+    if heading:
         figure.suptitle(heading, x=0.01, ha="left", fontsize=12, fontweight="bold", color=style.INK)

@@ -1,17 +1,17 @@
 """The kinds of picture. Each draws one group on its axes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from robustframe.kernels.views import Floats, Ints
-from robustframe.options import Options
-from robustframe.report.plots import style
+from robustframe.report.plots import over_time, style
 from robustframe.report.plots.abscissa import Abscissa, Meaning, by_fitted, by_predictor, by_row
-from robustframe.report.plots.points import Marks, limits, scatter
-from robustframe.report.plots.scenes import Scene
+from robustframe.report.plots.axes import limits, log_panels
+from robustframe.report.plots.points import Marks, scatter
+from robustframe.report.plots.scenes import FLAGGED, FLAGGED_EARLIER, SOUND, Panel, Scene
 
 _METHOD_NAMES = {"mm": "MM fit", "s": "S fit", "fuzzy": "minimax fit", "ols": "least squares"}
 # A curve through so many rows looks smooth.
@@ -23,16 +23,19 @@ _LABEL_ROOM = 0.1
 _TALLEST = 3
 
 
-class Group(NamedTuple):
-    x: Floats
-    meaning: Meaning
-    columns: Mapping[str, Floats]
-    options: Options
+class Group:
+    """The part of a scene that one panel shows."""
+
+    def __init__(self, scene: Scene, panel: Panel, abscissa: Abscissa) -> None:
+        self.scene, self.panel, self.options = scene, panel, scene.audit.options
+        self.x, self.meaning = abscissa.values[panel.rows], abscissa.meaning
+        self.columns = {name: values[panel.rows] for name, values in scene.columns.items()}
+        self.flagged = self.columns["outlier"] > SOUND
 
     @property
     def suspects(self) -> Ints:
-        """The flagged rows, strongest evidence first."""
-        flagged = np.flatnonzero(self.columns["outlier"] == 1)
+        """The flagged rows that count, strongest evidence first."""
+        flagged = np.flatnonzero(self.columns["outlier"] == FLAGGED)
         gaps = np.abs(self.columns["y"][flagged] - self.columns["fitted"][flagged])
         return flagged[np.lexsort((-gaps, self.columns["p_value"][flagged]))]
 
@@ -42,6 +45,14 @@ class View(NamedTuple):
 
     label: str  # of the vertical axis, with {} for the name of y
     draw: Callable[[Axes, Group], Marks]
+    may_be_log: str = ""  # "x", "y" or both
+
+    def log_axes(self, groups: Sequence[Group]) -> list[tuple[bool, bool]]:
+        """For each panel, whether its horizontal and its vertical axis are logarithmic."""
+        is_amount, nothing = groups[0].meaning in (Meaning.NUMBER, Meaning.FITTED), np.empty(0)
+        x = [each.x[~each.flagged] if is_amount and "x" in self.may_be_log else nothing for each in groups]
+        y = [each.columns["y"][~each.flagged] if "y" in self.may_be_log else nothing for each in groups]
+        return list(zip(log_panels(x, any(log_panels(y))), log_panels(y, any(log_panels(x))), strict=True))
 
 
 class Kind(NamedTuple):
@@ -54,7 +65,7 @@ class Kind(NamedTuple):
 def _fit(axes: Axes, group: Group) -> Marks:
     marks, along = _around_line(axes, group, np.zeros(len(group.x)))
     rival = group.columns.get("least_squares")
-    if rival is not None and group.meaning is not Meaning.FITTED and group.options.method != "ols":
+    if rival is not None and group.meaning is not Meaning.FITTED:
         axes.plot(*_curve(axes, group.x[along], rival[along]), label="least squares", **style.RIVAL)
     return marks
 
@@ -65,30 +76,40 @@ def _residuals(axes: Axes, group: Group) -> Marks:
 
 def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]:
     """Points, line and band, measured from `origin`; and the rows through which the line is drawn."""
-    columns = group.columns
-    y, line, flagged = columns["y"] - origin, columns["fitted"] - origin, columns["outlier"] == 1
-    left, right = axes.set_xlim(limits(group.x, flagged))
+    columns, is_series = group.columns, group.meaning is Meaning.TIME
+    y, line = columns["y"] - origin, columns["fitted"] - origin
+    left, right = axes.set_xlim(limits(axes.xaxis, group.x, group.flagged & (not is_series)))
     rows = np.flatnonzero(np.isfinite(line) & (group.x >= left) & (group.x <= right))
     rows = rows[group.x[rows].argsort()]
-    along = _spaced(group.x, rows)
+    along = _one_for_each_time(group, rows) if is_series else _spaced(group.x, rows)
     edges = [line[along] + offset for offset in _band(group, rows, along)]
-    axes.set_ylim(limits(y, flagged, np.r_[line[along], *edges], _LABEL_ROOM))
+    current = np.where(columns["outlier"] == FLAGGED_EARLIER, np.nan, y)
+    axes.set_ylim(limits(axes.yaxis, current, group.flagged, np.r_[line[along], *edges], _LABEL_ROOM))
 
     if len(along):
-        axes.plot(
-            *_curve(axes, group.x[along], line[along]),
-            label=_METHOD_NAMES[group.options.method],
-            **style.LINE,
+        name, look = (
+            ("expected", style.SERIES) if is_series else (_METHOD_NAMES[group.options.method], style.LINE)
         )
+        axes.plot(*_curve(axes, group.x[along], line[along]), label=name, **look)
     if edges:
         (x, lower), (_, upper) = (_curve(axes, group.x[along], edge) for edge in edges)
-        name = (
-            "envelopes" if "envelope" in columns else f"{100 * (1 - group.options.alpha):.6g}% of sound rows"
+        share = f"{100 * (1 - group.options.alpha):.6g}% of sound rows"
+        axes.fill_between(
+            x, lower, upper, label="envelopes" if "envelope" in columns else share, **style.BAND
         )
-        axes.fill_between(x, lower, upper, label=name, **style.BAND)
         if "envelope" in columns:
             axes.plot(x, np.c_[lower, upper], **style.ENVELOPE)
+    if is_series:
+        over_time.mark_findings(axes, group.scene, group.panel)
     return scatter(axes, group.x, y, columns["outlier"], group.suspects), along
+
+
+def _one_for_each_time(group: Group, rows: Ints) -> Ints:
+    """Of the rows at each time, the one whose range has the middle width."""
+    slots = over_time.slots(group.scene)[group.panel.rows][rows]
+    order = np.lexsort(((group.columns["upper"] - group.columns["lower"])[rows], slots))
+    _, starts, counts = np.unique(slots[order], return_index=True, return_counts=True)
+    return np.asarray(rows[order[starts + counts // 2]])
 
 
 def _spaced(x: Floats, rows: Ints) -> Ints:
@@ -110,9 +131,11 @@ def _band(group: Group, rows: Ints, along: Ints) -> list[Floats]:
     if "envelope" in columns:
         offsets = [-columns["envelope"], columns["envelope"]]
     else:
-        offsets = [columns[name] - columns["fitted"] for name in ("lower", "upper") if name in columns]
+        offsets = [columns[name] - columns["fitted"] for name in ("lower", "upper")]
+    if group.meaning is Meaning.TIME:
+        return [offset[along] for offset in offsets] if len(along) else []
     # With weights each row has a range of its own, and no one band would be true.
-    if len(offsets) < 2 or group.options.weights is not None:
+    if group.options.weights is not None:
         return []
     rows = rows[np.isfinite(offsets[0][rows] + offsets[1][rows])]
     if not len(rows):
@@ -139,9 +162,11 @@ def _distances(name: str) -> Callable[[Axes, Group], Marks]:
     def draw(axes: Axes, group: Group) -> Marks:
         distance, outlier = group.columns[name], group.columns["outlier"]
         top = np.max(distance, where=np.isfinite(distance), initial=0.0) or 1.0
-        axes.set(xlim=limits(group.x, np.zeros(len(distance), bool)), ylim=(-0.04 * top, 1.1 * top))
+        axes.set(
+            xlim=limits(axes.xaxis, group.x, np.zeros(len(distance), bool)), ylim=(-0.04 * top, 1.1 * top)
+        )
         tallest = np.argsort(-distance)[:_CURVE_POINTS]
-        colours = np.where(outlier[tallest] == 1, style.VERMILION, style.SLATE).tolist()
+        colours = np.where(outlier[tallest] == FLAGGED, style.VERMILION, style.SLATE).tolist()
         axes.vlines(group.x[tallest], 0, distance[tallest], colors=colours, linewidth=0.9, alpha=0.55)
         notable = np.union1d(group.suspects, tallest[:_TALLEST][distance[tallest[:_TALLEST]] > 0.2 * top])
         return scatter(
@@ -151,26 +176,16 @@ def _distances(name: str) -> Callable[[Axes, Group], Marks]:
     return draw
 
 
-def _along_predictor(scene: Scene) -> Abscissa:
-    return by_predictor(scene.source, scene.terms, scene.positions, scene.columns["fitted"])
-
-
-def _along_fitted(scene: Scene) -> Abscissa:
-    return (
-        by_fitted(scene.terms, scene.columns["fitted"]) if scene.terms.x_columns else by_row(scene.positions)
-    )
-
-
 KINDS = {
-    "fit": Kind([View("{}", _fit)], _along_predictor, 9),
+    "fit": Kind([View("{}", _fit, "xy")], by_predictor, 9),
     "cooks": Kind(
         [
             View("fuzzy Cook's distance", _distances("fuzzy_cooks_d")),
             View("Cook's distance", _distances("cooks_d")),
         ],
-        lambda scene: by_row(scene.positions),
+        by_row,
         4,
         ("fuzzy_cooks_d", "cooks_d"),
     ),
-    "residuals": Kind([View("residual of {}", _residuals)], _along_fitted, 9),
+    "residuals": Kind([View("residual of {}", _residuals, "x")], by_fitted, 9),
 }

@@ -1,37 +1,40 @@
-"""What a picture shows, as arrays: from a table that is audited here, or from one that already was."""
+"""What a picture shows: the rows of a few groups, read from an audit into arrays."""
 
 import dataclasses
-import numbers
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from robustframe.columns.keys import Grouping
-from robustframe.columns.source import OWN, Source
-from robustframe.columns.terms import Terms, learn_terms
-from robustframe.columns.values import python_values, take, to_floats
+from robustframe.columns.keys import match
+from robustframe.columns.source import Source
+from robustframe.columns.times import read_times
+from robustframe.columns.values import python_values, read_marks, to_floats
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
 from robustframe.engine.status import Status
-from robustframe.hosts.table import Table
+from robustframe.hosts.table import ROW
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
-from robustframe.pipeline.audit import run
-from robustframe.pipeline.findings import require_results
-from robustframe.pipeline.plan import KeyedModels, Learned, Piece, Plan
+from robustframe.pipeline.audit import Audit
+from robustframe.pipeline.plan import KeyedModels, Learned
 from robustframe.pipeline.scoring import models_of, score
-from robustframe.report.plots import groups
-from robustframe.report.plots.text import show
+from robustframe.report.amounts import within_sign
+from robustframe.report.tallies import Tallies, Tally, counting, judged_column
 
-# The name of the row at a position in the table.
-Namer = Callable[[int], str]
-
-_EVIDENCE = ("fitted", "p_value", "outlier")
+# The result columns that every picture reads.
+DRAWN_COLUMNS = ("fitted", "lower", "upper", "p_value", "outlier", "status")
+# The values of a scene's column "outlier", beside NaN for a row that was not checked.
+SOUND, FLAGGED, FLAGGED_EARLIER = 0.0, 1.0, 2.0
+# A check over time shows so many steps of history, which leaves the judged rows room to be seen.
+_HISTORY_STEPS = 120
 
 
 class Panel(NamedTuple):
-    title: str
+    key: tuple[Any, ...]
+    tally: Tally
     rows: slice  # of the scene's
 
 
@@ -39,105 +42,115 @@ class Panel(NamedTuple):
 class Scene:
     """The rows of the groups that are shown, one group after another."""
 
-    source: Source
-    terms: Terms
-    options: Options
-    positions: Ints  # in the table
-    # Result columns by their names, with outlier as 1, 0 or NaN; and y, least_squares and envelope.
-    columns: dict[str, Floats]
+    audit: Audit
+    source: Source  # with the columns that the model reads, and ROW
+    columns: dict[str, Floats]  # result columns by their names; and y, and perhaps least_squares and envelope
     panels: list[Panel]
-    omitted: int  # the groups that were left out for being less bad
-    name: Namer
+
+    def cells(self, names: Sequence[Hashable], row: int) -> list[Any]:
+        return [python_values(self.source.column(name).slice(row, 1))[0] for name in names]
 
 
-def namer(source: Source, label: Hashable) -> Namer:
-    column = source.column(label, "label")
-    return lambda position: show(python_values(column.slice(position, 1))[0])
+def scene_of(audit: Audit, shown: Tallies, naming: Sequence[Hashable], most: int) -> Scene:
+    """With the columns `naming`. Of a group of over `most` rows it holds the flags and a sample."""
+    options = audit.options
+    drawn = [name for name in options.columns if name not in ("status", "slip")]
+    names = [*audit.plan.names, *naming, *(options.prefix + name for name in drawn)]
+    source, offsets = _fetch(audit, shown, [*dict.fromkeys(names), *judged_column(audit), ROW], most)
 
+    columns = {name: to_floats(source.column(options.prefix + name)) for name in drawn}
+    earlier = (columns["outlier"] == FLAGGED) & ~counting(source, judged_column(audit))
+    columns["outlier"] = np.where(earlier, FLAGGED_EARLIER, columns["outlier"])
+    columns["y"] = audit.plan.terms.response(source)
+    columns["fitted"] = within_sign(columns["fitted"], columns["lower"], columns["upper"])
+    columns |= _band(audit, source) if options.time is None else {}
 
-def index_namer(index: Any) -> Namer:
-    def name(position: int) -> str:
-        entry = index[position]
-        if isinstance(entry, numbers.Integral):
-            return f"row {entry}"
-        return ", ".join(map(show, entry if isinstance(entry, tuple) else [entry]))
-
-    return name
-
-
-def fitted_scene(
-    table: Table, options: Options, wanted: Sequence[str], name: Namer, group: Any, panels: int
-) -> Scene:
-    """The whole table is audited, since a group's flags depend on what is learned from the others."""
-    options = dataclasses.replace(options, columns=(*_EVIDENCE, *wanted), prefix=OWN + "plot ")
-    grouping = table.layout.grouping(options.by)
-    chosen = None if group is None else groups.named(grouping, options.by, group)
-    audit = run(table, options, keep=True)
-    source, plan = audit.table.layout, audit.plan
-    columns = {name: to_floats(source.column(options.prefix + name)) for name in options.columns}
-    columns["y"] = plan.terms.response(source)
-    scene = _select(source, plan.terms, options, grouping, columns, name, chosen, panels)
-    assert audit.groups is not None
-    shown, fitted = plan.read(scene.source), KeyedModels(audit.groups.keys, audit.groups.fits.models)
-    extras = _band(plan, fitted, shown) | {"least_squares": _least_squares(plan, shown)}
-    return dataclasses.replace(scene, columns=scene.columns | extras)
-
-
-def audited_scene(source: Source, options: Options, label: Hashable | None, panels: int) -> Scene:
-    require_results(source.names, options.prefix, _EVIDENCE)
-    terms = learn_terms(source, options)
-    columns = {
-        name: to_floats(source.column(options.prefix + name, "prefix"))
-        for name in (*_EVIDENCE, "lower", "upper")
-        if options.prefix + name in source.names
-    }
-    y = columns["y"] = terms.response(source)
-    name = (lambda position: show(float(y[position]))) if label is None else namer(source, label)
-    return _select(source, terms, options, source.grouping(options.by), columns, name, None, panels)
-
-
-def _select(
-    source: Source,
-    terms: Terms,
-    options: Options,
-    grouping: Grouping,
-    columns: dict[str, Floats],
-    name: Namer,
-    chosen: Ints | None,
-    limit: int,
-) -> Scene:
-    omitted = max(grouping.count - limit, 0) if chosen is None else 0
-    if chosen is None:
-        chosen = groups.worst(grouping, columns["outlier"] == 1, columns["p_value"], limit)
-    shown = grouping.groups.take(chosen)
+    keys = list(map(python_values, shown.keys))
     panels = [
-        Panel(groups.title(grouping, options.by, group), slice(*shown.offsets[j : j + 2]))
-        for j, group in enumerate(chosen)
+        Panel(tuple(key[at] for key in keys), tally, slice(*offsets[at : at + 2]))
+        for at, tally in enumerate(shown.listed())
     ]
-
-    rows = Source(source.names, len(shown.order), lambda name: take(source.column(name, "x"), shown.order))
-    columns = {key: values[shown.order] for key, values in columns.items()}
-    return Scene(rows, terms, options, shown.order, columns, panels or [Panel("", slice(0))], omitted, name)
+    return Scene(audit, source, columns, panels or [Panel((), Tally("", 0, 0, 0, ""), slice(0))])
 
 
-def _band(plan: Plan, fitted: KeyedModels, shown: Piece) -> dict[str, Floats]:
+def _fetch(audit: Audit, shown: Tallies, names: Sequence[Hashable], most: int) -> tuple[Source, Ints]:
+    """The rows to draw, group by group, and where each group begins."""
+    count = len(shown.flagged)
+    panel_of = partial(_panel_of, audit.options, shown.keys, _earliest(audit))
+    sizes = np.sum(audit.table.fold(audit.plan.names, partial(_sizes, panel_of, count)), axis=0)
+    shares = np.r_[most / np.maximum(sizes, 1), 0.0]
+    rows = Source.concatenate(
+        audit.table.fold(names, partial(_sampled, audit.options, names, panel_of, shares))
+    )
+    panels = panel_of(rows)
+    order = np.argsort(panels, kind="stable")
+    return rows.take(order, names), panels[order].searchsorted(np.arange(count + 1))
+
+
+def _panel_of(options: Options, keys: list[pa.Array], earliest: float | None, source: Source) -> Ints:
+    """The panel in which each row belongs, or −1."""
+    grouping = source.grouping(options.by)
+    panels = match(keys, grouping.keys, options.by, grouping.count)[grouping.codes]
+    if earliest is not None:
+        panels[read_times(source.column(options.time), options.time) < earliest] = -1
+    return panels
+
+
+def _sizes(panel_of: Callable[[Source], Ints], count: int, source: Source) -> Ints:
+    return np.bincount(panel_of(source) + 1, minlength=count + 1)[1:]
+
+
+def _sampled(
+    options: Options,
+    names: Sequence[Hashable],
+    panel_of: Callable[[Source], Ints],
+    shares: Floats,
+    source: Source,
+) -> Source:
+    panels = panel_of(source)
+    sampled = np.random.default_rng(options.seed).random(source.length) < shares[panels]
+    flagged = read_marks(source.column(options.prefix + "outlier"), "outlier")
+    return source.take(np.flatnonzero((panels >= 0) & (sampled | flagged)), names)
+
+
+def _earliest(audit: Audit) -> float | None:
+    """The first time that is shown, where a check judges some times of a series."""
+    timing, time, only = audit.plan.learned.time, audit.options.time, judged_column(audit)
+    if timing is None or not only:
+        return None
+    first = min(audit.table.fold([time, *only], partial(_first_judged, time, only)))
+    return first - _HISTORY_STEPS * timing.grid.step if first < np.inf else None
+
+
+def _first_judged(time: Hashable, only: Sequence[str], source: Source) -> float:
+    return float(
+        np.fmin.reduce(read_times(source.column(time), time)[counting(source, only)], initial=np.inf)
+    )
+
+
+def _band(audit: Audit, source: Source) -> dict[str, Floats]:
     """The range for a new row at each place. Fitted rows' own ranges vary with their weights."""
-    options = plan.options
-    results = Results(shown.source.length, ("lower", "upper", "relative_noise"), options)
-    score(dataclasses.replace(plan, fitted=fitted), shown, results)
+    assert audit.groups is not None
+    options, fitted = audit.plan.options, KeyedModels(audit.groups.keys, audit.groups.fits.models)
+    plan = dataclasses.replace(audit.plan, fitted=fitted, judged=None)
+    piece, results = plan.read(source), Results(source.length, ("lower", "upper", "relative_noise"), options)
+    score(plan, piece, results)
     relative = results.columns.pop("relative_noise")
     if options.method != "fuzzy":
         return results.columns
-    envelope = fitted.models.envelope[models_of(fitted, shown.grouping, options.by)]
-    return {
-        "envelope": np.where(
-            results.status == Status.OK, envelope * (relative if options.refit else 1.0), np.nan
-        )
-    }
+    envelope = fitted.models.envelope[models_of(fitted, piece.grouping, options.by)]
+    envelope *= relative if options.refit else 1.0
+    return {"envelope": np.where(results.status == Status.OK, envelope, np.nan)}
 
 
-def _least_squares(plan: Plan, shown: Piece) -> Floats:
+def with_least_squares(scene: Scene) -> Scene:
+    """With the line of least squares through the rows that are shown, for the robust one to stand against."""
+    plan = scene.audit.plan
+    if plan.options.time is not None or plan.options.method == "ols":
+        return scene
     options = dataclasses.replace(plan.options, method="ols")
-    results = Results(shown.source.length, ("fitted",), options)
-    score(dataclasses.replace(plan, options=options, learned=Learned(Noise())), shown, results)
-    return results.columns["fitted"]
+    results = Results(scene.source.length, ("fitted",), options)
+    score(
+        dataclasses.replace(plan, options=options, learned=Learned(Noise())), plan.read(scene.source), results
+    )
+    return dataclasses.replace(scene, columns=scene.columns | {"least_squares": results.columns["fitted"]})

@@ -18,14 +18,6 @@ def plain(text: str, width: int) -> dict[str, Any]:
     return {"text": line, "parse_math": False, "usetex": False, "fontfamily": _families(line)}
 
 
-def show(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
-    if isinstance(value, dict):  # Arrow holds an interval of pandas.cut as its two ends.
-        return " to ".join(map(show, value.values()))
-    return "null" if value is None else str(value).removesuffix(" 00:00:00")
-
-
 def _families(text: str) -> list[str]:
     """The user's font, and after it whichever installed ones supply the letters that it lacks."""
     families = list(rcParams["font.family"])

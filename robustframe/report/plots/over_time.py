@@ -1,0 +1,85 @@
+"""What only a picture over time has: values that can be compared across rows, events and changes."""
+
+import dataclasses
+import datetime
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from robustframe.columns.times import read_times
+from robustframe.engine.series.findings import describe_factor
+from robustframe.kernels.views import Floats, Ints
+from robustframe.report.plots import style
+from robustframe.report.plots.scenes import Panel, Scene
+
+_DAY = datetime.timedelta(days=1)
+_EPOCH = datetime.datetime(1970, 1, 1)
+# With more rows than this at each time, a line through their expected values would only trace their x.
+_ROWS_PER_TIME = 1.5
+# The rows of a time share a rate, such as a price, if few of their expected values are this far off it.
+_ONE_RATE, _OFF_RATE = 0.01, 0.25
+# More factors than this in a panel would be written over each other.
+_NAMED_CHANGES = 6
+
+
+def days(scene: Scene) -> Floats:
+    """The time of each row, in days since 1970."""
+    time = scene.audit.options.time
+    return read_times(scene.source.column(time), time) / _DAY.total_seconds()
+
+
+def slots(scene: Scene) -> Ints:
+    """The step of the model's grid in which each row lies."""
+    timing = scene.audit.plan.learned.time
+    assert timing is not None
+    return timing.grid.slots(np.nan_to_num(days(scene)) * _DAY.total_seconds())
+
+
+def comparable(scene: Scene) -> tuple[Scene, str]:
+    """A scene in which the rows of one time have one expected value, and the label of its vertical axis."""
+    terms, fitted = scene.audit.plan.terms, scene.columns["fitted"]
+    codes = scene.source.grouping(scene.audit.options.by).codes
+    _, first, cell = np.unique(
+        slots(scene) * len(scene.panels) + codes, return_index=True, return_inverse=True
+    )
+    if not terms.x_columns or len(cell) <= _ROWS_PER_TIME * len(first):
+        return scene, terms.label
+    predictors = terms.predictors(scene.source)
+    origin, unit, name = fitted, np.ones_like(fitted), f"{terms.label} − expected"
+    if not (fitted <= 0).any():
+        origin, unit, name = np.zeros_like(fitted), fitted, f"{terms.label} ÷ expected"
+        if len(predictors) == 1 and predictors[0].dummies is None and not (predictors[0].values <= 0).any():
+            rates = fitted / predictors[0].values
+            if np.mean(np.abs(rates / rates[first][cell] - 1) > _ONE_RATE) < _OFF_RATE:
+                unit, name = predictors[0].values, f"{terms.label} per {terms.names[-1]}"
+    scaled = {each: (scene.columns[each] - origin) / unit for each in ("y", "fitted", "lower", "upper")}
+    return dataclasses.replace(scene, columns=scene.columns | scaled), name
+
+
+def mark_findings(axes: Axes, scene: Scene, panel: Panel) -> None:
+    """A stripe for each event, and a line where a lasting change of this group began."""
+    left, right = axes.get_xlim()
+    place = axes.get_xaxis_transform()
+    if events := [day for event in scene.audit.events if left <= (day := _day(event.time)) <= right]:
+        width = np.interp(len(events), [5, 50], [3.5, 1.0])  # Many stripes would hide the series.
+        axes.vlines(events, 0, 1, transform=place, label="event", linewidth=width, **style.EVENT)
+    changes = [(day, factor) for day, factor in _changes(scene, panel) if left <= day <= right]
+    if changes:
+        axes.vlines(
+            [day for day, _ in changes], 0, 1, transform=place, label="lasting change", **style.CHANGE
+        )
+    for day, factor in changes if len(changes) <= _NAMED_CHANGES else ():
+        if factor < math.inf:
+            axes.text(day, 0.99, describe_factor(factor) + " ", transform=place, **style.CHANGE_TEXT)
+
+
+def _changes(scene: Scene, panel: Panel) -> Iterator[tuple[float, float]]:
+    for change in scene.audit.changes:
+        if change.group is None or change.group == panel.key:
+            yield _day(change.since), change.factor
+
+
+def _day(time: datetime.datetime) -> float:
+    return (time - _EPOCH) / _DAY
