@@ -108,12 +108,20 @@ class CheckResult(Generic[Frame]):
         return self.frame
 
     def write_report(
-        self, path: str | os.PathLike[str], *, notes: Sequence[str] = (), verdict: bool = True
+        self,
+        path: str | os.PathLike[str],
+        *,
+        notes: Sequence[str] = (),
+        verdict: bool = True,
+        order: str = "evidence",
     ) -> None:
-        """Write one HTML file. `notes` are shown in it; without `verdict` it reads as a plain audit."""
+        """Write one HTML file. `notes` are shown in it; without `verdict` it reads as a plain audit.
+
+        `order` is that of its rows: "evidence" or "amount".
+        """
         from robustframe.checks.reporting import write_report  # Most checks write none.
 
-        write_report(self, path, notes, verdict)
+        write_report(self, path, notes, verdict, order)
 
     def summary(self) -> dict[str, Any]:
         """The verdict and its counts, ready for JSON."""

@@ -8,8 +8,12 @@ from typing import TypeVar
 import numpy as np
 
 from robustframe.columns.source import Source
+from robustframe.engine.sensitivity import Sensitivity, smallest_errors
+from robustframe.engine.series import sensitivity as series_sensitivity
 from robustframe.engine.series.findings import Change, Event, describe_change, describe_event, describe_time
+from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.hosts.table import Rows
+from robustframe.pipeline import suitability
 from robustframe.pipeline.audit import Audit
 from robustframe.report.amounts import Response
 from robustframe.report.listing import marked
@@ -27,7 +31,57 @@ def sign_off(audit: Audit, flagged: Rows, *, with_time: bool = True) -> list[str
 
     A check gives events and changes among its reasons, and so does without `with_time`.
     """
-    return [*_at_stake(audit, flagged.whole), *(_over_time(audit) if with_time else ())]
+    warning = suitability.advice(audit.plan)
+    return [
+        *_at_stake(audit, flagged.whole),
+        *_reach(audit),
+        *([] if warning is None else [f"The model may not suit this table. {warning}"]),
+        *(_over_time(audit) if with_time else ()),
+    ]
+
+
+def _reach(audit: Audit) -> Iterator[str]:
+    """The smallest errors that would have been found."""
+    if (found := _sensitivity(audit)) is None:
+        return
+    sides = {"high": _too_high(found.up), "low": _too_low(found.down)}
+    if seen := [words for words in sides.values() if words]:
+        yield f"A typical row would have been flagged if it were {' or '.join(seen)}. Smaller errors pass."
+    if blind := [f"too {side}" for side, words in sides.items() if not words]:
+        yield f"A typical row would pass even if it were many times {' or '.join(blind)}."
+
+
+def _sensitivity(audit: Audit) -> Sensitivity | None:
+    counts, timing = audit.flagged.status_counts, audit.plan.learned.time
+    checked = sum(counts.get(status, 0) for status in CHECKED_STATUSES)
+    if not checked or not audit.plan.terms.is_plain:
+        return None
+    if timing is not None and not timing.regressed:
+        return series_sensitivity.smallest_errors(timing.typical, timing.shape, audit.options, checked)
+    # Where only fallback models checked any row, the groups' own fits cannot tell.
+    if audit.groups is None or not counts.get("ok"):
+        return None
+    return smallest_errors(audit.groups.fits.models, audit.plan.learned.noise, audit.options)
+
+
+def _too_high(factor: float | None) -> str:
+    if factor is None:
+        return ""
+    return (
+        f"{rounded(100 * (factor - 1), 2)}% too high"
+        if factor < 2
+        else f"{rounded(factor, 2)} times too high"
+    )
+
+
+def _too_low(factor: float | None) -> str:
+    if not factor:
+        return "" if factor is None else "zero"
+    return (
+        f"{rounded(100 * (1 - factor), 2)}% too low"
+        if factor > 0.5
+        else f"{rounded(1 / factor, 2)} times too low"
+    )
 
 
 def by_size(findings: Sequence[Finding]) -> list[Finding]:

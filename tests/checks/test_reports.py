@@ -7,6 +7,7 @@ import robustframe as rf
 from robustframe.checks import checking
 from robustframe.engine import auditing
 from robustframe.report import html
+from robustframe.report.listing import list_flags
 from tests.checks.orders import check, orders
 from tests.tables import sound, with_errors
 
@@ -44,12 +45,9 @@ def test_the_report_has_the_ranges_the_marks_and_the_runs_so_far(contents, tmp_p
     result = check(orders(wrong=[1, 2, 3]), run_id="now", **options)
     check(orders(), run_id="after", **options)
     report = contents(result)
-    rows = report.flagged.to_pylist()
-    assert {row["id"]: mark for row, mark in zip(rows, report.marks, strict=True)} == {
-        1: "accepted",
-        2: "",
-        3: "new",
-    }
+    rows = report.flagged.arrow.to_pylist()
+    lines = list_flags(report.audit, report.flagged, 10, key=report.key).lines
+    assert {line.labels[0]: line.mark for line in lines} == {"1": "accepted", "2": "", "3": "new"}
     assert all(
         row["robust_lower"] < row["robust_fitted"] < row["robust_upper"] < row["total"] for row in rows
     )
@@ -61,7 +59,7 @@ def test_the_report_shows_the_table_as_it_was_checked(contents):
     table = orders(wrong=[7])
     result = check(table)
     table["total"] = orders()["total"]
-    assert contents(result).flagged["id"].to_pylist() == [7]
+    assert contents(result).flagged.arrow["id"].to_pylist() == [7]
 
 
 def test_a_check_with_its_report_fits_each_group_once(hosted, monkeypatch, tmp_path):

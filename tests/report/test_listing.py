@@ -1,5 +1,6 @@
 """Flagged rows and sign-off sentences as text."""
 
+import re
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from robustframe.files.reading import read_files
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.report.listing import list_flags
 from robustframe.report.signoff import sign_off
-from tests.report.tables import weights
+from tests.report.tables import stores, weights
 
 AGENCY = Path(__file__).parents[3] / "shared" / "data" / "agency"
 
@@ -134,3 +135,39 @@ def test_the_likely_slip_is_named():
     thrice, tenth = listed(stations(), "votes", "valid", order="amount", columns="all").sentences()
     assert "slip" not in thrice
     assert tenth.endswith("(likely slip: /10)")
+
+
+def sentences(table, *model, **options):
+    audit = rf.check(table, *model, **options).audit
+    return " ".join(sign_off(audit, audit.flagged.rows))
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "day"}], ids=["regression", "series"])
+def test_errors_just_past_the_smallest_named_are_found_and_far_smaller_ones_pass(options):
+    values = np.random.default_rng(0).normal(100, 4, 400)
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "y": values})
+    said = re.search(r"(\d+)% too high or (\d+)% too low", sentences(table, "y", **options))
+    for gap in (int(said[1]), -int(said[2])):
+        for share, flags in ((1.25, 1), (0.7, 0)):
+            table.loc[200, "y"] = 100 + share * gap
+            assert len(rf.check(table, "y", **options).flagged) == flags
+
+
+def test_a_side_that_is_not_watched_is_named():
+    assert "would pass even if it were many times too low" in sentences(
+        stations(), "votes", "valid", side="high"
+    )
+
+
+@pytest.mark.filterwarnings("ignore::robustframe.ModelWarning")
+def test_a_model_that_does_not_suit_is_named_with_the_call_that_does():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.uniform(1, 20, 1000)})
+    table["y"] = table["x"] ** 3 * random.lognormal(0, 0.05, 1000)
+    assert re.search(r"may not suit.*log\(y\) ~ log\(x\)", sentences(table, "y", "x"))
+
+
+def test_events_and_changes_are_named():
+    said = sentences(stores(), "sales", by="store", time="day")
+    assert "Event on 10 February 2025: all 8 groups are ×0.2" in said
+    assert re.search("Lasting change: store S1 has been ×1.[45]", said)

@@ -46,7 +46,7 @@ def _name(scene: Scene, naming: Sequence[Hashable], row: int) -> str:
     table = scene.audit.table
     if naming or table.whole is None:
         return labels(scene.cells(naming, row))
-    [position], index = scene.cells([ROW], row), getattr(table, "index", None)
+    [position], index = scene.cells([ROW], row), table.index
     entry = position if index is None else index[position]
     if isinstance(entry, numbers.Integral):
         return f"row {entry}"
