@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.sizes import audit_size
+from robustframe.checks.ledger import News
+from robustframe.checks.loads import find_loads
+from robustframe.checks.volume import judge_sizes
+from robustframe.hosts.registry import table_of
 
 
 def _weekend(times):
@@ -54,5 +57,7 @@ def odd_share(pattern, counts, factor=1.0, *, dated=True, oddities=False):
     for count in counts:
         times, sizes = history(pattern, count, seed=count, oddities=oddities)
         sizes[-1] = round(sizes[-1] * factor)
-        odd.append(audit_size(sizes, times if dated else None, 1.0).odd)
+        labels = pd.DataFrame({"load": times if dated else range(count)})
+        loads = find_loads(table_of(labels), "load")._replace(sizes=sizes)
+        odd.append(judge_sizes(loads, News.after(loads), 1.0)[count - 1].odd)
     return np.mean(odd)

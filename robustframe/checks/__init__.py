@@ -1,12 +1,12 @@
 """Verdicts for scheduled jobs, and the store of their runs.
 
-`running` drives one check: `evidence` gathers the facts on any engine, `verdict` weighs them, and `result`
-presents them.
+`running` drives one check. `scope` decides which rows it judges, `evidence` gathers the facts on any host,
+`verdict` runs the tests in `reasons` on them, and `result` presents the outcome.
 """
 
 from robustframe.checks.pandera import pandera_check
 from robustframe.checks.result import CheckFailed, CheckResult
 from robustframe.checks.running import check, checking
-from robustframe.checks.store import history
+from robustframe.checks.runs import history
 
 __all__ = ["CheckFailed", "CheckResult", "check", "checking", "history", "pandera_check"]

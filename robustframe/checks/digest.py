@@ -1,41 +1,53 @@
-"""A fingerprint of a table's model columns, which tells whether two runs saw the same data."""
+"""Hashes of rows and tables. They depend on the values alone: on no host, order or type of number."""
 
 from collections.abc import Hashable, Sequence
-from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from robustframe.columns.keys import Grouping, digests
+from robustframe.columns.keys import digests
 from robustframe.columns.levels import is_category
-from robustframe.columns.roles import columns_read
 from robustframe.columns.source import Source
-from robustframe.hosts.table import Table
-from robustframe.options import Options
+from robustframe.columns.values import is_number, is_time, to_floats
+
+Hashes: TypeAlias = NDArray[np.uint64]
+
+# A database's sums differ in their last bits from one query to the next. This leaves eight digits.
+_IGNORED_BITS = np.uint64(24)
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def columns_used(options: Options, batch: Hashable | None, names: Sequence[Hashable]) -> list[Hashable]:
-    """Those of the columns `names` on which the flags depend."""
-    return list(dict.fromkeys([*columns_read(options, names), *(() if batch is None else [batch])]))
-
-
-def digest_of(table: Table, options: Options, batch: Hashable | None) -> str:
-    """The sum of a 64-bit hash of each row, so that neither their order nor how they are split matters."""
-    columns = columns_used(options, batch, table.names)
-    return f"{sum(table.fold(columns, partial(_sum_of_rows, columns))) % 2**64:016x}"
-
-
-def _sum_of_rows(columns: Sequence[Hashable], source: Source) -> int:
+def digest_of(source: Source, columns: Sequence[Hashable]) -> int:
+    """The sum of an exact 64-bit hash of each row. The digests of a table's pieces add up to its own."""
     rows = np.zeros(source.length, np.uint64)
     for name in columns:
-        rows = pd.util.hash_array(rows + _hashes(source.column(name, "digest")))
+        rows = pd.util.hash_array(rows + _exact(source, name))
     return int(rows.sum())
 
 
-def _hashes(column: pa.Array) -> NDArray[np.uint64]:
-    if not is_category(column.type):
+def row_hashes(source: Source, columns: Sequence[Hashable]) -> Hashes:
+    """A hash of each row that passes over the rounding of arithmetic."""
+    rows = np.zeros(source.length, np.uint64)
+    for name in columns:
+        rows ^= _rounded(source, name) if is_number(source.column(name).type) else _exact(source, name)
+        rows ^= rows >> np.uint64(32)
+        rows *= _ODD
+    return pd.util.hash_array(rows)
+
+
+def _exact(source: Source, name: Hashable) -> Hashes:
+    column = source.column(name)
+    if not is_category(column.type) and not is_time(column.type):
         return digests([column], len(column))
-    grouping = Grouping([column], len(column))  # Text is slow to hash, and mostly repeats.
+    grouping = source.grouping([name])  # These are slow to hash, and mostly repeat.
     return digests(grouping.keys, grouping.count).take(grouping.codes)
+
+
+def _rounded(source: Source, name: Hashable) -> Hashes:
+    """The bits of each number. Whole ones keep them all, since they may be ids."""
+    values = np.nan_to_num(to_floats(source.column(name)), nan=np.pi, posinf=np.inf, neginf=-np.inf) + 0.0
+    bits = values.view(np.uint64)
+    rounded = (bits + (np.uint64(1) << _IGNORED_BITS - np.uint64(1))) >> _IGNORED_BITS << _IGNORED_BITS
+    return np.where(values == np.rint(values), bits, rounded)

@@ -1,69 +1,70 @@
-"""All that a verdict rests on, gathered from a frame of any engine."""
+"""All that a verdict rests on, gathered from a table on any host."""
 
 import dataclasses
-from collections.abc import Hashable
-from contextlib import suppress
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from robustframe.checks.identity import (
-    Duplicates,
-    Keys,
-    Strays,
-    among,
-    find_duplicates,
-    find_strays,
-    key_columns,
-)
-from robustframe.checks.loads import Loads, find_loads
+from robustframe.checks.attendance import Attendance, take_attendance
+from robustframe.checks.census import Gap, find_gaps, gaps_since
+from robustframe.checks.habits import excuse, find_habits
+from robustframe.checks.identity import Duplicates, Strays, find_duplicates, find_strays
+from robustframe.checks.marks import Listed, Marks, mark, mark_names, read_listed
 from robustframe.checks.rules import Rules
-from robustframe.checks.sizes import Size, audit_size
-from robustframe.columns.keys import match
-from robustframe.columns.source import Source
+from robustframe.checks.scope import Scope
+from robustframe.checks.volume import Size, judge_sizes
+from robustframe.checks.window import Window
+from robustframe.columns.terms import model_columns
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
-from robustframe.hosts.table import Rows, Table
+from robustframe.hosts.table import Rows
 from robustframe.kernels.views import Bools
 from robustframe.options import SKEWS, Options
 from robustframe.pipeline.audit import Audit, run
-from robustframe.pipeline.plan import Judged
-
-
-class Known(NamedTuple):
-    """Keys from outside the table."""
-
-    accepted: Keys | None = None
-    flagged_before: Keys | None = None  # by the run before, if there was one
+from robustframe.pipeline.findings import find_flagged
 
 
 @dataclasses.dataclass(frozen=True)
 class Evidence:
-    """With `batch`, the rows that count are those of the newest load; else all."""
+    """The rows that count are those that the scope judges: without `batch`, all."""
 
+    scope: Scope
+    rules: Rules
     audit: Audit
+    status_counts: dict[str, int]  # of the rows that count
     flagged: Rows  # those that count, with the columns of `mark_names`
-    accepted: Bools  # for each flagged row
-    new: Bools | None  # likewise; None without key and store
+    marks: Marks
     duplicates: Duplicates
     strays: Strays
-    loads: Loads | None
-    size: Size | None
+    gaps: list[Gap]
+    in_tail: Bools  # for each flagged row, whether earlier loads have gone about as far
+    excused: int = 0  # the rows that lost their flag, since most loads have their like
+    window: Window | None = None
+    attendance: Attendance = dataclasses.field(default_factory=Attendance)
+    sizes: dict[int, Size] = dataclasses.field(default_factory=dict)  # by the position of the load
+
+    @property
+    def options(self) -> Options:
+        return self.audit.options
 
     @property
     def findings(self) -> Findings:
-        return Findings(self.flagged.arrow, self.audit.flagged.status_counts)
+        return Findings(self.flagged.arrow, self.status_counts)
 
     @property
     def rows(self) -> int:
-        return sum(self.findings.status_counts.values())
+        return sum(self.status_counts.values())
 
     @property
     def checked(self) -> int:
-        return _checked(self.findings.status_counts)
+        return sum(self.status_counts.get(name, 0) for name in CHECKED_STATUSES)
+
+    @property
+    def size(self) -> Size | None:
+        """That of the newest load."""
+        return self.sizes[max(self.sizes)] if self.sizes else None
 
     @property
     def learned(self) -> dict[str, Any]:
@@ -72,61 +73,58 @@ class Evidence:
         name = next(name for name, power in SKEWS.items() if power == skew)
         return {"spread": spread, "skew": name, "prior": None if prior is None else prior._asdict()}
 
-    @property
-    def counted(self) -> pa.Table:
-        """The flagged rows that were not accepted."""
-        return self.flagged.take(np.flatnonzero(~self.accepted)).arrow
 
-
-def gather(table: Table, options: Options, rules: Rules, known: Known) -> Evidence:
+def gather(scope: Scope, rules: Rules) -> Evidence:
+    table, options, loading = scope.table, scope.options, scope.loading
     table.require_free(options.prefix + name for name in mark_names(rules))
-    loads, judged = None, None
-    if rules.batch is not None:
-        loads = find_loads(table, rules.batch)
-        judged = Judged([rules.batch], partial(_holds, rules.batch, loads.values[-1:]))
-    duplicates = find_duplicates(table, rules.key, judged) if rules.key else Duplicates()
-    strays = _strays(table, rules, known)
-    size = None if loads is None else audit_size(loads.sizes, loads.times, options.min_ratio)
+    judged = None if loading is None else loading.news.judged(loading.loads, scope.identity.contents.columns)
+    counts_all = loading is None or loading.news.rewritten
+    duplicates = (
+        find_duplicates(table, rules.key, None if counts_all else judged) if rules.key else Duplicates()
+    )
+    listed, strays = _read_accept(scope, rules)
 
-    audit = run(table, options, judged=judged, keep=True)
-    accepted, new = _recognise(audit.flagged.rows.whole, rules, known)
-    marks = zip(mark_names(rules), (accepted, new), strict=False)
-    flagged = audit.flagged.rows.with_columns({options.prefix + name: pa.array(each) for name, each in marks})
-    return Evidence(audit, flagged, accepted, new, duplicates, strays, loads, size)
+    audit = first = run(table, options, judged=judged, keep=True)
+    window = None if loading is None else Window.of(loading.loads, loading.news, loading.timetable)
+    habits = None if window is None else find_habits(audit, window)
+    if habits is not None:
+        audit = excuse(audit, habits)
+    rows, status_counts = (
+        find_flagged(audit.table, options.prefix) if window and counts_all else audit.flagged
+    )
+    marks = mark(audit, rows.whole, scope.columns, rules, listed, scope.past)
+    columns = zip(mark_names(rules), (marks.accepted, marks.new), strict=False)
+    evidence = Evidence(
+        scope=scope,
+        rules=rules,
+        audit=audit,
+        status_counts=status_counts,
+        flagged=rows.with_columns({options.prefix + name: pa.array(each) for name, each in columns}),
+        marks=marks,
+        duplicates=duplicates,
+        strays=strays,
+        gaps=gaps_since((scope.past.before or {}).get("status_counts", {}), status_counts)
+        if not window
+        else [],
+        in_tail=np.zeros(len(marks.hashes), np.bool_) if habits is None else habits.in_tail(rows.whole),
+        excused=len(first.flagged.rows.positions) - len(audit.flagged.rows.positions),
+    )
+    if loading is None or window is None:
+        return evidence
+    return dataclasses.replace(
+        evidence,
+        window=window,
+        gaps=find_gaps(audit, window),
+        attendance=take_attendance(audit, window),
+        sizes=judge_sizes(loading.loads, loading.news, options.min_ratio),
+    )
 
 
-def _holds(batch: Hashable, value: pa.Array, source: Source) -> Bools:
-    grouping = source.grouping([batch], "batch")
-    return (match([value], grouping.keys, [batch], grouping.count) >= 0)[grouping.codes]
-
-
-def _strays(table: Table, rules: Rules, known: Known) -> Strays:
+def _read_accept(scope: Scope, rules: Rules) -> tuple[Listed | None, Strays]:
+    if rules.accept is None:
+        return None, Strays()
+    listed = read_listed(rules.accept, rules.key, model_columns(scope.options, scope.table.names)[0])
     try:
-        return Strays() if known.accepted is None else find_strays(table, rules.key, known.accepted)
+        return listed, find_strays(scope.table, rules.key, listed.keys)
     except RobustFrameError as error:
         raise RobustFrameError(f"accept: {error}") from None
-
-
-def _checked(status_counts: dict[str, int]) -> int:
-    return sum(status_counts.get(name, 0) for name in CHECKED_STATUSES)
-
-
-def mark_names(rules: Rules) -> tuple[str, ...]:
-    """The Boolean columns that flagged rows get, after the prefix."""
-    if not rules.key:
-        return ()
-    return ("accepted",) if rules.store is None else ("accepted", "new")
-
-
-def _recognise(flagged: Source, rules: Rules, known: Known) -> tuple[Bools, Bools | None]:
-    """Which flagged rows were accepted, and which are new."""
-    names = rules.key
-    keys = key_columns(flagged, names, "key")
-    accepted, new = np.zeros(flagged.length, np.bool_), np.ones(flagged.length, np.bool_)
-    if known.accepted is not None:
-        accepted = among(keys, known.accepted, names)
-    if known.flagged_before is not None:
-        # Where the key has changed its type since, every flag is new. To raise would fail every later run.
-        with suppress(RobustFrameError):
-            new = ~among(keys, known.flagged_before, names)
-    return accepted, new if "new" in mark_names(rules) else None

@@ -1,6 +1,5 @@
-"""Rows told apart by `key`: those that share one, and those that were accepted or flagged before."""
+"""Rows told apart by `key`: those that share one, and those that are on a list from outside the table."""
 
-import os
 import uuid
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -14,9 +13,6 @@ from robustframe.columns.keys import digests, match
 from robustframe.columns.source import Source
 from robustframe.columns.values import decoded, is_number, is_text
 from robustframe.errors import RobustFrameError
-from robustframe.files.storage import resolve
-from robustframe.files.writing import FORMULA_START
-from robustframe.hosts.registry import memory_table_of
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Bools, Ints
 from robustframe.pipeline.plan import Judged
@@ -75,54 +71,10 @@ def _occurrences(repeated: Keys, key: Sequence[Hashable], judged: Judged, source
     return positions[positions >= 0]
 
 
-def read_accepted(accept: object, key: Sequence[Hashable]) -> Keys:
-    """The key columns of a frame, or of a Parquet or CSV file."""
-    if isinstance(accept, str | os.PathLike):
-        names = [str(name) for name in key]
-        return key_columns(Source.of(_read_file(os.fspath(accept), names)), names, "accept")
-    try:
-        source = memory_table_of(accept).whole
-    except RobustFrameError as error:
-        raise RobustFrameError(f"accept: {error} The path of a Parquet or CSV file will do too.") from None
-    return key_columns(source, key, "accept")
-
-
 def key_columns(source: Source, key: Sequence[Hashable], role: str) -> Keys:
     columns = (source.column(name, role) for name in key)
     # Arrow has few kernels for string views.
     return [decoded(c.cast(pa.large_string()) if is_text(c.type) else c) for c in columns]
-
-
-def _read_file(location: str, names: Sequence[str]) -> pa.Table:
-    from pyarrow import csv, parquet  # Slow to import, and most checks read no file.
-
-    filesystem, path = resolve(location)
-    try:
-        if not path.lower().endswith(".csv"):
-            return parquet.read_table(path, filesystem=filesystem, partitioning=None)
-        # As text, 007 stays 007 and NA stays Namibia. An empty cell is null, and "" is empty text.
-        as_text = csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        )
-        with filesystem.open_input_stream(path) as stream:
-            table = csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), as_text)
-    except FileNotFoundError:
-        raise RobustFrameError(f"accept: there is no file {path}.") from None
-    except (OSError, pa.ArrowException) as error:
-        raise RobustFrameError(
-            f"accept: {path} is not a Parquet file, or a CSV file with commas in UTF-8: {error}"
-        ) from None
-    if table.num_columns == 1 and table.column_names != names and {";", "\t"} & set(table.column_names[0]):
-        raise RobustFrameError(f"accept: the columns of {path} must be separated by commas.")
-    # The command writes -A9 as '-A9, so that no spreadsheet runs it.
-    cells = [
-        pc.replace_substring_regex(column, f"^'{FORMULA_START}", r"\1") if is_text(column.type) else column
-        for column in table.columns
-    ]
-    return pa.table(cells, table.column_names)
 
 
 def among(keys: Keys, listed: Keys, names: Sequence[Hashable]) -> Bools:

@@ -1,97 +1,118 @@
 """The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
 
+import datetime
 from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from robustframe.checks.sizes import WITHIN_A_DAY
-from robustframe.columns.values import is_text, python_values
+from robustframe.checks.ordering import Dates, order_loads
+from robustframe.columns.keys import match
+from robustframe.columns.source import Source
+from robustframe.columns.times import read_times
+from robustframe.columns.values import python_values
+from robustframe.engine.series.grid import DAY
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Table
-from robustframe.kernels.views import Ints
-from robustframe.text import padded
-
-# Dates that do not begin with the year, such as 31/12/2025, 12-2025, Q4 2025, 31 Dec 2025 and December 2025.
-_MONTH = (
-    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)(t?[eo]m?ber)?)"
-)
-_PERIOD = r"(\d\d?|(q|h|[ck]?w|week) ?\d\d?)[-/., ]+(19|20)\d\d$"
-_YEAR_LAST = rf"(?i)^\s*(\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?[-/]\d{{4}}$|{_PERIOD}|(\d\d?[-/. ]+)?{_MONTH}\b)"
+from robustframe.kernels.views import Bools, Ints
 
 # Fewer times cannot be told from loads that were started by hand.
-_FEWEST_EVENTS = 20
+_FEWEST_ROW_TIMES = 20
 
 
 class Loads(NamedTuple):
     column: Hashable
     values: pa.Array
     sizes: Ints
-    rows: int  # of the whole table
-    unmarked: int  # rows whose value is null, and which so belong to no load
+    dates: Dates | None
+    unmarked: int  # rows that belong to no load: where the value is null, or a Boolean one is not true
 
     @property
-    def label(self) -> str | None:
-        """The value that marks the newest load."""
-        return str(python_values(self.values[-1:])[0]).removesuffix(" 00:00:00") if len(self.values) else None
+    def number(self) -> int:
+        return len(self.sizes)
 
     @property
-    def times(self) -> pd.DatetimeIndex | None:
-        """When each load was, if the values say."""
-        values = self.values
-        if is_text(values.type):
-            times = pd.to_datetime(values.to_pandas(), format="ISO8601", errors="coerce", utc=True)
-            return None if times.isna().any() else pd.DatetimeIndex(times)
-        if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
-            return pd.DatetimeIndex(values.to_pandas(date_as_object=False))
-        return None
+    def is_switch(self) -> bool:
+        """Whether the column is Boolean, and so tells the newest load and no other."""
+        return bool(pa.types.is_boolean(self.values.type))
 
     @property
-    def are_events(self) -> bool:
-        """Whether the values are the times of single rows: many in a day, at no regular step."""
-        times = self.times if len(self.sizes) >= _FEWEST_EVENTS and np.median(self.sizes) <= 2 else None
-        if times is None:
+    def acts_as_time(self) -> bool:
+        """Whether the column itself holds dates, and not labels with dates in them."""
+        if self.dates is None:
             return False
-        steps = times.to_series().diff()
-        return bool(steps.median() < WITHIN_A_DAY and steps.value_counts(normalize=True).max() < 0.5)
+        try:
+            read_times(self.values, self.column)
+        except RobustFrameError:
+            return False
+        return True
+
+    @property
+    def are_row_times(self) -> bool:
+        """Whether the values are the times of single rows: many in a day, at no regular step."""
+        if self.dates is None or self.number < _FEWEST_ROW_TIMES or np.median(self.sizes) > 2:
+            return False
+        steps = np.diff(self.dates.elapsed)
+        commonest = np.unique(steps, return_counts=True)[1].max()
+        return bool(np.median(steps) < 0.8 * DAY and 2 * commonest < len(steps))
+
+    def label(self, position: int = -1) -> str:
+        """The value that marks a load, by default the newest."""
+        return str(python_values(self.values.take([position % self.number]))[0]).removesuffix(" 00:00:00")
+
+    def positions(self, source: Source) -> Ints:
+        """For each row, the position of its load, or −1."""
+        grouping = source.grouping([self.column], "batch")
+        return match([self.values], grouping.keys, [self.column], grouping.count).take(grouping.codes)
+
+    def others(self, source: Source) -> Ints:
+        """The rows that are in none of these loads."""
+        return np.flatnonzero(self.positions(source) < 0)
+
+    def only(self, wanted: Bools) -> "Loads":
+        positions = np.flatnonzero(wanted)
+        dates = None if self.dates is None else self.dates.take(positions)
+        return self._replace(values=self.values.take(positions), sizes=self.sizes[positions], dates=dates)
+
+    def clock(self, moment: datetime.date) -> float:
+        """A date or a time as the clock of these loads shows it, in seconds since 1970."""
+        if not isinstance(moment, datetime.datetime):
+            moment = datetime.datetime.combine(moment, datetime.time())
+        if moment.tzinfo is None or self.dates is None or self.dates.instants is None or not self.number:
+            return moment.replace(tzinfo=datetime.UTC).timestamp()
+        local, instants = self.dates
+        return moment.timestamp() + float(np.interp(moment.timestamp(), instants, local - instants))
+
+    def after(self, as_of: datetime.date) -> Bools:
+        """The loads that are later than a time, or than the whole of a day."""
+        if self.dates is None:
+            return np.zeros(self.number, np.bool_)
+        if not isinstance(as_of, datetime.datetime):
+            return self.dates.local >= self.clock(as_of) + DAY
+        if as_of.tzinfo is not None and self.dates.instants is not None:
+            return self.dates.instants > np.ceil(as_of.timestamp())
+        return self.dates.local > np.ceil(self.clock(as_of))
+
+    def in_future(self, now: datetime.datetime) -> Bools:
+        """The loads that cannot have come yet. One may bear the end of its period, in any time zone."""
+        if self.dates is None:
+            return np.zeros(self.number, np.bool_)
+        past = self.dates.local[self.dates.local <= self.clock(now)]
+        period = np.median(np.diff(past)) if len(past) > 1 else 0.0
+        return self.dates.local > self.clock(now) + period + DAY
 
 
 def find_loads(table: Table, column: Hashable) -> Loads:
     (values,), sizes, _ = table.count_by([column], "batch")
-    marked = values.is_valid().to_numpy(zero_copy_only=False)
-    rows, unmarked = int(sizes.sum()), int(sizes[~marked].sum())
-    if pa.types.is_boolean(values.type):  # Only true marks a newest load, and null is as good as false.
-        marked, unmarked = values.fill_null(False).to_numpy(zero_copy_only=False), 0
-    values, sizes = values.filter(marked), sizes[marked]
-    order = pc.sort_indices(_sortable(values, _ordered_levels(table, column), column)).to_numpy()
-    return Loads(column, values.take(order), sizes[order], rows, unmarked)
+    is_marked = values.fill_null(False) if pa.types.is_boolean(values.type) else values.is_valid()
+    marked = is_marked.to_numpy(zero_copy_only=False)
+    values = values.filter(marked)
+    order, dates = order_loads(values, _ordered_levels(table, column), column)
+    dates = None if dates is None else dates.take(order)
+    return Loads(column, values.take(order), sizes[marked][order], dates, int(sizes[~marked].sum()))
 
 
 def _ordered_levels(table: Table, name: Hashable) -> pa.Array | None:
     column = table.layout.column(name, "batch")
     return column.dictionary if pa.types.is_dictionary(column.type) and column.type.ordered else None
-
-
-def _sortable(values: pa.Array, levels: pa.Array | None, name: Hashable) -> pa.Array:
-    """Something that sorts as the loads followed each other."""
-    if isinstance(values, pa.ExtensionArray):  # such as the periods of pandas
-        return values.storage
-    if pa.types.is_nested(values.type):
-        raise RobustFrameError(f"batch: column {name!r} holds {values.type}, which has no greatest value.")
-    if levels is not None:
-        return pc.index_in(values, levels.cast(values.type))
-    if not is_text(values.type):
-        return values
-    misleading = values.filter(pc.match_substring_regex(values, _YEAR_LAST))
-    if len(misleading):
-        raise RobustFrameError(
-            f"batch: column {name!r} holds dates as text, such as {misleading[0].as_py()!r}, whose greatest "
-            "is not the newest. Convert it to dates."
-        )
-    lengths, shapes = pc.utf8_length(values), pc.replace_substring_regex(values, r"\d+", "0")
-    if not len(values) or len(pc.unique(lengths)) == 1 < len(pc.unique(shapes)):
-        return values  # Ids of one width, such as hexadecimal ones, sort as they are.
-    return pa.array(padded(values.to_pylist()))

@@ -12,6 +12,7 @@ from robustframe.checks.result import CheckFailed, CheckResult
 from robustframe.checks.rules import CheckKeywords, parse
 from robustframe.checks.running import check
 from robustframe.errors import RobustFrameError, require
+from robustframe.hosts.registry import memory_table_of
 from robustframe.kernels.views import Bools
 from robustframe.options import Names
 
@@ -27,9 +28,11 @@ def pandera_check(y: Hashable, x: Names | None = None, **options: Unpack[CheckKe
     """
     _, rules = parse(y, x, **options)  # A wrong option is refused where the schema is defined.
 
+    polars_data = require("pandera.api.polars.types", "pandera").PolarsData
+
     def validate(data: Any) -> Any:
-        if isinstance(data, pd.DataFrame):
-            return pd.Series(_valid_rows(check(data, y, x, **options)), data.index)
+        if not isinstance(data, polars_data):
+            return _by_label(check(data, y, x, **options), data.index)
         try:
             return pl.LazyFrame({"valid": _valid_rows(check(data.lazyframe.collect(), y, x, **options))})
         except RobustFrameError as error:
@@ -44,15 +47,31 @@ def pandera_check(y: Hashable, x: Names | None = None, **options: Unpack[CheckKe
     return made
 
 
+def _by_label(result: CheckResult[Any], index: "pd.Index[Any]") -> "pd.Series[bool]":
+    """pandera finds a failure case by its label, so it would drop the sound rows that share one."""
+    valid = _valid_rows(result)
+    if index[valid].isin(index[~valid]).any():
+        advice = "Sound rows share the index labels of flagged ones. To drop those alone, reset the index."
+        raise CheckFailed(f"{_in_one_line(result)} {advice}")
+    return pd.Series(valid, index)
+
+
 def _valid_rows(result: CheckResult[Any]) -> Bools:
     valid, evidence = np.ones(len(result.frame), np.bool_), result._evidence
     if result.failures == ("flagged",):
-        valid[evidence.flagged.positions] = evidence.accepted
+        positions, loading = evidence.flagged.positions, evidence.scope.loading
+        if loading is not None and loading.later.number:  # Positions count the rows that were not left out.
+            positions = loading.later.others(memory_table_of(result.frame).whole)[positions]
+        valid[positions] = evidence.marks.accepted
     elif not result.passed:
-        # pandera drops the line breaks of a message.
-        lines = (line.strip() for line in str(result).splitlines())
-        raise CheckFailed(" ".join(line if line.endswith((".", ":")) else f"{line}." for line in lines))
+        raise CheckFailed(_in_one_line(result))
     for reason in result._reasons:
         if reason.failure is None:
             warnings.warn(f"Check {result.name!r}: {reason.text}", stacklevel=1)
     return valid
+
+
+def _in_one_line(result: CheckResult[Any]) -> str:
+    """pandera drops the line breaks of a message."""
+    lines = (line.strip() for line in str(result).splitlines())
+    return " ".join(line if line.endswith((".", ":")) else f"{line}." for line in lines)

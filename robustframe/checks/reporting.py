@@ -3,46 +3,48 @@
 import datetime
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
-from robustframe.checks.store import read_runs
+from robustframe.checks.acceptance import read_acceptances
+from robustframe.checks.evidence import Evidence
+from robustframe.checks.rules import Rules
+from robustframe.checks.runs import read_runs
+from robustframe.checks.store import Footer, list_files
 from robustframe.report import html
-
-if TYPE_CHECKING:
-    from robustframe.checks.result import CheckResult
 
 
 def write_report(
-    result: "CheckResult[Any]",
     path: str | os.PathLike[str],
+    evidence: Evidence,
+    summary: Footer,
+    advice: Sequence[str] | None,
     notes: Sequence[str],
-    with_verdict: bool,
     order: str,
 ) -> None:
-    rules, evidence = result.rules, result._evidence
+    """Without `advice`, the page has no verdict, and reads as a plain audit."""
+    rules, loading = evidence.rules, evidence.scope.loading
     report = html.Report(
-        name=result.name,
-        time=result.time,
+        name=rules.name,
+        time=datetime.datetime.fromisoformat(summary["time"]),
         audit=evidence.audit,
         flagged=evidence.flagged,
         order=order,
-        verdict=html.Verdict(result.status, result.reasons, result.advice) if with_verdict else None,
+        verdict=None if advice is None else html.Verdict(summary["status"], summary["reasons"], advice),
         key=rules.key,
         batch=rules.batch,
-        loads=None if evidence.loads is None else evidence.loads.values,
-        runs=_runs(result),
-        facts=_facts(result, with_verdict),
-        notes=[*notes, *result.notes],
+        loads=None if loading is None else loading.loads.values,
+        runs=_runs(rules, summary),
+        acceptances=_acceptances(rules),
+        facts=_facts(evidence, None if advice is None else summary["run_id"]),
+        notes=[*notes, *summary["notes"]],
     )
     html.write_report(report, path)
 
 
-def _runs(result: "CheckResult[Any]") -> list[html.Run]:
-    if result.rules.store is None:
+def _runs(rules: Rules, now: Footer) -> list[html.Run]:
+    if rules.store is None:
         return []
-    now = result.summary()
-    stored = read_runs(result.rules.store, result.name)
-    earlier = [run for run in stored if run["time"] < now["time"] and run["run_id"] != result.run_id]
+    stored = read_runs(rules.store, rules.name)
+    earlier = [run for run in stored if run["time"] < now["time"] and run["run_id"] != now["run_id"]]
     return [
         html.Run(
             run["run_id"],
@@ -55,11 +57,20 @@ def _runs(result: "CheckResult[Any]") -> list[html.Run]:
     ]
 
 
-def _facts(result: "CheckResult[Any]", with_verdict: bool) -> dict[str, object]:
-    evidence, rules = result._evidence, result.rules
+def _acceptances(rules: Rules) -> list[html.Acceptance]:
+    """They are read anew, since this very run may have been accepted by now."""
+    files = [] if rules.store is None else list_files(rules.store, rules.name)
+    return [
+        html.Acceptance(each.time, each.note, each.run_id, each.summary)
+        for each in read_acceptances(files, rules.name)
+    ]
+
+
+def _facts(evidence: Evidence, run_id: str | None) -> dict[str, object]:
+    rules = evidence.rules
     facts: dict[str, object] = {f"learned {name}": evidence.learned[name] for name in ("spread", "skew")}
-    if with_verdict:
-        facts |= {"run id": result.run_id, "max_flagged": rules.max_flagged, "min_checked": rules.min_checked}
+    if run_id is not None:
+        facts |= {"run id": run_id, "max_flagged": rules.max_flagged, "min_checked": rules.min_checked}
     if evidence.size is not None:
         facts["usual size of a load"] = f"{evidence.size.lower:,} to {evidence.size.upper:,} rows"
     return facts

@@ -2,23 +2,29 @@
 
 import dataclasses
 import datetime
-import json
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from robustframe.checks import verdict
+import numpy as np
+
+from robustframe.checks import acceptance
 from robustframe.checks.evidence import Evidence
+from robustframe.checks.reasons.reason import Failure, Reason
 from robustframe.checks.rules import Rules
-from robustframe.checks.verdict import Failure, Outcome, Reason
-from robustframe.checks.wording import worst_rows
+from robustframe.checks.verdict import Outcome, Verdict
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
-from robustframe.options import INCIDENTAL, Options
+from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
+from robustframe.report.listing import list_flags
 from robustframe.text import counted
 
 Frame = TypeVar("Frame")
+
+# What fits in an alert.
+_ROWS_SHOWN = 5
 
 
 class CheckFailed(RobustFrameError):
@@ -30,13 +36,20 @@ class CheckResult(Generic[Frame]):
     """The verdict on a table. Printing it gives the reasons, the worst rows and what would help."""
 
     frame: Frame
-    options: Options
-    rules: Rules
     run_id: str
     time: datetime.datetime
     path: str | None  # of the stored run
     _evidence: Evidence
-    _reasons: tuple[Reason, ...]
+    _verdict: Verdict
+
+    @property
+    def options(self) -> Options:
+        """Those of the audit, with a dated batch as `time`."""
+        return self._evidence.options
+
+    @property
+    def rules(self) -> Rules:
+        return self._evidence.rules
 
     @property
     def audit(self) -> Audit:
@@ -44,7 +57,7 @@ class CheckResult(Generic[Frame]):
 
     @property
     def audited(self) -> Any:
-        """Every row with its result columns, as the kind of frame that was checked."""
+        """Every row up to `as_of` with its result columns, as the kind of frame that was checked."""
         return self.audit.table.frame
 
     @property
@@ -53,7 +66,7 @@ class CheckResult(Generic[Frame]):
 
     @property
     def status(self) -> Outcome:
-        return verdict.outcome(self._reasons)
+        return self._verdict.status
 
     @property
     def passed(self) -> bool:
@@ -62,7 +75,7 @@ class CheckResult(Generic[Frame]):
 
     @property
     def rows(self) -> int:
-        """The number of rows that count: with `batch`, those of the newest load."""
+        """The number of rows that count: with `batch`, the newest load and all else since the last run."""
         return self._evidence.rows
 
     @property
@@ -85,27 +98,63 @@ class CheckResult(Generic[Frame]):
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        return tuple(reason.failure for reason in self._reasons if reason.failure)
+        """The kinds of failure, such as "stale" or "flagged". docs/checks.md lists them."""
+        return self._verdict.failures
+
+    @property
+    def _reasons(self) -> tuple[Reason, ...]:
+        return self._verdict.reasons
 
     @property
     def reasons(self) -> tuple[str, ...]:
-        """Why the status is not "pass"."""
+        """Why the status is not "pass", with one entry for each cause."""
         return tuple(reason.text for reason in self._reasons)
 
     @property
     def advice(self) -> tuple[str, ...]:
-        """What would help with a failure."""
-        return tuple(advice for reason in self._reasons for advice in reason.advice)
+        """What would help."""
+        advice = [advice for reason in self._reasons for advice in reason.advice]
+        if self.rules.store is not None and (self._verdict.findings or len(self._counted)):
+            advice.append(
+                "Once you have looked into this, `robustframe accept` or result.accept() records so."
+            )
+        elif "flagged" in self.failures:
+            key = "" if self.rules.key else "give key and "
+            advice.append(
+                f"To stop counting rows that you have looked into, give a store, or {key}list them in accept."
+            )
+        elif "change" in self.failures:
+            advice.append("If the change is right, give a store and accept it there.")
+        return tuple(dict.fromkeys(advice))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(verdict.notes(self._evidence, self.rules))
+        return self._verdict.notes
+
+    @property
+    def _counted(self) -> Any:
+        """The positions of the flagged rows that were not accepted."""
+        return np.flatnonzero(~self._evidence.marks.accepted)
 
     def raise_for_status(self) -> Frame:
         """Raise CheckFailed if the status is "fail". Else return the input frame, so a chain goes on."""
         if not self.passed:
             raise CheckFailed(str(self))
         return self.frame
+
+    def accept(self, note: str | None = None) -> acceptance.Acceptance:
+        """Record in the store that this run's findings were looked into, with the time and the `note`.
+
+        Later runs do not count its flagged rows while their values stay the same, nor its events, changes,
+        sizes and gaps. This result itself stays as it is.
+        """
+        if self.rules.store is None:
+            raise RobustFrameError(
+                "An acceptance is kept in the store, so give the check one: store='audits'."
+            )
+        return acceptance.accept(
+            self.rules.store, self.footer(), self._evidence.marks.hashes[self._counted], note
+        )
 
     def write_report(
         self,
@@ -117,15 +166,16 @@ class CheckResult(Generic[Frame]):
     ) -> None:
         """Write one HTML file. `notes` are shown in it; without `verdict` it reads as a plain audit.
 
-        `order` is that of its rows: "evidence" or "amount".
+        The flagged rows are listed in the `order` "evidence" or "amount".
         """
         from robustframe.checks.reporting import write_report  # Most checks write none.
 
-        write_report(self, path, notes, verdict, order)
+        write_report(path, self._evidence, self.summary(), self.advice if verdict else None, notes, order)
 
     def summary(self) -> dict[str, Any]:
         """The verdict and its counts, ready for JSON."""
-        evidence = self._evidence
+        evidence, marks = self._evidence, self._evidence.marks
+        loading = evidence.scope.loading
         return {
             "name": self.name,
             "run_id": self.run_id,
@@ -133,11 +183,11 @@ class CheckResult(Generic[Frame]):
             "status": self.status,
             "rows": self.rows,
             "checked": self.checked,
-            "flagged": len(self.findings.flagged),
-            "accepted": int(evidence.accepted.sum()),
-            "new": None if evidence.new is None else int(evidence.new.sum()),
-            "status_counts": dict(self.findings.status_counts),
-            "load": None if evidence.loads is None else evidence.loads.label,
+            "flagged": len(marks.accepted),
+            "accepted": int(marks.accepted.sum()),
+            "new": None if marks.new is None else int(marks.new.sum()),
+            "status_counts": dict(evidence.status_counts),
+            "load": loading.loads.label() if loading is not None and loading.loads.number else None,
             "size": None if evidence.size is None else evidence.size._asdict(),
             "failures": list(self.failures),
             "reasons": list(self.reasons),
@@ -147,27 +197,37 @@ class CheckResult(Generic[Frame]):
 
     def footer(self) -> dict[str, Any]:
         """The summary, with the options and what was learned, as a run's file records them."""
-        rules = self.rules
-        options = {name: value for name, value in vars(self.options).items() if name not in INCIDENTAL}
-        options |= {name: getattr(rules, name) for name in ("batch", "max_flagged", "min_checked", "key")}
-        learned = self._evidence.learned
-        footer = self.summary() | {"prefix": self.options.prefix, "options": options, "learned": learned}
+        footer = self.summary() | {
+            "prefix": self.options.prefix,
+            "options": self._evidence.scope.identity.options,
+            "learned": self._evidence.learned,
+            "findings": [finding._asdict() for finding in self._verdict.findings],
+        }
         del footer["path"]  # A file may move.
-        return dict(json.loads(json.dumps(footer, default=str)))  # A pandas label may be a date.
+        return footer
 
     def __bool__(self) -> bool:
         """So that `assert rf.check(...)` can fail."""
         return self.passed
 
     def __repr__(self) -> str:
-        counts = f"{self.checked:,} of {counted(self.rows, 'row')} checked"
-        accepted = int(self._evidence.accepted.sum())
-        counts += f", {len(self.findings.flagged) - accepted:,} flagged"
+        counts = f"{self.checked:,} of {counted(self.rows, 'row')} checked, {len(self._counted):,} flagged"
+        accepted = int(self._evidence.marks.accepted.sum())
         counts += f", {accepted:,} accepted" if accepted else ""
-        lines = [f"Check {self.name!r}: {self.status}. {counts}."]
-        lines += [*self.reasons, *self.notes]
-        if worst := list(worst_rows(self._evidence.counted, self.options, self.rules.key)):
-            lines += ["Rows to check, strongest evidence first:", *(f"  {row}" for row in worst)]
+        lines = [
+            f"Check {self.name!r}: {self.status}. {counts}.",
+            *self.reasons,
+            *self.notes,
+            *self._worst_rows,
+        ]
         if self.path is not None:
             lines.append(f"The run is stored in {self.path}")
         return "\n".join([*lines, *self.advice])
+
+    @cached_property
+    def _worst_rows(self) -> list[str]:
+        if not len(self._counted):
+            return []
+        rows = self._evidence.flagged.take(self._counted)
+        listing = list_flags(self.audit, rows, _ROWS_SHOWN, key=self.rules.key, batch=self.rules.batch)
+        return [f"Rows to check, {listing.order}:", *(f"  {line}" for line in listing.sentences())]

@@ -5,41 +5,27 @@ There is no index and no lock. Each file appears whole or not at all, so runs ca
 
 import datetime
 import hashlib
-import json
-import os
+import heapq
+import io
+import math
 import re
 import secrets
 import warnings
-from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import fs
 
-from robustframe.checks.identity import Keys, key_columns
-from robustframe.columns.source import Source
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import FOOTER_KEY, FORMAT_VERSION
-from robustframe.files.storage import resolve
+from robustframe.files.parquet import DamagedFileError, Findings, Stored, read_findings, write_findings
+from robustframe.files.storage import Location, address, below, explained, resolve, shown
 
-# The entries of a footer that `history` shows, and their types there.
-_HISTORY = {
-    "name": "string",
-    "run_id": "string",
-    "time": "datetime64[us, UTC]",
-    "status": "string",
-    "rows": "int64",
-    "checked": "int64",
-    "flagged": "int64",
-    "accepted": "int64",
-    "new": "Int64",
-    "load": "string",
-    "digest": "string",
-    "path": "string",
-}
+Footer: TypeAlias = Mapping[str, Any]
+# What the next run needs to know, beside the footer and the flagged rows.
+State: TypeAlias = Mapping[str, NDArray[Any]]
 
 # What could lead out of a folder, is refused by some file system, or makes readers skip the file.
 _UNSAFE = re.compile(r"[^\w. -]|^[._ ]|[. ]$")
@@ -47,90 +33,132 @@ _UNSAFE = re.compile(r"[^\w. -]|^[._ ]|[. ]$")
 # File systems allow 255 bytes in a name.
 _LONGEST_NAME = 200
 
+# How far a file's time may lag, in nanoseconds: on stores and disks that keep whole seconds, and on others.
+_COARSE_TICK, _FINE_TICK = 2 * 10**9, 2 * 10**7
+
+
+class Run(NamedTuple):
+    footer: Footer
+    file: "File"
+
+    def read(self) -> tuple[pa.Table, State] | None:
+        """Its flagged rows and its state; None if they are damaged."""
+        stored = self.file.read(rows=True)
+        if stored is None:
+            return None
+        return stored.flagged, dict(np.load(io.BytesIO(stored.state))) if stored.state else {}
+
+
+class File(NamedTuple):
+    filesystem: fs.FileSystem
+    info: fs.FileInfo
+    folder: Location
+
+    @property
+    def location(self) -> str:
+        return below(self.folder, self.info.base_name)
+
+    def read(self, rows: bool) -> Stored | None:
+        """To raise for a damaged file would store no run, and so stop every later check too."""
+        try:
+            return read_findings(self.filesystem, self.info.path, rows=rows)
+        except DamagedFileError as error:
+            warnings.warn(f"A run is passed over. {error}", stacklevel=1)
+            return None
+
+    def run(self) -> Run | None:
+        stored = self.read(rows=False) if self.info.path.endswith(".parquet") else None
+        return Run(stored.footer, self) if stored is not None and "run_id" in stored.footer else None
+
 
 def new_run_id(time: datetime.datetime) -> str:
     return f"{time:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
 
 
-def run_path(store: str, name: str, run_id: str) -> str:
-    """Where a run goes, as a path or a URI like `store`."""
-    relative = f"{_file_name(name)}/{_file_name(run_id)}.parquet"
-    if "://" not in store:
-        return f"{store.rstrip('/')}/{relative}"
-    base, mark, query = store.partition("?")
-    return f"{base.rstrip('/')}/{_escaped(relative, re.compile('[^!-$&-~]'))}{mark}{query}"
+def file_path(store: Location, name: str, file: str) -> str:
+    """Where a file of this check goes, as a path or a URI like `store`."""
+    return below(store, f"{_file_name(name)}/{file}")
+
+
+def run_path(store: Location, name: str, run_id: str) -> str:
+    return file_path(store, name, f"{_file_name(run_id)}.parquet")
 
 
 def _file_name(label: str) -> str:
     """Different labels get different names."""
-    name = _escaped(label, _UNSAFE).encode()
+    name = _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), label).encode()
     if len(name) > _LONGEST_NAME:
         name = name[: _LONGEST_NAME // 2] + b"~" + hashlib.sha256(name).hexdigest()[:32].encode()
     return name.decode(errors="ignore")
 
 
-def _escaped(text: str, unsafe: re.Pattern[str]) -> str:
-    return unsafe.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)
+def list_files(store: Location, name: str | None = None) -> list[File]:
+    """The files of the check of that name, or all files of a store, which must then exist."""
+    filesystem, root = resolve(store)
+    with explained(f"Cannot read the store {shown(store)}"):
+        if name is not None:
+            return _files(
+                filesystem, f"{root.rstrip('/')}/{_file_name(name)}", below(store, _file_name(name)), False
+            )
+        if filesystem.get_file_info(root).type != fs.FileType.Directory:
+            raise RobustFrameError(
+                f"There is no store at {address(store)}. A check makes one when given store."
+            )
+        return _files(filesystem, root, store, True)
 
 
-def history(store: str | os.PathLike[str]) -> pd.DataFrame:
-    """One row for each run in the store, oldest first. Only the files' footers are read."""
-    return pd.DataFrame(read_runs(store), columns=list(_HISTORY)).astype(_HISTORY)
-
-
-def read_runs(store: str | os.PathLike[str], name: str | None = None) -> list[dict[str, Any]]:
-    """The rows of `history` as JSON would hold them: of the whole store, or of the check of that name."""
-    filesystem, folder = resolve(store)
-    if name is not None:
-        folder = f"{folder}/{_file_name(name)}"
-    if filesystem.get_file_info(folder).type != fs.FileType.Directory:
-        if name is None:
-            raise RobustFrameError(f"There is no store at {folder}. A check makes one when given store.")
-        return []
-    with ThreadPoolExecutor() as pool:  # A remote store answers slowly.
-        runs = pool.map(partial(_read_run, filesystem), _files(filesystem, folder, name is None))
-        return sorted(filter(None, runs), key=lambda run: (run["time"], run["run_id"]))
-
-
-def _files(filesystem: fs.FileSystem, folder: str, descend: bool) -> list[str]:
+def _files(filesystem: fs.FileSystem, path: str, folder: Location, descend: bool) -> list[File]:
     """Hidden folders are not entered: they hold the drafts of other runs, and may vanish at any moment."""
     files = []
-    for entry in filesystem.get_file_info(fs.FileSelector(folder)):
-        if entry.is_file and entry.extension == "parquet":
-            files.append(entry.path)
+    for entry in filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True)):
+        if entry.is_file:
+            files.append(File(filesystem, entry, folder))
         elif descend and entry.type == fs.FileType.Directory and not entry.base_name.startswith("."):
-            files += _files(filesystem, entry.path, descend=False)
+            files += _files(filesystem, entry.path, below(folder, entry.base_name), False)
     return files
 
 
-def _read_run(filesystem: fs.FileSystem, path: str) -> dict[str, Any] | None:
-    """None for a file that is not a run. A damaged one must not stop tonight's check."""
-    import pyarrow.parquet as pq  # Slow to import, and many checks store nothing.
+def newest_first(files: list[File], name: str) -> Iterator[Run]:
+    """The runs of this name, of which only so many are read as are asked for.
 
-    try:
-        metadata = pq.read_metadata(path, filesystem=filesystem).metadata or {}
-        footer = json.loads(metadata.get(FOOTER_KEY, "{}"))
-    except (OSError, ValueError) as error:
-        warnings.warn(f"{path} is left out, since it cannot be read: {error}", stacklevel=1)
-        return None
-    if footer.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise RobustFrameError(
-            f"{path} has format version {footer['format_version']}, and this robustframe reads up to "
-            f"{FORMAT_VERSION}. Upgrade it."
-        )
-    return {field: footer.get(field) for field in _HISTORY} | {"path": path} if "run_id" in footer else None
+    A file is written after its run began, so no run in a file that is older than a run's start is later.
+    """
+    waiting: list[tuple[int, int, Run]] = []
+    for count, file in enumerate(sorted(files, key=_written, reverse=True)):
+        while waiting and -waiting[0][0] > _written(file):
+            yield heapq.heappop(waiting)[-1]
+        # Where a file system ignores case, names that differ only in case share a folder.
+        if (run := file.run()) is not None and run.footer["name"] == name:
+            began = round(datetime.datetime.fromisoformat(run.footer["time"]).timestamp() * 1e6) * 1000
+            heapq.heappush(waiting, (-began, count, run))
+    yield from (run for *_, run in sorted(waiting))
 
 
-def flagged_keys(store: str, run: dict[str, Any], key: Sequence[Hashable]) -> Keys | None:
-    """The keys of a stored run's flagged rows; None if it lacks those columns, or is damaged."""
-    import pyarrow.parquet as pq
+def _written(file: File) -> float:
+    """The latest that a file can have been written, in nanoseconds since 1970."""
+    time = file.info.mtime_ns
+    if time is None:
+        return math.inf
+    return float(time + (_COARSE_TICK if time % 10**9 == 0 else _FINE_TICK))
 
-    names = [str(name) for name in key]
-    try:
-        with pq.ParquetFile(run["path"], filesystem=resolve(store)[0]) as file:
-            table: pa.Table = file.read(names)
-    except (OSError, ValueError) as error:
-        # To raise would store no run, so every later check would meet the same file.
-        warnings.warn(f"Every flag counts as new, since {run['path']} cannot be read: {error}", stacklevel=1)
-        return None
-    return key_columns(Source.of(table), names, "key") if set(names) <= set(table.column_names) else None
+
+def write_run(
+    store: Location, findings: Findings, footer: Footer, state: State, replaces: Callable[[Footer], bool]
+) -> str:
+    """Write a run in the place of an earlier attempt that it `replaces`, and return its address.
+
+    Where its file name is taken by another check's run, it gets a suffix, so that neither is lost.
+    """
+    name, run_id = footer["name"], footer["run_id"]
+    stem, destination = _file_name(run_id), run_path(store, name, run_id)
+    pattern = re.compile(rf"(?i){re.escape(stem)}(~[0-9a-f]{{8}})?\.parquet")
+    rivals = [file.run() for file in list_files(store, name) if pattern.fullmatch(file.info.base_name)]
+    for run in filter(None, rivals):
+        if (run.footer["name"], run.footer["run_id"]) == (name, run_id) and replaces(run.footer):
+            destination = run.file.location
+            break
+        destination = file_path(store, name, f"{stem}~{secrets.token_hex(4)}.parquet")
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **state)  # type: ignore[arg-type]
+    write_findings(findings, destination, footer, packed.getvalue())
+    return address(destination)

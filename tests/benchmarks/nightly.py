@@ -1,33 +1,62 @@
-"""How often scheduled checks fail, on sound and on spoiled loads: python -m tests.benchmarks.nightly"""
+"""How scheduled checks fare on sound and on spoiled loads: python -m tests.benchmarks.nightly [PART]...
 
+The parts are nights, incidents, sizes, tables and costs. Only the last one is a timing.
+"""
+
+import sys
 import tempfile
 import timeit
+from collections import Counter
+
+import pandas as pd
 
 import robustframe as rf
 from tests.benchmarks.markdown import print_table
 from tests.benchmarks.real import shown
+from tests.incidents import DAY, INCIDENTS
 from tests.load_sizes import PATTERNS, odd_share
-from tests.replays import MIN_RATIO, REPLAYS, SPOILS
+from tests.replays import REPLAYS, planted, untouched
 from tests.tables import shuffled, sound
 
 MODEL = {"y": "y", "x": "x1", "by": "group"}
-SOUND_TABLES = 10
+NIGHTS, PLANTINGS, SOUND_TABLES, STORED_RUNS = 100, 5, 10, 1_000
 HISTORIES = range(65, 165)
 
 
-def replays():
-    for replay in REPLAYS:
-        figures = replay()
-        met = "yes" if all(figure.met for figure in figures) else "NO"
-        yield [replay.__name__.replace("_", " ").capitalize(), *(shown(f.value) for f in figures), met]
+def nights():
+    rows = []
+    for table in REPLAYS:
+        replay = table()
+        runs = untouched(replay, NIGHTS)
+        ordinary = Counter(run["status"] for day, run in runs.items() if not replay.is_special(day))
+        special = [run for day, run in runs.items() if replay.is_special(day) and run["status"] == "fail"]
+        rows.append([table.__name__, *(ordinary[status] for status in ("pass", "warn", "fail")), NIGHTS - ordinary.total(), len(special)])
+    columns = ["table", "ordinary nights that pass", "warn", "fail", "holidays and storms", "of which fail"]
+    print_table(f"{NIGHTS} untouched nights, with a store and default options.", columns, rows)
+
+
+def incidents():
+    caught = []
+    for replay in (table() for table in REPLAYS):
+        days = [day for day in replay.days(NIGHTS) if not replay.is_special(day)]
+        caught.append(pd.DataFrame([planted(replay, day, INCIDENTS) for day in days[:: -(len(days) // PLANTINGS)][:PLANTINGS]]).sum())
+    print_table(
+        f"Incidents that got their verdict and were named, of {PLANTINGS} nights each.",
+        ["incident", *(table.__name__ for table in REPLAYS)],
+        ([what, *(each[what] for each in caught)] for what in INCIDENTS),
+    )
 
 
 def sizes():
-    for pattern in PATTERNS:
-        yield [pattern, *(shown(odd_share(pattern, HISTORIES, factor)) for factor in (1, 2, 0.5))]
+    print_table(
+        "Generated loads whose size is found unusual.",
+        ["sizes", "sound", "doubled", "halved"],
+        ([each, *(shown(odd_share(each, HISTORIES, factor)) for factor in (1, 2, 0.5))] for each in PATTERNS),
+    )
 
 
-def million_rows():
+def tables():
+    lines = []
     for rows in (20, 50, 1000):
         passed = caught = 0
         for seed in range(SOUND_TABLES):
@@ -36,36 +65,34 @@ def million_rows():
             wrong = table.sample(3, random_state=seed).index
             table.loc[wrong, "y"] *= [10, 0, 100]
             caught += wrong.isin(rf.check(table, **MODEL).flagged.index).all()
-        yield [rows, f"{passed} of {SOUND_TABLES}", f"{caught} of {SOUND_TABLES}"]
+        lines.append([rows, f"{passed} of {SOUND_TABLES}", f"{caught} of {SOUND_TABLES}"])
+    columns = ["rows in a group", "sound tables that pass", "three gross errors all flagged"]
+    print_table("Tables of a million rows, under default options.", columns, lines)
 
 
 def costs():
-    table = shuffled(sound(20_000, 50).assign(id=lambda t: t.index, load=lambda t: t.index % 50))
+    table = sound(20_000, 50).assign(id=lambda t: t.index, load=lambda t: t.index % 50)
+    table = shuffled(table.assign(day=pd.Timestamp("2025") + table.load * DAY))
     with tempfile.TemporaryDirectory() as store:
+        nightly = MODEL | {"key": "id", "store": store, "as_of": table.day.max()}
+        few = table[table.group.isin(table.group[:3])]
+        for _ in range(STORED_RUNS):
+            rf.check(few, batch="load", **nightly)
         calls = {
-            "audit": lambda: rf.audit(table, **MODEL, scope="table"),
+            "audit": lambda: rf.audit(table, **MODEL),
             "check": lambda: rf.check(table, **MODEL),
-            "check with store": lambda: rf.check(table, **MODEL, store=store),
-            "check with batch, key and store": lambda: rf.check(
-                table, **MODEL, batch="load", key="id", store=store
-            ),
+            "check with numbered loads, key and store": lambda: rf.check(table, batch="load", **nightly),
+            "check with dated loads, key and store": lambda: rf.check(table, batch="day", **nightly),
         }
-        for name, call in calls.items():
-            yield [name, f"{min(timeit.repeat(call, number=1, repeat=3)):.2f}"]
+        seconds = {name: min(timeit.repeat(call, number=1, repeat=4)) for name, call in calls.items()}
+    print_table(
+        f"A million rows in 20,000 groups. The store holds {STORED_RUNS:,} runs of the check.",
+        ["call", "seconds", "times the audit"],
+        ([name, f"{each:.2f}", f"{each / seconds['audit']:.1f}"] for name, each in seconds.items()),
+    )
 
 
 if __name__ == "__main__":
-    print_table(
-        f"Nightly runs that fail, with min_ratio={MIN_RATIO}.",
-        ["table", "untouched", *SPOILS, "met"],
-        replays(),
-    )
-    print_table(
-        "Generated loads whose size is found unusual.", ["sizes", "sound", "doubled", "halved"], sizes()
-    )
-    print_table(
-        "Tables of a million rows, under default options.",
-        ["rows in a group", "sound tables that pass", "three gross errors all flagged"],
-        million_rows(),
-    )
-    print_table("A million rows in 20,000 groups.", ["call", "seconds"], costs())
+    parts = {part.__name__: part for part in (nights, incidents, sizes, tables, costs)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

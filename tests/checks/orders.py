@@ -27,7 +27,9 @@ def orders(days=20, *, wrong=(), seed=0):
 
 
 def check(frame, **options):
-    return rf.check(frame, **{**MODEL, **options})
+    """With `batch`, on the morning after the twentieth day, unless `as_of` says otherwise."""
+    on_time = {"as_of": "2025-03-21"} if "batch" in options else {}
+    return rf.check(frame, **{**MODEL, **on_time, **options})
 
 
 def flagged_ids(result):

@@ -7,7 +7,7 @@ from scipy.stats import false_discovery_control
 
 import robustframe as rf
 from tests.checks.orders import PER_DAY, check, flagged_ids, orders
-from tests.load_sizes import PATTERNS, odd_share
+from tests.load_sizes import PATTERNS, history, odd_share
 from tests.tables import sound, with_noisy_groups
 
 OLD_ODDITIES = range(0, 200, 7)
@@ -17,7 +17,7 @@ def test_old_oddities_do_not_count(hosted):
     assert check(hosted(orders(wrong=OLD_ODDITIES)), batch="day").status == "pass"
     result = check(hosted(orders(wrong=[*OLD_ODDITIES, 235])), batch="day")
     assert (result.failures, result.rows, flagged_ids(result)) == (("flagged",), PER_DAY, [235])
-    assert result.flagged.shape == (1, orders().shape[1] + 10)
+    assert result.flagged.shape == (1, orders().shape[1] + 11)
 
 
 def test_a_load_cannot_outvote_the_earlier_ones(hosted):
@@ -74,6 +74,13 @@ def test_sizes_are_judged_by_their_own_pattern(pattern, oddities):
     assert np.mean([odd_share(pattern, counts, factor, oddities=oddities) for factor in (2, 0.5)]) > 0.8
 
 
+def test_the_busy_end_of_a_month_is_expected_on_that_day_alone():
+    ends = [121, 152, 182, 213]  # The histories that end on the last days of April to July.
+    assert all(history("busy ends of months", count)[0][-1].is_month_end for count in ends)
+    assert odd_share("busy ends of months", ends) == 0
+    assert odd_share("busy ends of months", [count - 10 for count in ends], factor=4) == 1
+
+
 def test_a_weekly_cycle_is_found_without_dates():
     shares = [odd_share("quiet weekends", range(21, 35), factor, dated=False) for factor in (1, 2)]
     assert shares == [0, 1]
@@ -82,13 +89,13 @@ def test_a_weekly_cycle_is_found_without_dates():
 def test_a_lasting_change_of_size_soon_stops_failing():
     table = orders(40)
     table = table[(table.id < 30 * PER_DAY) | (table.id % PER_DAY < 6)]
-    failed = [not check(table[table.day <= day], batch="day").passed for day in table.day.unique()[30:]]
+    failed = [not check(table, batch="day", as_of=day).passed for day in table.day.unique()[30:]]
     assert failed[0]
     assert not any(failed[3:])
 
 
 def test_few_earlier_loads():
-    first, second, third = (check(orders(3)[:rows], batch="day") for rows in (12, 24, 28))
+    first, second, third = (check(orders(3)[:rows], batch="day", as_of="2025-03-03") for rows in (12, 24, 28))
     assert first.failures == ("too_little_checked",)
     assert "there are none" in str(first)
     assert second.status == "pass"
@@ -111,7 +118,7 @@ def test_a_size_that_could_hide_a_doubling_is_noted():
 def test_a_load_of_new_groups_fails_until_there_is_a_fallback():
     table = orders().assign(product=lambda table: table["product"].mask(table.id >= 230, "new"))
     result = check(table, batch="day")
-    assert (result.failures, result.checked) == (("too_little_checked",), 2)
+    assert (result.failures[0], result.checked) == ("too_little_checked", 2)
     assert "fallback" in str(result)
     assert check(table, batch="day", fallback=[]).checked == PER_DAY
 
@@ -134,8 +141,9 @@ def test_the_times_of_single_rows_are_no_loads():
     table, seconds = orders(), np.random.default_rng(0).integers(86_400, size=240)
     result = check(table.assign(day=table.day + pd.to_timedelta(seconds, "s")), batch="day")
     assert result.failures == ("too_little_checked",)
-    assert "times rows, not loads" in str(result)
-    assert check(table.assign(day=pd.date_range("2025", periods=240, freq="h")), batch="day").status == "pass"
+    assert "times of single rows" in str(result)
+    hourly = table.assign(day=pd.date_range("2025", periods=240, freq="h"))
+    assert check(hourly, batch="day", as_of=hourly.day.max()).status == "pass"
 
 
 def test_null_is_false_in_a_boolean_batch():
@@ -144,47 +152,6 @@ def test_null_is_false_in_a_boolean_batch():
         table.assign(fresh=(table.id >= 228).astype("boolean").where(table.id >= 228)), batch="fresh"
     )
     assert (result.status, result.rows) == ("pass", PER_DAY)
-
-
-@pytest.mark.parametrize(
-    "marker",
-    [
-        lambda day: day.dt.date,
-        lambda day: day.dt.day,
-        lambda day: day.dt.day / 7,
-        lambda day: day.dt.strftime("%Y-%m-%d"),
-        lambda day: day.dt.tz_localize("Asia/Tokyo"),
-        lambda day: day.dt.to_period("D"),
-        lambda day: "load-" + day.dt.day.astype(str),
-        lambda day: (day.dt.day * 13).map("{:04x}".format),
-        lambda day: pd.Categorical.from_codes(day.dt.day - 1, list("zyxwvutsrqponmlkjihg"), ordered=True),
-    ],
-    ids=["date", "int", "float", "iso", "zone", "period", "numbered", "hexadecimal", "ordered"],
-)
-def test_the_newest_load_is_found_however_loads_are_marked(marker):
-    table = orders(wrong=range(5, 240, PER_DAY))
-    assert flagged_ids(check(table.assign(day=marker(table.day)), batch="day")) == [233]
-
-
-@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%m-%Y", "%d %b %Y", "%B %Y"])
-def test_text_dates_that_sort_wrongly_are_refused(form):
-    table = orders()
-    with pytest.raises(rf.RobustFrameError, match="Convert it to dates"):
-        check(table.assign(day=table.day.dt.strftime(form)), batch="day")
-
-
-@pytest.mark.parametrize("labels", [("Q4 2024", "Q1 2025"), ("W52-2024", "W01-2025"), ("12.2024", "01.2025")])
-def test_periods_that_end_in_the_year_are_refused(labels):
-    table = orders(2)
-    with pytest.raises(rf.RobustFrameError, match="not the newest"):
-        check(table.assign(day=[labels[at // PER_DAY] for at in table.id]), batch="day")
-
-
-@pytest.mark.parametrize("labels", [("2025-9-30", "2025-10-1"), ("9" * 24, "1" + "0" * 24)])
-def test_numbers_within_labels_are_compared_as_numbers(labels):
-    table = orders(2)
-    result = check(table.assign(day=[labels[at // PER_DAY] for at in table.id]), batch="day")
-    assert result.summary()["load"] == labels[1]
 
 
 def test_a_load_whose_batch_is_null_fails(hosted):

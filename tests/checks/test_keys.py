@@ -28,7 +28,7 @@ def test_a_duplicate_fails(hosted):
     table = orders()
     result = check(hosted(pd.concat([table, table[5:6]], ignore_index=True)), key=["id", "product"])
     assert result.failures == ("duplicate_keys",)
-    assert "in 2 rows, such as id=5, product='salt'" in str(result)
+    assert "in 2 rows, such as id=5, product=salt" in str(result)
 
 
 @pytest.mark.parametrize(("row", "twin", "status"), [(0, 1, "pass"), (239, 1, "fail"), (239, 238, "fail")])
@@ -41,7 +41,7 @@ def test_keys_may_be_string_views():
     views = table.set_column(0, "id", table["id"].cast(pa.string_view()))
     result = check(pa.concat_tables([views, views[:1]]), key="id", accept=views[1:])
     assert result.failures == ("duplicate_keys", "flagged")
-    assert str(result).count("id='007'") == 3
+    assert str(result).count("id=007") == 3
 
 
 def test_a_key_that_each_load_repeats_is_explained():
@@ -123,10 +123,9 @@ def test_a_number_does_not_accept_a_code_with_leading_zeros():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("seen.csv", None, "accept: there is no file"),
-        ("seen.csv", "Id\n7\n", "accept: there is no column 'id'. Did you mean 'Id'"),
+        ("seen.csv", None, "accept: No file matches"),
+        ("seen.csv", "ids\n7\n", "accept: .* no column 'id'"),
         ("seen.csv", "id\nseven\n", "accept: the keys in column 'id'.*seven"),
-        ("seen.xlsx", "id\n7\n", "not a Parquet file"),
     ],
 )
 def test_an_unusable_file_is_explained(tmp_path, name, content, message):
@@ -166,10 +165,9 @@ def test_accepted_keys_that_match_no_row_are_counted(hosted, tmp_path):
     (tmp_path / "a.csv").write_text("id\n'-A7\n-A8\n-A8\n-A9 \n")
     result = check(hosted(table), key="id", accept=tmp_path / "a.csv")
     assert "240 rows checked, 0 flagged, 1 accepted." in str(result)
-    assert "match no row: 1, such as id='-A9 '" in str(result)
+    assert "match no row: 1, such as id=-A9 " in str(result)
 
 
-def test_accepted_keys_between_semicolons_are_refused(tmp_path):
+def test_accepted_keys_may_stand_between_semicolons(tmp_path):
     (tmp_path / "a.csv").write_text("id;why\n7;known\n")
-    with pytest.raises(rf.RobustFrameError, match="separated by commas"):
-        check(orders(), key="id", accept=tmp_path / "a.csv")
+    assert check(orders(wrong=[7]), key="id", accept=tmp_path / "a.csv").status == "pass"

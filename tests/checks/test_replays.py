@@ -3,13 +3,22 @@
 import pytest
 
 import robustframe as rf
-from tests.replays import REPLAYS
+from tests.incidents import INCIDENTS
+from tests.replays import chicago, pizza, planted, untouched
 from tests.tables import sound
 
 
-@pytest.mark.parametrize("replay", REPLAYS, ids=lambda replay: replay.__name__)
-def test_a_replay_meets_its_targets(replay):
-    assert [figure for figure in replay() if not figure.met] == []
+@pytest.mark.parametrize("table", [pizza, chicago])
+def test_sound_nights_seldom_fail(table):
+    replay = table()
+    nights = untouched(replay, 20)
+    assert sum(run["status"] == "fail" and not replay.is_special(day) for day, run in nights.items()) <= 1
+
+
+@pytest.mark.parametrize("table", [pizza, chicago])
+def test_every_incident_is_caught_and_named(table):
+    caught = planted(table(), table().days(1)[0], INCIDENTS)
+    assert [what for what in INCIDENTS if not caught[what]] == []
 
 
 def test_a_million_sound_rows_pass_and_three_gross_errors_fail_them():

@@ -4,17 +4,23 @@ import datetime
 import json
 import os
 import signal
+import time
 from pathlib import Path
+from urllib.parse import quote
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
 import robustframe as rf
+from robustframe.checks import store
+from robustframe.files.parquet import read_findings
 from tests.checks.orders import check, orders
 from tests.checks.test_keys import AWKWARD, awkward_orders
+from tests.object_store import KEY, SECRET, s3, s3_server  # noqa: F401
 from tests.python_process import finish, start
 from tests.tables import shuffled
 
@@ -175,12 +181,10 @@ def test_a_retry_that_is_killed_while_writing_leaves_the_run_as_it_was(tmp_path)
         import pyarrow.parquet as pq
         from tests.checks.orders import check, orders
 
-        def die(table, stream):
-            stream.write(b"PAR1 half")
-            stream.flush()
+        def die(writer, table):
             os.kill(os.getpid(), 9)
 
-        pq.write_table = die
+        pq.ParquetWriter.write_table = die
         check(orders(), store=sys.argv[1], run_id="monday")
     """
     finish(start(code, tmp_path), -signal.SIGKILL)
@@ -194,5 +198,60 @@ def test_damaged_rows_in_the_run_before_do_not_stop_the_next(tmp_path):
     table = orders(wrong=[5])
     with Path(check(table, key="id", store=tmp_path).path).open("r+b") as file:
         file.write(b"PAR1" + b"\xff" * 40)
-    with pytest.warns(UserWarning, match="Every flag counts as new"):
+    with pytest.warns(UserWarning, match="is damaged"):
         assert check(table, key="id", store=tmp_path).summary()["new"] == 1
+
+
+@pytest.mark.parametrize(
+    "other", [{"by": None}, {"side": "low"}, {"name": "Total"}, {"frame": orders(seed=1)}], ids=str
+)
+def test_another_check_with_the_same_run_id_replaces_no_run(tmp_path, other):
+    first = {"frame": orders(wrong=[7]), "store": tmp_path, "run_id": "monday"}
+    for _ in range(2):
+        check(**first)
+        check(**(first | {"frame": orders()} | other))
+    assert rf.history(tmp_path)["status"].tolist() == ["fail", "pass"]
+
+
+def test_names_that_share_a_folder_keep_their_own_runs(tmp_path):
+    check(orders(wrong=[7]), store=tmp_path, run_id="monday", key="id")
+    (tmp_path / "Total").symlink_to(tmp_path / "total")  # as on a disk that ignores case
+    assert check(orders(wrong=[7]), store=tmp_path, run_id="monday", name="Total", key="id").summary()["new"] == 1
+    assert sorted(rf.history(tmp_path / "total")["name"]) == ["Total", "total"]
+
+
+def test_a_flipped_bit_never_reads_back_as_another_run(tmp_path):
+    path = Path(check(orders(wrong=[239]), batch="day", key="id", store=tmp_path).path)
+    sound = path.read_bytes()
+    for bit in np.random.default_rng(0).integers(8 * len(sound), size=40):
+        path.write_bytes(sound[: bit // 8] + bytes([sound[bit // 8] ^ 1 << bit % 8]) + sound[bit // 8 + 1 :])
+        with pytest.warns(UserWarning, match=f"{path.name} is damaged"):
+            assert all(run.read() is None for run in store.newest_first(store.list_files(tmp_path, "total"), "total"))
+
+
+def test_a_check_reads_only_the_latest_of_many_runs(tmp_path, monkeypatch):
+    for _ in range(12):
+        check(orders(), batch="day", store=tmp_path)
+    read = []
+    monkeypatch.setattr(store, "read_findings", lambda *call, **how: read.append(call[1]) or read_findings(*call, **how))
+    check(orders(), batch="day", store=tmp_path)
+    assert 0 < len(set(read)) < 6
+
+
+def test_a_copied_store_keeps_the_order_of_its_runs(tmp_path):
+    paths = [check(orders(wrong=wrong), key="id", store=tmp_path).path for wrong in ([], [], [7])]
+    for path in reversed(paths):
+        os.utime(path, (time.time() + 60 - paths.index(path),) * 2)
+    assert check(orders(wrong=[7]), key="id", store=tmp_path).summary()["new"] == 0
+
+
+def test_an_object_store_serves_and_is_given_no_secret(s3):  # noqa: F811
+    options = {"batch": "day", "key": "id", "store": s3.uri("audits", f"{KEY}:{quote(SECRET, safe='')}@")}
+    check(orders(19), **options)
+    result = check(orders(wrong=[239]), **options)
+    result.accept(note="seen")
+    assert check(orders(wrong=[239]), **options).status == "pass"
+    runs = rf.history(options["store"])
+    assert (runs.note.fillna("").tolist(), runs.path[1]) == (["", "seen", ""], result.path)
+    assert all(KEY not in text for text in (str(result), runs.to_csv()))
+    assert all(KEY.encode() not in s3.get(key) for key in s3.keys() if not key.endswith("/"))  # noqa: SIM118

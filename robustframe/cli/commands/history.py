@@ -1,15 +1,16 @@
 """robustframe history"""
 
 import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from robustframe.checks.store import read_runs
+from robustframe.checks.runs import read_runs
 from robustframe.cli.exits import Exit
 from robustframe.cli.options import Json
 from robustframe.cli.terminal import print_json, print_table, say
-from robustframe.text import number, utc
+from robustframe.files.storage import shown
+from robustframe.text import label, number, printable, utc
 
 _COUNTS = ("rows", "checked", "flagged", "accepted", "new")
 
@@ -18,12 +19,12 @@ def history(
     store: Annotated[str, typer.Argument(metavar="STORE", help="The folder that holds the runs.")],
     as_json: Json = False,
 ) -> Exit:
-    """List the runs in a store, oldest first."""
+    """List the runs in a store, oldest first, and what was accepted."""
     runs = read_runs(store)
     if as_json:
         print_json({"runs": runs})
     elif not runs:
-        say(f"There are no runs in {store}.")
+        say(f"There are no runs in {shown(store)}.")
     else:
         counts = [name for name in _COUNTS if name in _COUNTS[:3] or any(run[name] for run in runs)]
         rows = (
@@ -32,4 +33,10 @@ def history(
             for run in runs
         )
         print_table(["check", "run", "time", "status"], counts, rows, status=3)
+        say(*(_acceptance(run) for run in runs if run["accepted_at"]))
     return Exit.OK
+
+
+def _acceptance(run: dict[str, Any]) -> str:
+    when, note = utc(datetime.datetime.fromisoformat(run["accepted_at"])), printable(run["note"])
+    return f"Run {label(run['run_id'])} of {label(run['name'])} was accepted on {when}{': ' if note else '.'}{note}"

@@ -1,0 +1,171 @@
+"""The one rule for the order of loads: their labels must show it beyond doubt, or they are refused.
+
+A wrong guess would judge an old load, and pass tonight's unseen.
+"""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from robustframe.columns.times import read_times
+from robustframe.columns.values import is_text, to_floats
+from robustframe.errors import RobustFrameError
+from robustframe.kernels.views import Floats, Ints
+from robustframe.text import padded
+
+# A date that begins with the year, anywhere in a label, with any time of day and offset from UTC after it.
+_STAMP = re.compile(
+    r"(?<!\d)(?P<date>[12]\d{3}(?:(?P<mark>[-/._])\d\d?(?P=mark)\d\d?(?!\d)|\d{4}))"
+    r"(?:[T _-]?(?P<hour>\d\d?(?=:)|\d\d)[:.-]?(?P<minute>\d\d)(?:[:.-]?(?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<offset>Z|[-+]\d\d(?::?\d\d)?)?)?(?!\d)"
+)
+_MONTH = "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|oct|nov|dec)(t?[eo]m?ber)?"
+# Dates and times that do not run from the year down: 31/12/25, 12-2025, Q4 2025, 31 Dec, 02:00 PM.
+_MISLEADING = re.compile(
+    rf"(?i)(?<![\d.:/-])\d\d?([-/.]\d\d?[-/.]\d\d|[-/., ]+(19|20)\d\d(?!\d))|(?<![a-z])({_MONTH})[-/., _]*\d"
+    rf"|\d[-/., _]*({_MONTH})(?![a-z])"
+)
+_HALF_DAYS = re.compile(r"(?i)\d ?[ap]\.?m(?![a-z])")
+# Weeks, quarters, months and hours start again from 1.
+_CYCLIC = re.compile(r"(?i)(^|[^a-z])([ck]?w|wk|week|q|quarter|m|month|h|hour)[ _-]?\d")
+# Counters that are padded with zeros, ULIDs, and UUIDs of version 7.
+_SORTABLE_ID = re.compile(r"0[0-9A-Za-z-]*")
+_NUMBER, _YEAR = re.compile(r"[0-9]+"), re.compile(r"(19|20)\d\d")
+# What six or eight digits in a row may mean, other than a number or a date from the year down.
+_COMPACT_DATES = {6: ("%d%m%y", "%m%d%y", "%m%Y"), 8: ("%d%m%Y", "%m%d%Y")}
+_WEEKS_IN_A_YEAR = (52, 53)
+
+
+class Dates(NamedTuple):
+    """When some loads were, in seconds since 1970."""
+
+    local: Floats  # as their clocks showed it
+    instants: Floats | None = None  # in UTC, where the labels have a zone
+
+    @property
+    def elapsed(self) -> Floats:
+        """Times whose differences are true across a clock change, as far as the labels tell."""
+        return self.local if self.instants is None else self.instants
+
+    def take(self, positions: Ints) -> "Dates":
+        return Dates(self.local[positions], None if self.instants is None else self.instants[positions])
+
+
+def order_loads(values: pa.Array, levels: pa.Array | None, name: Hashable) -> tuple[Ints, Dates | None]:
+    """The positions of distinct labels from the oldest load on, and their dates, if they have any.
+
+    `levels` are those of an ordered category.
+    """
+    if pa.types.is_nested(values.type) or pa.types.is_binary(values.type) or values.type == pa.uuid():
+        raise _refusal(name, values[0].as_py() if len(values) else str(values.type))
+    dates = _dates(values, name) if len(values) else None
+    if levels is not None:
+        order = _sorted(pc.index_in(values, levels.cast(values.type)))
+        return order, dates if dates is not None and (np.diff(dates.elapsed[order]) > 0).all() else None
+    if dates is not None:
+        order = _sorted(pa.array(padded(values.to_pylist())) if is_text(values.type) else values)
+        return order[np.argsort(dates.elapsed[order], kind="stable")], dates
+    if is_text(values.type):
+        return _order_text(values.to_pylist(), name), None
+    if pa.types.is_integer(values.type) and len(values):
+        _refuse_wrapping([str(value) for value in values.to_pylist()], name)
+    return _sorted(values), None
+
+
+def _sorted(values: pa.Array) -> Ints:
+    plain = values.storage if isinstance(values, pa.ExtensionArray) else values
+    return np.asarray(pc.sort_indices(plain), np.int64)
+
+
+def _dates(values: pa.Array, name: Hashable) -> Dates | None:
+    kind = values.type
+    if is_text(kind) or kind in (pa.int32(), pa.int64()):
+        return _dates_in_labels(values.cast(pa.large_string()).to_pylist(), name)
+    if getattr(kind, "tz", None):
+        return Dates(read_times(values, name), read_times(values.cast(pa.timestamp(kind.unit)), name))
+    is_period = getattr(kind, "extension_name", "") == "pandas.period"
+    if is_period or pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+        return Dates(read_times(values, name))
+    return None
+
+
+def _dates_in_labels(labels: Sequence[str], name: Hashable) -> Dates | None:
+    """Every label must hold one, as `orders_2025-03-30.csv` and `manual__2025-03-30T05:00:00+00:00` do."""
+    stamps = []
+    for label in labels:
+        if (stamp := _STAMP.search(label)) is None or _HALF_DAYS.search(label):
+            return None
+        stamps.append(stamp)
+    spelt = [re.sub(r"\D", "-", s["date"]) if s["mark"] else "-".join(_compact(s["date"])) for s in stamps]
+    days = pd.to_datetime(spelt, format="%Y-%m-%d", errors="coerce")
+    if days.isna().any() or days.min().year < 1900:
+        return None
+    clock = np.array([[float(s[part] or 0) for part in ("hour", "minute", "second")] for s in stamps])
+    if (clock > [24, 59, 61]).any():  # These digits are a counter.
+        clock[:] = 0
+    local = to_floats(pa.array(days.as_unit("s").asi8)) + clock @ [3600, 60, 1]
+    zoned = all(stamp["offset"] for stamp in stamps)
+    dates = Dates(local, local - [_offset(stamp["offset"]) for stamp in stamps] if zoned else None)
+    newest = [labels[at] for at in np.flatnonzero(dates.elapsed == dates.elapsed.max())]
+    if len({_NUMBER.sub("0", label) for label in newest}) > 1:  # such as a morning and an evening
+        raise _refusal(name, newest[0])
+    return dates
+
+
+def _compact(date: str) -> tuple[str, str, str]:
+    return date[:4], date[4:6], date[6:]
+
+
+def _offset(text: str) -> float:
+    digits = text[1:].replace(":", "")
+    return (-1 if text[0] == "-" else 1) * (3600 * int(digits[:2] or 0) + 60 * int(digits[2:] or 0))
+
+
+def _order_text(labels: Sequence[str], name: Hashable) -> Ints:
+    """Labels without dates must differ in one number alone, or in several of which the first is a year."""
+    if len({len(label) for label in labels}) == 1 and all(map(_SORTABLE_ID.fullmatch, labels)):
+        shapes = {_NUMBER.sub("0", label) for label in labels}
+        if len(shapes) > 1:
+            return _sorted(pa.array(labels))
+    for label in labels:
+        if _MISLEADING.search(label) or _HALF_DAYS.search(label):
+            raise _refusal(name, label)
+    if len(labels) < 2:
+        return np.arange(len(labels))
+    if len({_NUMBER.sub("0", label) for label in labels}) > 1:
+        raise _refusal(name, labels[0])
+    fields = list(zip(*map(_NUMBER.findall, labels), strict=True))
+    if not all(map(_YEAR.fullmatch, fields[0])):
+        varying = [field for field in fields if len(set(field)) > 1]
+        if len(varying) > 1 or _CYCLIC.search(labels[0]):
+            raise _refusal(name, labels[0])
+        _refuse_wrapping(varying[0], name)
+    return _sorted(pa.array(padded(labels)))
+
+
+def _refuse_wrapping(numbers: Sequence[str], name: Hashable) -> None:
+    """Numbers that may be dates such as 08042025, or the weeks on both sides of a new year."""
+    values = list(map(int, numbers))
+    greatest, width = values.index(max(values)), max(map(len, numbers))
+    if max(values) in _WEEKS_IN_A_YEAR and min(values) == 1 and len(values) < max(values):
+        steps = np.diff(np.sort(values))
+        if np.count_nonzero(steps > 1) == 1 and steps.max() > 4:
+            raise _refusal(name, numbers[greatest])
+    width += width == 7  # An integer has lost the zero of its day.
+    for form in _COMPACT_DATES.get(width, ()):
+        dates = pd.to_datetime([number.zfill(width) for number in numbers], format=form, errors="coerce")
+        plausible = not dates.isna().any() and dates.min().year > 1900 and dates.max().year < 2100
+        if plausible and dates.argmax() != greatest:
+            raise _refusal(name, numbers[greatest])
+
+
+def _refusal(name: Hashable, example: object) -> RobustFrameError:
+    return RobustFrameError(
+        f"batch: column {name!r} holds labels such as {example!r:.60}, of which the greatest is often not the "
+        "newest. Convert it to dates, or to numbers that count the loads."
+    )

@@ -1,0 +1,116 @@
+"""What the store knows that bears on this run: the run before, what has been judged, and what was accepted."""
+
+import datetime
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from robustframe.checks import store
+from robustframe.checks.acceptance import Acceptance, read_acceptances
+from robustframe.checks.ledger import Contents, Ledger
+from robustframe.checks.rules import Rules
+from robustframe.options import INCIDENTAL, Options
+
+# So many different checks can share a name and still find their own runs.
+_NAMESAKES = 8
+# The times of so many arrivals are handed from run to run.
+_ARRIVALS = 15
+_RECORDED_RULES = ("batch", "max_flagged", "min_checked", "key")
+
+
+class Identity(NamedTuple):
+    """What tells a run from those of other checks with its name, and its data from that of other nights."""
+
+    options: dict[str, Any]  # as JSON holds them
+    contents: Contents
+    load: str | None  # the label of the newest load, where labels tell loads apart
+    as_of: datetime.datetime  # in UTC
+
+    def is_same_check(self, run: store.Footer) -> bool:
+        """Whether it had the same options, and some of the same rows. Older files record less of both."""
+        theirs, sample = run["options"], run.get("sample")
+        if any(theirs.get(name, value) != value for name, value in self.options.items()):
+            return False
+        return not (sample and self.contents.sample and set(sample).isdisjoint(self.contents.sample))
+
+    def has_same_load(self, run: store.Footer) -> bool:
+        return bool(run["digest"] == self.contents.digest if self.load is None else run["load"] == self.load)
+
+
+class Past(NamedTuple):
+    before: store.Footer | None = None  # the latest other run
+    flagged: pa.Table | None = None  # its rows
+    state: store.State = {}
+    judged: Ledger | None = None  # by the run from which on everything counts
+    judged_load: str | None = None  # the newest load of that run, which must do where it has no ledger
+    arrivals: Sequence[datetime.datetime] = ()  # when runs first saw each of the last loads, tonight's too
+    backfill: bool = False  # whether a later night has been judged already
+    acceptances: Sequence[Acceptance] = ()
+
+
+def recorded_options(options: Options, rules: Rules) -> dict[str, Any]:
+    given = {name: value for name, value in vars(options).items() if name not in INCIDENTAL}
+    given |= {name: getattr(rules, name) for name in _RECORDED_RULES}
+    return dict(json.loads(json.dumps(given, default=str)))  # A pandas label may be a date.
+
+
+def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
+    files = store.list_files(folder, name)
+    # A retry is not held against the attempt that it replaces.
+    others = (run for run in store.newest_first(files, name) if run.footer["run_id"] != run_id)
+    backfill, runs = _until(_of_same_check(others, identity), identity.as_of)
+    past = Past(arrivals=[identity.as_of], backfill=backfill, acceptances=read_acceptances(files, name))
+    for run in runs:
+        if (content := run.read()) is None:
+            continue
+        footer, (flagged, state) = run.footer, content
+        if past.before is None:
+            past = past._replace(
+                before=footer, flagged=flagged, state=state, arrivals=_arrivals(footer, identity)
+            )
+        # To try again must not turn a failure into a pass, so all that the failed run judged still counts.
+        if identity.load is None or footer["status"] != "fail" or not identity.has_same_load(footer):
+            return past._replace(judged=_ledger(footer, state, identity), judged_load=footer["load"])
+    return past
+
+
+def _of_same_check(runs: Iterator[store.Run], identity: Identity) -> Iterator[store.Run]:
+    """Where none of the last runs is of the same check, its options or its table have changed."""
+    recent = []
+    for run in itertools.islice(runs, _NAMESAKES):
+        if identity.is_same_check(run.footer):
+            return itertools.chain([run], (each for each in runs if identity.is_same_check(each.footer)))
+        recent.append(run)
+    return itertools.chain(recent, runs)
+
+
+def _until(runs: Iterator[store.Run], as_of: datetime.datetime) -> tuple[bool, Iterator[store.Run]]:
+    """Whether a run at `as_of` is a backfill, and the runs that come before it. Others pass over backfills."""
+
+    def is_later(run: store.Run) -> bool:
+        return "as_of" in run.footer and datetime.datetime.fromisoformat(run.footer["as_of"]) > as_of
+
+    ahead, runs = itertools.tee(runs)
+    front = next((run for run in ahead if not run.footer.get("backfill")), None)
+    backfill = front is not None and is_later(front)
+    return backfill, (
+        run for run in runs if not is_later(run) and (backfill or not run.footer.get("backfill"))
+    )
+
+
+def _arrivals(before: store.Footer, identity: Identity) -> list[datetime.datetime]:
+    if "arrivals" not in before:
+        return [identity.as_of]
+    times = list(map(datetime.datetime.fromisoformat, before["arrivals"]))
+    return times if identity.has_same_load(before) else [*times, identity.as_of][-_ARRIVALS:]
+
+
+def _ledger(footer: store.Footer, state: store.State, identity: Identity) -> Ledger | None:
+    """A ledger serves as long as the check reads the same columns."""
+    same = footer.get("columns") == list(map(str, identity.contents.columns))
+    if not same or footer["options"]["batch"] != identity.options["batch"] or "sketch" not in state:
+        return None
+    return Ledger(*(state[field] for field in Ledger._fields))

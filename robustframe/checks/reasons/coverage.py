@@ -1,0 +1,156 @@
+"""Whether the rows that count were all there, and could all be checked."""
+
+from collections.abc import Iterator, Sequence
+
+from robustframe.checks.acceptance import Finding
+from robustframe.checks.attendance import Absence, Newcomer
+from robustframe.checks.census import NULL_GROUP, Gap
+from robustframe.checks.evidence import Evidence
+from robustframe.checks.reasons.reason import Reason, listing, load_name
+from robustframe.checks.volume import Size
+from robustframe.checks.window import Window
+from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
+from robustframe.text import counted, labels, percent
+
+# A group that stays away fails so many loads, and then warns until this many have passed.
+_FAILING_LOADS, _WARNING_LOADS = 3, 31
+_SPARSE = "too_sparse"
+_FALLBACK = "fallback=[], or coarser keys in that list, checks the rows of small and new groups too."
+_MISSING = "A row is missing where y, x or its weight is empty or not a number."
+
+
+def unchecked(evidence: Evidence) -> dict[str, int]:
+    counts = evidence.status_counts
+    return {name: counts[name] for name in STATUS_NAMES[LAST_CHECKED + 1 :] if name in counts}
+
+
+def describe_unchecked(evidence: Evidence) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in unchecked(evidence).items())
+
+
+def too_little(evidence: Evidence) -> Iterator[Reason]:
+    rows, checked, least = evidence.rows, evidence.checked, evidence.rules.min_checked
+    loading = evidence.scope.loading
+    if not rows:
+        cause = "" if loading is None else f": no value of {loading.loads.column!r} marks a newest load"
+        until = " up to the time of the run" if loading is not None and loading.later.number else ""
+        yield Reason(f"There are no rows to check{cause}{until}.", "too_little_checked")
+    elif loading is not None and loading.loads.are_row_times:
+        text = f"{loading.loads.column!r} holds the times of single rows, so its newest value marks no load."
+        yield Reason(text, "too_little_checked", ("Give batch a column that holds the date or the hour.",))
+    elif (judged := checked + _sparse(evidence)) < least * rows or not judged:
+        limit = f", and min_checked is {least:g}" if checked else ""
+        text = f"Only {checked:,} of {counted(rows, 'row')} could be checked ({describe_unchecked(evidence)}){limit}."
+        yield Reason(text, "too_little_checked", tuple(_advice(evidence)))
+
+
+def _sparse(evidence: Evidence) -> int:
+    """A sparse series is still watched for extreme values, and no option could make it denser."""
+    return evidence.status_counts.get(_SPARSE, 0)
+
+
+def _advice(evidence: Evidence) -> Iterator[str]:
+    loading, options = evidence.scope.loading, evidence.options
+    if loading is not None and loading.loads.sizes.sum() + loading.loads.unmarked == evidence.rows:
+        yield "batch holds the newest load against earlier ones, and there are none: pass their rows too."
+    elif "too_few_rows" in evidence.status_counts and options.by and options.fallback is None:
+        yield _FALLBACK
+    if "missing" in evidence.status_counts:
+        yield _MISSING
+
+
+def gaps(evidence: Evidence) -> Iterator[Reason]:
+    """Unchecked rows beyond the usual share. Those of new groups are named with their groups."""
+    newcomers = [each for each in evidence.attendance.newcomers if each.unchecked]
+    found = {gap.kind: gap for gap in evidence.gaps}
+    if NULL_GROUP in found:
+        newcomers = [each for each in newcomers if None not in each.group]
+    named = sum(each.unchecked for each in evidence.attendance.newcomers)
+    small = (
+        found.pop("too_few_rows", None)
+        if 0 < evidence.status_counts.get("too_few_rows", 0) <= named
+        else None
+    )
+    if newcomers and evidence.window is not None and not evidence.window.fresh.all():
+        yield _newcomers(evidence, newcomers, small is not None and small.grave)
+    for gap in found.values():
+        if gap.kind != _SPARSE:
+            yield _gap(evidence, gap)
+    if count := _sparse(evidence):
+        yield Reason(
+            f"{count:,} of {counted(evidence.rows, 'row')} could be checked for extreme values alone, since "
+            f"their series are mostly zero ({_SPARSE})."
+        )
+
+
+def _gap(evidence: Evidence, gap: Gap) -> Reason:
+    rows = f"{gap.rows:,} of {counted(gap.out_of, 'row')}"
+    if gap.kind == NULL_GROUP:
+        text = f"{' or '.join(map(repr, evidence.options.by))} is null in {rows}"
+    else:
+        text = f"{rows} could not be checked ({gap.kind})"
+    usual = f"usually it is {percent(gap.usual, 1)}" if gap.usual else "usually there is none"
+    small = gap.kind == "too_few_rows" and evidence.options.by and evidence.options.fallback is None
+    advice = (_MISSING,) if gap.kind == "missing" else (_FALLBACK,) if small else ()
+    finding = Finding("coverage", f"{gap.kind} in {_tonight(evidence)}", gap.rows)
+    text = f"{text}. That is {percent(gap.rows, gap.out_of)}, and {usual}."
+    return Reason(
+        text, "coverage" if gap.grave else None, advice, (finding,), counts_unchecked=gap.kind != NULL_GROUP
+    )
+
+
+def _tonight(evidence: Evidence) -> str:
+    return evidence.scope.identity.load or evidence.scope.identity.contents.digest
+
+
+def _newcomers(evidence: Evidence, newcomers: Sequence[Newcomer], grave: bool) -> Reason:
+    rows, names = sum(each.unchecked for each in newcomers), [labels(each.group) for each in newcomers]
+    verb = "is new, so its" if len(names) == 1 else "are new, so their"
+    text = (
+        f"{labels(evidence.options.by)} {listing(names)} {verb} {counted(rows, 'row')} could not be checked."
+    )
+    finding = Finding("coverage", f"{listing(names)} new in {_tonight(evidence)}", rows)
+    advice = (_FALLBACK,) if evidence.options.fallback is None else ()
+    return Reason(text, "coverage" if grave else None, advice, (finding,))
+
+
+def absences(evidence: Evidence) -> Iterator[Reason]:
+    """A reason for each load from which some groups have been absent."""
+    window, found = evidence.window, evidence.attendance.absences
+    for start in sorted({each.start for each in found}, reverse=True):
+        assert window is not None
+        if window.fresh[start] or window.length - start <= _WARNING_LOADS:
+            yield _absence(evidence, window, [each for each in found if each.start == start])
+
+
+def _absence(evidence: Evidence, window: Window, absent: Sequence[Absence]) -> Reason:
+    start, names = absent[0].start, [labels(each.group) for each in absent]
+    load = window.loads.label(window.first + start)
+    when = "since" if start < window.length - 1 and all(each.ongoing for each in absent) else "in"
+    text = f"{labels(evidence.options.by)} {listing(names)} sent nothing {when} the load {load}."
+    grave = absent[0].grave and (window.fresh[start] or window.length - start <= _FAILING_LOADS)
+    findings = tuple(Finding("coverage", f"{each.group!r} absent from {load}", 1) for each in absent)
+    return Reason(text, "coverage" if grave else None, (), findings)
+
+
+def sizes(evidence: Evidence) -> Iterator[Reason]:
+    if (loading := evidence.scope.loading) is None:
+        return
+    loads = loading.loads
+    odd = {at: size for at, size in evidence.sizes.items() if size.odd and not loading.news.resent[at]}
+    if not odd:
+        return
+    last = max(odd)
+    subject = "newest load" if last == loads.number - 1 else f"load {load_name(loads, last)}"
+    others = (
+        f" So is that of {listing([loads.label(at) for at in odd if at != last])}." if len(odd) > 1 else ""
+    )
+    text = f"The size of the {subject} is unusual: {_describe(odd[last])}.{others}"
+    findings = tuple(Finding("size", loads.label(at), size.rows) for at, size in odd.items())
+    cause = "delivered twice" if odd[last].rows > odd[last].upper else "cut short"
+    yield Reason(text, "size", (f"See whether the load was {cause}.",), findings)
+
+
+def _describe(size: Size) -> str:
+    expected = f"{size.expected:,} ({size.lower:,} to {size.upper:,})"
+    return f"{counted(size.rows, 'row')}, where the earlier loads suggest {expected}"

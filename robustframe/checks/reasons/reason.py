@@ -1,0 +1,47 @@
+"""A reason to fail or to warn, and the wording that all tests share."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+from robustframe.checks.acceptance import Finding
+from robustframe.checks.loads import Loads
+from robustframe.text import label
+
+Failure: TypeAlias = Literal[
+    "too_little_checked",
+    "stale",
+    "missing_loads",
+    "duplicate_keys",
+    "event",
+    "coverage",
+    "size",
+    "change",
+    "flagged",
+]
+
+# What fits in an alert.
+_NAMED = 8
+
+
+class Reason(NamedTuple):
+    text: str
+    failure: Failure | None = None  # None only warns
+    advice: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()  # what must be accepted for it to go; none if it cannot be accepted
+    also: tuple[Failure, ...] = ()  # the further failures that have the same cause
+    counts_unchecked: bool = False
+
+
+def listing(names: Sequence[str], separator: str = ", ") -> str:
+    """Such as "a, b and 12 more"."""
+    rest = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return separator.join(names[:_NAMED]) + rest
+
+
+def load_name(loads: Loads, position: int = -1) -> str:
+    """Such as "day=2025-03-30"."""
+    return f"{label(loads.column)}={label(loads.label(position))}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."

@@ -1,0 +1,92 @@
+"""What one run is to judge: the loads up to its time, and among them all that no earlier run has judged."""
+
+import dataclasses
+import datetime
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from robustframe.checks.ledger import Contents, News, compare, read_contents
+from robustframe.checks.loads import Loads, find_loads
+from robustframe.checks.past import Identity, Past, recall, recorded_options
+from robustframe.checks.rules import Rules
+from robustframe.checks.timetable import Timetable
+from robustframe.columns.roles import columns_read
+from robustframe.errors import RobustFrameError
+from robustframe.hosts.table import Table
+from robustframe.options import Options
+
+
+class Loading(NamedTuple):
+    """All that is known of the loads before any model is fitted."""
+
+    loads: Loads  # up to the time of the run
+    later: Loads  # those that were left out
+    future: Loads  # those of them that cannot have come yet
+    news: News
+    timetable: Timetable | None  # None without dates
+
+
+class Scope(NamedTuple):
+    table: Table  # without the later loads
+    options: Options  # with a dated batch as time
+    columns: list[Hashable]  # those on which the flags depend
+    as_of: datetime.date  # the one given, or the time of the run on this machine's clock
+    loading: Loading | None  # None without batch, where all rows count
+    identity: Identity
+    past: Past
+
+
+def find_scope(table: Table, options: Options, rules: Rules, run_id: str, time: datetime.datetime) -> Scope:
+    recorded, now = recorded_options(options, rules), time.astimezone()
+    columns = list(
+        dict.fromkeys([*columns_read(options, table.names), *([] if rules.batch is None else [rules.batch])])
+    )
+    loads = None if rules.batch is None else find_loads(table, rules.batch)
+    if (
+        rules.max_age is not None
+        and rules.store is None
+        and (loads is None or (loads.number and not loads.dates))
+    ):
+        raise RobustFrameError(
+            "max_age needs a batch that holds dates, or a store that shows when data came."
+        )
+    if loads is not None:
+        in_future = loads.in_future(now)
+        is_later = in_future if rules.as_of is None else loads.after(rules.as_of)
+        loads, later, future = loads.only(~is_later), loads.only(is_later), loads.only(in_future & is_later)
+        if later.number:
+            table = table.where([later.column], later.others)
+        if options.time is None and loads.acts_as_time and not loads.are_row_times:
+            options = dataclasses.replace(options, time=loads.column)
+
+    # Loads that have labels of their own can be told again by a later run.
+    labelled = loads if loads is not None and loads.number and not loads.is_switch else None
+    as_of = rules.as_of or now
+    wanted = rules.store is not None or labelled is not None
+    contents = (
+        read_contents(table, columns, labelled, exact=rules.store is not None) if wanted else Contents()
+    )
+    identity = Identity(recorded, contents, None if labelled is None else labelled.label(), _in_utc(as_of))
+    past = Past() if rules.store is None else recall(rules.store, rules.name, run_id, identity)
+    if loads is None:
+        return Scope(table, options, columns, as_of, None, identity, past)
+    if labelled is not None and past.judged is not None:
+        news = compare(table, loads, contents, past.judged)
+    else:
+        news = News.after(loads, past.judged_load)
+    loading = Loading(loads, later, future, news, _timetable(loads, news))
+    return Scope(table, options, columns, as_of, loading, identity, past)
+
+
+def _in_utc(moment: datetime.date) -> datetime.datetime:
+    """A time without a zone is taken for UTC. It only serves to order the runs of one check."""
+    if not isinstance(moment, datetime.datetime):
+        moment = datetime.datetime.combine(moment, datetime.time())
+    return moment.replace(tzinfo=datetime.UTC) if moment.tzinfo is None else moment.astimezone(datetime.UTC)
+
+
+def _timetable(loads: Loads, news: News) -> Timetable | None:
+    if loads.dates is None or loads.number < 2:
+        return None
+    earlier = loads.dates.local[~news.fresh]
+    return Timetable(earlier if len(earlier) > 2 else loads.dates.local)

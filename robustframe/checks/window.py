@@ -1,0 +1,46 @@
+"""The recent loads, which show what is usual for a table, with the loads that are judged among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robustframe.checks.ledger import News
+from robustframe.checks.loads import Loads
+from robustframe.checks.timetable import Timetable
+from robustframe.columns.source import Source
+from robustframe.kernels.views import Bools, Ints
+
+# Eight weeks of daily loads, or three cycles where that is more.
+_LOADS, _CYCLES = 56, 3
+
+
+class Window(NamedTuple):
+    """Its arrays have an entry for each of its loads, oldest first."""
+
+    loads: Loads  # all of the table's
+    first: int  # the position of its first load among those
+    fresh: Bools
+    phases: Ints  # such as the day of the week; all 0 where the loads have no dates
+
+    @classmethod
+    def of(cls, loads: Loads, news: News, timetable: Timetable | None) -> "Window":
+        length = max(_LOADS, _CYCLES * (timetable.cycle if timetable else 1))
+        first = int(np.flatnonzero(~news.fresh)[-length:].min(initial=max(loads.number - 1, 0)))
+        phases = np.zeros(loads.number, np.int64)
+        if timetable is not None and loads.dates is not None:
+            phases = timetable.phases(loads.dates.local)
+        return cls(loads, first, news.fresh[first:], phases[first:])
+
+    @property
+    def length(self) -> int:
+        return len(self.fresh)
+
+    @property
+    def sizes(self) -> Ints:
+        return self.loads.sizes[self.first :]
+
+    def places(self, source: Source) -> Ints:
+        """For each row, the place of its load in the window. Any other row has the place past its end."""
+        places = self.loads.positions(source) - self.first
+        places[places < 0] = self.length
+        return places

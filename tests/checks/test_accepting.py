@@ -1,0 +1,110 @@
+"""An acceptance holds for that value, event or change alone, and is on record."""
+
+import datetime
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+import robustframe as rf
+from robustframe.cli.main import execute
+from tests.checks.shop import ROWS, day, night, scaled, shop
+from tests.checks.test_causes import from_day
+
+ROW = 35 * ROWS + 3
+
+
+def reading(value):
+    table = shop()
+    return table.assign(total=table.total.mask(table.id == ROW, value))
+
+
+@pytest.mark.parametrize("key", [None, "id"])
+def test_a_row_is_accepted_with_its_value(hosted, tmp_path, key):
+    def run(value):
+        return night(hosted(reading(value)), key=key, store=tmp_path)
+
+    value = 1.3 * shop().total[ROW]
+    run(value).accept()
+    assert (run(value).status, run(value).summary()["accepted"]) == ("pass", 1)
+    assert [run(other).failures for other in (-9e9, value + 1)] == [("flagged",)] * 2
+
+
+@pytest.mark.parametrize("listed", ["run", "frame", "csv", "keys"])
+def test_a_listed_row_is_not_accepted_at_any_value(tmp_path, listed):
+    first = night(reading(77.7), key="id", store=tmp_path)
+    first.flagged.to_csv(tmp_path / "seen.csv")
+    accept = {"run": first.path, "frame": first.flagged, "csv": tmp_path / "seen.csv", "keys": first.flagged[["id"]]}
+    statuses = [night(reading(value), key="id", accept=accept[listed]).status for value in (77.7, -9e9)]
+    assert statuses == ["pass", "fail"]
+
+
+def test_a_store_holds_a_listed_key_to_the_value_that_it_first_had(tmp_path):
+    options = {"key": "id", "accept": shop()[["id"]][ROW : ROW + 1], "store": tmp_path}
+    assert [night(reading(value), **options).status for value in (77.7, 777, 77.7)] == ["pass", "fail", "pass"]
+
+
+def test_an_event_is_accepted_at_its_time_and_size(tmp_path):
+    def run(factor, number=35):
+        return night(scaled(shop(37), shop(37).day == day(number), factor), number, store=tmp_path)
+
+    run(1.2).accept(note="a surcharge for the festival")
+    assert run(1.2).status == "pass"
+    assert "(a surcharge for the festival): On 6 July 2025, all 126 rows" in run(1.2).notes[0]
+    assert (run(100).failures, run(1.2, 36).failures) == (("event",), ("event",))
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1.35, "warn"), (100, "fail")])
+def test_a_change_is_accepted_for_good_and_the_next_is_not(tmp_path, factor, status):
+    table = from_day(35, factor, noise=0.02)
+    result = night(table, 40, store=tmp_path)
+    result.accept()
+    assert [result.status, *(night(table, number, store=tmp_path).status for number in (41, 50))] == [status, "pass", "pass"]
+    again = scaled(table, (table["product"] == "p05") & (table.day > day(50)), 2)
+    assert "×2" in str(night(again, 55, store=tmp_path).reasons)
+
+
+def test_a_size_a_gap_and_an_absent_group_can_be_accepted_and_staleness_cannot(tmp_path):
+    table = shop()[lambda t: (t.day != day(34)) & ((t.day < day(35)) | (t.id % 18 < 9))]
+    result = night(table, 37, store=tmp_path, max_age="1d")
+    assert result.failures == ("stale", "missing_loads", "coverage", "size")
+    result.accept()
+    assert night(table, 37, store=tmp_path, max_age="1d").failures == ("stale",)
+
+
+def test_an_acceptance_is_on_record_and_disturbs_no_reader(tmp_path):
+    night(shop(), 34, store=tmp_path)
+    before, result = datetime.datetime.now(datetime.UTC), night(reading(999), store=tmp_path)
+    assert "1 flagged row" in str(result.accept(note="a banquet"))
+    runs = rf.history(tmp_path)
+    assert (runs.status.tolist(), runs.note.fillna("none").tolist()) == (["pass", "fail"], ["none", "a banquet"])
+    assert before < runs.accepted_at[1] < datetime.datetime.now(datetime.UTC)
+    assert pq.read_table(tmp_path / "total")["id"].to_pylist() == [ROW]
+
+
+def test_a_damaged_acceptance_is_named_and_accepts_nothing(tmp_path):
+    night(reading(999), store=tmp_path).accept()
+    next(tmp_path.glob("total/*.json")).write_text('{"name": "total"}')
+    with pytest.warns(UserWarning, match="_accepted-.* is damaged"):
+        assert night(reading(999), store=tmp_path).status == "fail"
+
+
+def test_accepting_needs_a_store():
+    with pytest.raises(rf.RobustFrameError, match="store"):
+        night(reading(999)).accept()
+
+
+def test_the_command_accepts_the_latest_run(tmp_path, capsys):
+    reading(999).to_csv(tmp_path / "orders.csv", index=False)
+    config = tmp_path / "checks.toml"
+    config.write_text(
+        'store = "audits"\n[[check]]\nname = "orders"\nsource = "orders.csv"\n'
+        'y = "total"\nx = "quantity"\nby = "product"\nbatch = "day"\nas_of = 2025-07-06\n'
+    )
+    accept, run = ["accept", str(config), "orders", "--note", "a banquet"], ["run", str(config)]
+    assert [execute(call) for call in (accept, run, [*accept[:2], "odrers"], accept, run)] == [2, 1, 2, 0, 0]
+    assert "has no run of the check" in capsys.readouterr().err
+    execute(["history", str(tmp_path / "audits")])
+    assert ": a banquet" in capsys.readouterr().out
+    execute(["history", str(tmp_path / "audits"), "--json"])
+    assert [run["note"] for run in json.loads(capsys.readouterr().out)["runs"]] == ["a banquet", None]
