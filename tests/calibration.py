@@ -13,7 +13,7 @@ import numpy as np
 from scipy import optimize, special
 
 from robustframe.engine import calibration
-from robustframe.engine.auditing import map_batches
+from robustframe.engine.batching import map_batches
 from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch

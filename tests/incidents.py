@@ -58,7 +58,9 @@ INCIDENTS = {
     ),
     "40% of y is null": Incident(lambda n: n.scaled(n.some(0.4), np.nan), says="missing"),
     "40% of by is null": Incident(lambda n: n.renamed(n.some(0.4), None), says="null"),
-    "the five largest groups are absent": Incident(lambda n: n.table[~(n.load() & n.top(5))], says="sent nothing"),
+    "the five largest groups are absent": Incident(
+        lambda n: n.table[~(n.load() & n.top(5))], says="sent nothing"
+    ),
     "eight labels turn upper case": Incident(
         lambda n: n.renamed(n.load() & n.top(8), n.table.group.str.upper()), says="sent nothing"
     ),

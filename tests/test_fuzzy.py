@@ -10,7 +10,8 @@ from scipy.optimize import linprog
 
 import robustframe as rf
 from robustframe import datasets
-from tests.tables import predictors
+from tests.results import audit_groups, flags, recall
+from tests.tables import predictors, sound, with_errors
 
 TOLERANCE = {"rtol": 1e-8, "atol": 1e-8}
 
@@ -129,3 +130,16 @@ def test_rows_on_an_exact_line_have_full_membership_and_no_distance(slope):
     audited = one_pass(pd.DataFrame({"x1": np.arange(10.0), "y": 3 + slope * np.arange(10)}))
     assert (audited["robust_membership"] == 1).all()
     assert (audited["robust_fuzzy_cooks_d"] == 0).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "k", "spoiled", "placeholder"), [(30, 1, 6, -9999), (30, 2, 7, 999), (400, 3, 80, -9999)]
+)
+def test_placeholders_among_the_predictors_hide_no_more_than_they_do_from_mm(rows, k, spoiled, placeholder):
+    table = with_errors(sound(6_000 // rows, rows, k), rows // 15)
+    placeheld = table.groupby("group").cumcount(ascending=False) < spoiled
+    table.loc[placeheld, "x1"] = placeholder
+    fuzzy, mm = (audit_groups(table, method=method) for method in ("fuzzy", "mm"))
+    assert recall(fuzzy) >= recall(mm) - 0.02 > 0.7
+    assert flags(fuzzy)[placeheld].mean() >= flags(mm)[placeheld].mean() - 0.02
+    assert flags(fuzzy)[~placeheld & ~table["planted"]].mean() < 0.02

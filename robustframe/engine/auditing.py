@@ -1,7 +1,5 @@
 """The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
 
-import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -9,24 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.engine import flags
-from robustframe.engine.batch import Batch, gather_groups, gather_rows
+from robustframe.engine.batch import Batch, gather_rows
+from robustframe.engine.batching import map_batches
 from robustframe.engine.fitting import FittedBatch, fit_batch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.rows import Groups, Rows, check_group_size
+from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
-from robustframe.engine.threads import Progress, run_tasks, usable_cores
-from robustframe.kernels.layout import SEARCH_ROWS
+from robustframe.engine.threads import Progress, run_tasks
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
 Summary = TypeVar("Summary")
 
-# The cost of a batch, in rows of one predictor: enough to drown Python's overhead, while its arrays
-# still fit the processor's cache.
-_BATCH_COST = 65_536
-_LEAST_COST = 8_192  # Less than this is not worth a thread.
 _CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one piece.
 _HUGE_BATCH = 2**20  # From these many rows, a batch's scratch memory is freed before scoring.
 
@@ -117,37 +111,6 @@ class Results:
 def _checked_among(scores: Scored, marks: NDArray[Any]) -> Ints:
     rows = np.flatnonzero(marks)
     return np.asarray(rows[scores.status[rows] == Status.OK.value])
-
-
-def map_batches(
-    work: Callable[[Batch], Summary],
-    rows: Rows,
-    groups: Groups,
-    options: Options,
-    progress: Progress | None = None,
-) -> list[Summary]:
-    """Apply `work` to consecutive batches of whole groups; to one empty batch if there are no groups."""
-    sizes, width = groups.sizes, rows.width
-    check_group_size(int(sizes.max(initial=0)), width)
-    rows.prepare()
-    spans, costs = _cut_batches(sizes, width, options.threads or usable_cores())
-    return run_tasks(
-        lambda span: work(gather_groups(rows, groups.between(*span))), spans, costs, options.threads, progress
-    )
-
-
-def _cut_batches(sizes: Ints, width: int, threads: int) -> tuple[list[tuple[int, int]], list[float]]:
-    """Spans of consecutive groups, and the cost of each."""
-    # Reading a row costs about its width, and searching costs its square for a bounded number of rows.
-    cost = np.cumsum((sizes * (width + 2) + np.minimum(sizes + 4, SEARCH_ROWS) * (width - 2) ** 2 // 4) / 4)
-    total = float(cost[-1]) if len(cost) else 0.0
-    # Equal batches, and one for each thread where the work is enough.
-    count = max(math.ceil(total / _BATCH_COST), min(threads, int(total // _LEAST_COST)), 1)
-    place = np.ceil(cost * (count / max(total, 1.0)) - 1e-9)
-    cuts = np.flatnonzero(place[1:] != place[:-1]) + 1
-    spans = list(itertools.pairwise([0, *cuts.tolist(), len(sizes)]))
-    reached = np.concatenate([[0.0], cost])
-    return spans, [float(reached[stop] - reached[start]) for start, stop in spans]
 
 
 def score_groups(

@@ -6,6 +6,7 @@ import numpy as np
 
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.threads import in_parts, parts_of
 from robustframe.kernels.lanes import WIDTH
 from robustframe.kernels.ordering import copy_records, pack_keys, unpack_keys
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -78,21 +79,28 @@ def gather_rows(rows: Rows, positions: Ints) -> Values:
         if predictor.remainder is not None:
             remainders[j] = predictor.remainder[positions]
         j, field = j + predictor.width, field + 1 + (predictor.remainder is not None)
-    copy_records(records, positions, targets, table)
+    in_parts(lambda part: copy_records(records, positions, part.start, part.stop, targets, table), count)
     weights = None if rows.weights is None else rows.weights[positions]
     status = np.zeros(count, np.int8) if rows.status is None else rows.status[positions]
     return Values(positions, table, remainders, weights, status)
 
 
-def gather_groups(rows: Rows, groups: Groups) -> Batch:
-    fitted = np.ones(len(groups.order), np.bool_) if rows.fittable is None else rows.fittable[groups.order]
+def canonical_order(rows: Rows, groups: Groups) -> tuple[Ints, Ints]:
+    """The positions of the groups' rows, in the order of a `Batch`; and each group's count of rows to fit."""
+    count, row_bits = len(groups.order), len(groups.order).bit_length()
+    fitted = np.ones(count, np.bool_) if rows.fittable is None else rows.fittable[groups.order]
     keys, sizes = rows.y.take(groups.order).view(np.uint64), np.empty(len(groups), np.int64)
-    row_bits = len(keys).bit_length()
     pack_keys(keys, fitted, groups.offsets, len(groups).bit_length(), row_bits, sizes)
-    keys.sort()
-    positions = np.empty(len(keys), np.int64)
-    unpack_keys(keys, row_bits, groups.order, rows.records, positions, np.empty_like(positions))
-    del keys
+    if cuts := [part.start for part in parts_of(count)[1:]]:
+        keys.partition(cuts)
+    in_parts(lambda part: keys[part].sort(), count)
+    positions = np.empty(count, np.int64)
+    unpack_keys(keys, row_bits, groups.order, rows.records, positions, np.empty((3, count), np.int64))
+    return positions, sizes
+
+
+def gather_groups(rows: Rows, groups: Groups) -> Batch:
+    positions, sizes = canonical_order(rows, groups)
     values = gather_rows(rows, positions)
     if len(positions) == len(rows):  # There is no other batch, and this one may be huge.
         forget(rows, "records")

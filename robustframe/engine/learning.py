@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from robustframe.engine import student
-from robustframe.engine.auditing import map_batches
 from robustframe.engine.batch import Batch
+from robustframe.engine.batching import map_batches
 from robustframe.engine.evidence import Residuals, Standings, joined
 from robustframe.engine.fitting import FittedBatch, fit_batch, textbook_lines
 from robustframe.engine.influence import FittedScores, ScoredBatch

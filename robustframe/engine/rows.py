@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.status import Status
+from robustframe.engine.threads import in_parts, run_tasks
 from robustframe.errors import RobustFrameError
 from robustframe.kernels.ordering import concatenate_ranges, sort_by_code
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -21,9 +22,8 @@ MAX_GROUP_CELLS = 500_000_000
 # The code of a category that the model has not seen.
 UNSEEN_LEVEL = -1.0
 
-
-# Rows are copied so many at a time, so that their records stay in the cache until they are complete.
-_COPY_ROWS = 8192
+# Records are filled so many values at a time, so that they stay in the cache until they are complete.
+_COPY_VALUES = 32_768
 
 
 class Predictor(NamedTuple):
@@ -61,9 +61,9 @@ class Rows:
         parts = [part for predictor in self.predictors for part in (predictor.values, predictor.remainder)]
         return [column for column in (self.y, *parts, self.weights) if column is not None]
 
-    def prepare(self) -> None:
+    def prepare(self, threads: int | None = 1) -> None:
         """Compute the lazy attributes now, and not once in each thread."""
-        _ = self.records, self.status, self.fittable
+        run_tasks(lambda rows: (rows.records, rows.status, rows.fittable), [self], [1.0], threads)
 
     @lazy
     def records(self) -> Floats:
@@ -73,9 +73,15 @@ class Rows:
         """
         columns = self._columns
         records = np.empty((len(self), len(columns)))
-        for start in range(0, len(self), _COPY_ROWS):
-            for j, column in enumerate(columns):
-                records[start : start + _COPY_ROWS, j] = column[start : start + _COPY_ROWS]
+        step = _COPY_VALUES // len(columns) + 1
+
+        def fill(part: slice) -> None:
+            for start in range(part.start, part.stop, step):
+                block = slice(start, min(start + step, part.stop))
+                for j, column in enumerate(columns):
+                    records[block, j] = column[block]
+
+        in_parts(fill, len(self))
         return records
 
     @lazy

@@ -7,8 +7,8 @@ So it depends on no engine, row order, unit or number of threads.
 import numpy as np
 from numpy.typing import NDArray
 
-from robustframe.engine.auditing import map_batches
-from robustframe.engine.batch import Batch
+from robustframe.engine.batch import canonical_order
+from robustframe.engine.batching import map_groups
 from robustframe.engine.design import SPARE_ROWS
 from robustframe.engine.rows import Groups, Rows, offsets_of
 from robustframe.kernels.views import Ints
@@ -73,12 +73,13 @@ def choose_cells(digests: NDArray[np.uint64], sizes: Ints, strata: Ints) -> tupl
 def thin(rows: Rows, groups: Groups, cap: int, options: Options) -> Groups:
     """Each group's rows that are fitted, or `cap` of them at even steps through their canonical order."""
 
-    def work(batch: Batch) -> tuple[Ints, Ints]:
-        kept = np.minimum(batch.sizes, cap)
+    def work(some: Groups) -> tuple[Ints, Ints]:
+        positions, sizes = canonical_order(rows, some)
+        kept = np.minimum(sizes, cap)
         group = np.arange(len(kept)).repeat(kept)
         step = np.arange(len(group)) - offsets_of(kept)[group]
-        place = (2 * step + 1) * batch.sizes[group] // (2 * kept[group])
-        return batch.values.positions[batch.offsets[group] + place], kept
+        place = (2 * step + 1) * sizes[group] // (2 * kept[group])
+        return positions[some.offsets[group] + place], kept
 
-    orders, sizes = zip(*map_batches(work, rows, groups, options), strict=True)
+    orders, sizes = zip(*map_groups(work, rows, groups, options), strict=True)
     return Groups(np.concatenate(orders), offsets_of(np.concatenate(sizes)))

@@ -4,11 +4,8 @@ import numpy as np
 from scipy import special
 
 from robustframe.kernels.lanes import WIDTH
-from robustframe.kernels.student import beta_fraction
+from robustframe.kernels.student import two_sided_areas
 from robustframe.kernels.views import Floats
-
-# Scores beyond this are few, and theirs are the areas that matter: they go to scipy.
-_BODY = 3.0
 
 
 def normaliser(dof: Floats) -> Floats:
@@ -17,18 +14,10 @@ def normaliser(dof: Floats) -> Floats:
 
 
 def two_sided(t: Floats, dof: Floats, constant: Floats) -> Floats:
-    """P(|T| > |t|) = 1 − I_x(½, ν/2), where x = t²/(ν + t²)."""
-    size, count = np.abs(t), len(t)
-    far = np.flatnonzero(size > _BODY)
-    squares = size * size
-    squares[far] = 0.0
-    x, half, area = np.empty((3, count + WIDTH))
-    x[count:] = half[count:] = 0.0
-    np.divide(squares, dof + squares, out=x[:count])
-    np.multiply(dof, 0.5, out=half[:count])
-    beta_fraction(x, half, count, area)
-    x, half, area = x[:count], half[:count], area[:count]
-    area *= np.exp(half * np.log1p(-x)) * np.sqrt(x) * constant
-    np.subtract(1.0, area, out=area)
-    area[far] = 2.0 * special.stdtr(dof[far], -size[far])
-    return np.asarray(area)
+    """P(|T| > |t|). `dof` and `constant` have an item for each t, or one for all."""
+    count = len(t)
+    padded = np.empty((3, count + WIDTH))
+    padded[0, :count], padded[1, :count], padded[2, :count], padded[:, count:] = t, dof, constant, 1.0
+    area = np.empty(count + WIDTH)
+    two_sided_areas(padded[0], padded[1], padded[2], count, area)
+    return area[:count]

@@ -22,7 +22,7 @@ from robustframe.kernels.views import (
 )
 
 # Estimates do not depend on the centre and spread, so the median of this many rows is good enough.
-_LOCATING_ROWS = 64
+_LOCATING_ROWS = 32
 _ALIAS_ITEMS = 256
 
 # The rounding error of a value, relative to its size, with room for a few operations.

@@ -7,7 +7,7 @@ refits become p + 1 warm restarts.
 import math
 from typing import NamedTuple
 
-from robustframe.kernels.biweight import m_scale
+from robustframe.kernels.biweight import S_TUNING, Goal, m_scale
 from robustframe.kernels.estimators import Estimates, least_squares, store, without_blatant_row
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.lanes import WIDTH, any_of, first, splat, total, where
@@ -25,6 +25,13 @@ _PEEL_ROWS_PER_COEFFICIENT = 12
 # about the largest of n normal values, and this much more.
 _READMIT_MARGIN = 0.25
 _READMISSIONS = 4
+
+# A predictor this many spreads from its centre is far out: about four standard deviations.
+_FAR = 6.0
+
+# The fit that starts without such rows is taken only where its scale is under this share of the other's.
+# Chance seldom does that, so the scores of sound groups keep their distribution.
+_CLEARLY_LESS = 0.8
 
 
 class OnePass(NamedTuple):
@@ -121,13 +128,12 @@ def _rate_supports(problem: Problem, h: float, floor: float, a: Basis, b: Basis,
 
 @routine
 def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: Work) -> None:
-    """Take a quarter of the rows out of work.weight, those of the largest distance first.
+    """Take out a quarter of the rows in work.weight, those of the largest distance first.
 
     Rating costs about p⁴, so with many predictors each round takes several rows.
     """
     p = problem.p
     remaining, at_once = min((rows + 3) // 4, rows - p - 1), 1 + min(p * p // 128, p // 2)
-    keep_all(rows, work)
     h = fit_all(problem, floor, a, work)
     while remaining > 0 and h > floor:
         strengths, slot = _rate_supports(problem, h, floor, a, b, work), 0
@@ -144,7 +150,7 @@ def _peel(problem: Problem, rows: int, floor: float, a: Basis, b: Basis, work: W
 
 
 @routine
-def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Work) -> float:
+def _readmit(problem: Problem, rows: int, goal: Goal, work: Work) -> float:
     """From the least-squares fit of the peeled rows in work.best, settle on the rows that agree with it.
 
     work.matrix must still hold that fit's factors.
@@ -153,7 +159,7 @@ def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Wor
     residuals(problem, work.best, work.residual)
     scale, limit = splat(1.0), math.sqrt(2.0 * math.log(rows)) + _READMIT_MARGIN
     for turn in range(_READMISSIONS + 1):
-        scale, _ = m_scale(problem, work.residual, scale, splat(target), floor, 1e-4)
+        scale, _ = m_scale(problem, work.residual, scale, goal)
         if turn == _READMISSIONS:
             break
         variances(problem, work, work.pull)
@@ -168,6 +174,53 @@ def _readmit(problem: Problem, rows: int, target: float, floor: float, work: Wor
         reweighted_step(problem, work.best, work)
     fill(from_item(as_floats(work.weight), rows), 0.0, -rows % WIDTH)  # Padding agrees with every fit.
     return float(first(scale))
+
+
+@routine
+def _keep_within(sample: Problem, rows: int, reach: float, work: Work) -> int:
+    """Set work.weight to 1 for the rows with no predictor beyond `reach`, and count them."""
+    keep_all(rows, work)
+    kept = splat(0.0)
+    for i in range(sample.items):
+        for j in range(sample.p):
+            work.weight[i] = where(abs(sample.x[j][i]) > reach, 0.0, work.weight[i])
+        kept += work.weight[i]
+    return int(total(kept))
+
+
+@routine
+def _peeled_fit(
+    problem: Problem,
+    rows: int,
+    sample: Problem,
+    kept: int,
+    goal: Goal,
+    bases: tuple[Basis, Basis],
+    work: Work,
+) -> float:
+    """Peel the `kept` rows of the sample that are in work.weight, and readmit. Returns the M-scale."""
+    _peel(sample, kept, goal.floor, bases[0], bases[1], work)
+    least_squares(sample, work.best, work)
+    return _readmit(problem, rows, goal, work)
+
+
+@routine
+def _robust_fit(problem: Problem, rows: int, goal: Goal, bases: tuple[Basis, Basis], work: Work) -> float:
+    """Leave the fit in work.best and the rows that agree with it in work.weight. Returns the M-scale.
+
+    Several rows that are far out in x hold the minimax line together, so that none of them has a distance
+    and peeling takes sound rows. Where there are such rows, peeling also starts without them.
+    """
+    wanted = max(_PEEL_ROWS, _PEEL_ROWS_PER_COEFFICIENT * problem.p)
+    sample, count = sample_rows(problem, rows, wanted, work)
+    near, without_far = _keep_within(sample, count, _FAR, work), math.inf
+    if count > near >= max(count // 2, problem.p + 2):
+        without_far = _peeled_fit(problem, rows, sample, near, goal, bases, work)
+    keep_all(count, work)
+    scale = _peeled_fit(problem, rows, sample, count, goal, bases, work)
+    if without_far < _CLEARLY_LESS * scale:
+        return _peeled_fit(problem, rows, sample, _keep_within(sample, count, _FAR, work), goal, bases, work)
+    return scale
 
 
 @kernel
@@ -188,11 +241,7 @@ def fit_peeled(
         scale = without_blatant_row(problem, rows, floor, space)
         result.trimmed[g] = scale > 0.0
         if scale == 0.0:
-            wanted = max(_PEEL_ROWS, _PEEL_ROWS_PER_COEFFICIENT * problem.p)
-            sample, count = sample_rows(problem, rows, wanted, space)
-            _peel(sample, count, floor, a, b, space)
-            least_squares(sample, space.best, space)
-            scale = _readmit(problem, rows, targets[g], floor, space)
+            scale = _robust_fit(problem, rows, Goal(S_TUNING, targets[g], floor, 0, 1e-4), (a, b), space)
         result.scale[g] = scale
         store(space.best, problem.p, result.judge[g])
 

@@ -4,6 +4,9 @@ Arithmetic, comparisons and `abs` work lane by lane, and a plain number on eithe
 every lane. LLVM maps them to the vector registers that the machine has. numba's own vectoriser cannot
 do this job: it gives up on short loops, and it cannot run eight candidate fits side by side.
 
+Singles are lanes in which two float32 take the place of each float, so that one instruction serves two rows.
+Where any operand is singles, so is the result. What combines the lanes of a value takes no singles.
+
 The functions here are instructions, which only compiled code can call. `compiler/lanes.py` emits them.
 """
 
@@ -39,6 +42,18 @@ def minimum(value: Lanes | float, bound: Lanes | float) -> Lanes:
 
 def sqrt(value: Lanes) -> Lanes:
     """The square root of each lane."""
+
+
+def binary_exponent(value: Lanes) -> Lanes:
+    """⌊log₂ x⌋, for positive x."""
+
+
+def power_of_two(exponent: Lanes) -> Lanes:
+    """2ᵏ, for whole k from −1022 to 1023."""
+
+
+def in_double(value: Lanes) -> Lanes:
+    """The sum of the two float32 in each lane of singles. Other lanes pass through unchanged."""
 
 
 def total(value: Lanes) -> float:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.kernels.jit import routine
-from robustframe.kernels.lanes import WIDTH, Lanes, ramp, splat, total, where
+from robustframe.kernels.lanes import WIDTH, Lanes, in_double, ramp, splat, total, where
 from robustframe.kernels.views import (
+    Float32Table,
     Floats,
     Ints,
     LaneTable,
@@ -48,10 +49,11 @@ class Design(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """One regression, in either of two forms that the same routines serve.
+    """One regression, in any of three forms that the same routines serve.
 
     Where the items are lanes, each holds eight rows, and one fit is computed. Where they are floats,
-    each is one row, and eight fits are computed at once, one to a lane.
+    each is one row, and eight fits are computed at once, one to a lane. Where they are pairs, each is two
+    rows in single precision, again for eight fits.
     """
 
     x: View
@@ -81,6 +83,7 @@ class Work(NamedTuple):
     # Of at most `capacity` rows, laid out as Design.values:
     sample: LaneTable  # the rows of a large group that are searched or peeled
     deck: LaneTable  # a shuffled copy, or the minimax pool; one more column holds a weight for each row
+    singles: Float32Table  # the sample in single precision
     capacity: int
     order: Ints  # the row numbers of whichever table was filled last
     random: NDArray[np.uint64]  # the state of the random generator
@@ -96,9 +99,9 @@ def allocate_work(width: int, longest: int) -> Work:
     tables = allocate_lanes(2 * (width + 1) + 1, capacity // WIDTH + 2 + OVERRUN)
     sample, deck = tables[: width + 1], tables[width + 1 :]
     order, random = np.zeros(capacity + WIDTH, np.int64), np.zeros(1, np.uint64)
-    return Work(
-        residual, weight, pull, beta, trial, step, field, best, matrix, sample, deck, capacity, order, random
-    )
+    singles = np.zeros((width + 1, capacity + 2 * OVERRUN), np.float32)
+    vectors = residual, weight, pull, beta, trial, step, field, best
+    return Work(*vectors, matrix, sample, deck, singles, capacity, order, random)
 
 
 @routine
@@ -121,7 +124,7 @@ def row_by_row(problem: Problem, rows: int) -> Problem:
 @routine
 def over_rows(problem: Problem, partial: Lanes) -> Lanes:
     """Finish a sum over a problem's items, so that each lane holds the sum over all rows."""
-    return splat(total(partial)) if holds_lanes(problem.y) else partial
+    return splat(total(in_double(partial))) if holds_lanes(problem.y) else in_double(partial)
 
 
 @routine

@@ -1,9 +1,9 @@
 """Linear algebra on a Problem: residuals, weighted normal equations and leverages."""
 
 from robustframe.kernels.jit import routine
-from robustframe.kernels.lanes import Mask, splat, where
-from robustframe.kernels.layout import Problem, Work, fill, over_rows
-from robustframe.kernels.views import View, from_item
+from robustframe.kernels.lanes import Mask, in_double, splat, total, where
+from robustframe.kernels.layout import Problem, Work, fill
+from robustframe.kernels.views import View, from_item, holds_lanes, zero_for
 
 # A column is aliased where less than this share of its sum of squares is its own. That is a millionth
 # of its length, and the normal equations still carry four digits of it.
@@ -29,61 +29,65 @@ def residuals(problem: Problem, beta: View, out: View) -> None:
 
 
 @routine
-def _four_columns(problem: Problem, k: int) -> tuple[View, View, View, View]:
-    """Columns k to k + 3. Past the last one it is repeated, and what is computed from that is never read."""
-    x, last = problem.x, problem.p - 1
-    return x[k], x[min(k + 1, last)], x[min(k + 2, last)], x[min(k + 3, last)]
+def _add_four(problem: Problem, j: int, k: int, start: int, stop: int, work: Work) -> None:
+    """Add a block of items to the entries k to k + 3 in row j of XᵀWX. More would not fit in registers."""
+    x, out = problem.x, from_item(work.matrix[j], k)
+    own, x0, x1, x2, x3 = x[j], x[k], x[k + 1], x[k + 2], x[k + 3]
+    s0 = s1 = s2 = s3 = zero_for(own)
+    for i in range(start, stop):
+        u = work.weight[i] * own[i]
+        s0, s1, s2, s3 = s0 + u * x0[i], s1 + u * x1[i], s2 + u * x2[i], s3 + u * x3[i]
+    out[0], out[1] = out[0] + in_double(s0), out[1] + in_double(s1)
+    out[2], out[3] = out[2] + in_double(s2), out[3] + in_double(s3)
 
 
 @routine
-def _add_gradient(problem: Problem, k: int, start: int, stop: int, work: Work) -> None:
-    """Add a block of rows to four entries of Xᵀ pull."""
-    (x0, x1, x2, x3), out = _four_columns(problem, k), work.step
-    s0, s1, s2, s3 = out[k], out[k + 1], out[k + 2], out[k + 3]
+def _add_last(problem: Problem, j: int, before: int, start: int, stop: int, work: Work) -> None:
+    """The same for the diagonal entry of row j, up to three entries before it, and entry j of Xᵀ pull."""
+    x, out = problem.x, work.matrix[j]
+    own, x1, x2, x3 = x[j], x[max(j - 1, 0)], x[max(j - 2, 0)], x[max(j - 3, 0)]
+    s0 = s1 = s2 = s3 = pulled = zero_for(own)
     for i in range(start, stop):
-        u = work.pull[i]
-        s0, s1, s2, s3 = s0 + u * x0[i], s1 + u * x1[i], s2 + u * x2[i], s3 + u * x3[i]
-    out[k], out[k + 1], out[k + 2], out[k + 3] = s0, s1, s2, s3
-
-
-@routine
-def _add_tile(problem: Problem, j: int, k: int, start: int, stop: int, work: Work) -> None:
-    """Add a block of rows to two by four entries of XᵀWX: eight separate sums keep the core busy."""
-    x0, x1, x2, x3 = _four_columns(problem, k)
-    upper, lower, top, bottom = (
-        problem.x[j],
-        problem.x[min(j + 1, problem.p - 1)],
-        work.matrix[j],
-        work.matrix[j + 1],
-    )
-    s0, s1, s2, s3 = top[k], top[k + 1], top[k + 2], top[k + 3]
-    t0, t1, t2, t3 = bottom[k], bottom[k + 1], bottom[k + 2], bottom[k + 3]
-    for i in range(start, stop):
-        u, v = work.weight[i] * upper[i], work.weight[i] * lower[i]
-        s0, s1, s2, s3 = s0 + u * x0[i], s1 + u * x1[i], s2 + u * x2[i], s3 + u * x3[i]
-        t0, t1, t2, t3 = t0 + v * x0[i], t1 + v * x1[i], t2 + v * x2[i], t3 + v * x3[i]
-    top[k], top[k + 1], top[k + 2], top[k + 3] = s0, s1, s2, s3
-    bottom[k], bottom[k + 1], bottom[k + 2], bottom[k + 3] = t0, t1, t2, t3
+        u = work.weight[i] * own[i]
+        s0, pulled = s0 + u * own[i], pulled + work.pull[i] * own[i]
+        s1 = s1 + u * x1[i] if before > 0 else s1
+        s2 = s2 + u * x2[i] if before > 1 else s2
+        s3 = s3 + u * x3[i] if before > 2 else s3
+    work.step[j] += in_double(pulled)
+    out[j] += in_double(s0)
+    if before > 0:
+        out[j - 1] += in_double(s1)
+    if before > 1:
+        out[j - 2] += in_double(s2)
+    if before > 2:
+        out[j - 3] += in_double(s3)
 
 
 @routine
 def normal_equations(problem: Problem, work: Work) -> None:
     """The lower triangle of work.matrix = Xᵀ diag(work.weight) X, and work.step = Xᵀ work.pull."""
     p, matrix = problem.p, work.matrix
-    for k in range(0, p, 4):
-        fill(from_item(work.step, k), 0.0, 4)
-        for j in range(k, p + 1):
-            fill(from_item(matrix[j], k), 0.0, 4)
+    for j in range(p):
+        work.step[j] = 0.0
+        fill(matrix[j], 0.0, j + 1)
     for start in range(0, problem.items, _BLOCK):
         stop = min(start + _BLOCK, problem.items)
-        for k in range(0, p, 4):
-            _add_gradient(problem, k, start, stop, work)
-            for j in range(k, p, 2):
-                _add_tile(problem, j, k, start, stop, work)
-    for j in range(p):
-        work.step[j] = over_rows(problem, work.step[j])
+        for j in range(p):
+            for k in range(0, j - 3, 4):
+                _add_four(problem, j, k, start, stop, work)
+            # Each constant gets a loop of its own, without the sums that it does not need.
+            if j % 4 == 0:
+                _add_last(problem, j, 0, start, stop, work)
+            elif j % 4 == 1:
+                _add_last(problem, j, 1, start, stop, work)
+            elif j % 4 == 2:
+                _add_last(problem, j, 2, start, stop, work)
+            else:
+                _add_last(problem, j, 3, start, stop, work)
+    for j in range(p if holds_lanes(problem.y) else 0):
+        work.step[j] = total(work.step[j])
         for k in range(j + 1):
-            matrix[j][k] = over_rows(problem, matrix[j][k])
+            matrix[j][k] = total(matrix[j][k])
 
 
 @routine

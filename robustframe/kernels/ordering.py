@@ -4,12 +4,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Bools, FloatTable, Ints, View, from_item, viewed
+from robustframe.kernels.views import (
+    Bools,
+    Floats,
+    FloatTable,
+    Ints,
+    IntTable,
+    View,
+    from_item,
+    prefetch,
+    viewed,
+)
 
 _ONE, _SIGN = np.uint64(1), np.uint64(63)
 
-# Records are fetched so many at a time: the first field's cache misses overlap, and the others' hit.
-_BLOCK = 256
+# Scattered rows are fetched so many ahead of their use, so that their cache misses overlap.
+_BLOCK = 32
+
+_LINE = 8  # The floats in a cache line.
+
+# Picks a pivot from the length of a stretch, so that no ordinary order of the rows makes the sort slow.
+_SCRAMBLER = 2654435761
 
 
 @kernel
@@ -54,55 +69,87 @@ def pack_keys(
 
 
 @routine
-def _precedes(table: View, columns: int, a: int, b: int) -> bool:
-    for j in range(columns):
-        if table[a][j] != table[b][j]:
-            return bool(table[a][j] < table[b][j])
-    return False
+def _partition(table: View, field: int, rows: View, spare: View, count: int) -> tuple[int, int]:
+    """Put first the rows whose field is under that of a pivot, then those at it. Returns where both end."""
+    pivot = table[rows[(count * _SCRAMBLER >> 16) % count]][field]
+    under = level = over = 0
+    for i in range(count):
+        row = rows[i]
+        value = table[row][field]
+        # The row is written to all three lists, and one of them grows: a branch could not be predicted.
+        rows[under] = spare[level] = spare[count - 1 - over] = row
+        under, over = under + (value < pivot), over + (value > pivot)
+        level = i + 1 - under - over
+    for i in range(level):
+        rows[under + i] = spare[i]
+    for i in range(over):
+        rows[under + level + i] = spare[count - 1 - i]
+    return under, under + level
 
 
 @routine
-def _merge_sort(table: View, columns: int, rows: View, spare: View, count: int) -> None:
-    width = 1
-    while width < count:
-        for start in range(0, count - width, 2 * width):
-            middle, stop = start + width, min(start + 2 * width, count)
-            if not _precedes(table, columns, rows[middle], rows[middle - 1]):
-                continue
-            for i in range(width):
-                spare[i] = rows[start + i]
-            left, right = 0, middle
-            while left < width:
-                overtakes = right < stop and _precedes(table, columns, rows[right], spare[left])
-                rows[start + left + right - middle] = rows[right] if overtakes else spare[left]
-                left, right = left + (not overtakes), right + overtakes
-        width *= 2
+def _sort_records(table: View, fields: int, rows: View, count: int, scratch: View) -> None:
+    """Bentley and Sedgewick's multikey quicksort, which takes a pass or two for a field of few values.
+
+    A stretch that is yet to be sorted has its end, and the field to go by, noted at its start.
+    """
+    spare, stops, next_fields = scratch[0], scratch[1], scratch[2]
+    start, stops[0], next_fields[0] = 0, count, 0
+    while start < count:
+        stop, field = stops[start], next_fields[start]
+        if stop - start < 2 or field == fields:
+            start = stop
+            continue
+        under, level = _partition(table, field, from_item(rows, start), spare, stop - start)
+        if under > 0:
+            stops[start] = start + under
+        stops[start + under], next_fields[start + under] = start + level, field + 1
+        if start + level < stop:
+            stops[start + level], next_fields[start + level] = stop, field
 
 
 @kernel
 def unpack_keys(
-    keys: NDArray[np.uint64], row_bits: int, rows: Ints, records: FloatTable, out: Ints, spare: Ints
+    keys: NDArray[np.uint64], row_bits: int, rows: Ints, records: FloatTable, out: Ints, scratch: IntTable
 ) -> None:
-    """`rows` in the order of their sorted keys. Those whose keys tie go by the fields of their records."""
-    tail, start = np.uint64(row_bits), 0
+    """`rows` in the order of their sorted keys. Those whose keys tie go by the fields of their records.
+
+    `scratch` has three rows as long as the keys.
+    """
+    tail, start, table = np.uint64(row_bits), 0, viewed(records)
     for i in range(keys.size):
         out[i] = rows[keys[i] & ((_ONE << tail) - _ONE)]
     for i in range(1, keys.size + 1):
         if i == keys.size or keys[i] >> tail != keys[i - 1] >> tail:
             if i - start > 1:
-                _merge_sort(
-                    viewed(records), records.shape[1], from_item(viewed(out), start), viewed(spare), i - start
+                _sort_records(
+                    table, records.shape[1], from_item(viewed(out), start), i - start, viewed(scratch)
                 )
             start = i
 
 
 @kernel
-def copy_records(records: FloatTable, rows: Ints, targets: Ints, table: FloatTable) -> None:
-    """table[targets[j]][i] = records[rows[i]][j], but for negative targets."""
-    source, listed = viewed(records), viewed(rows)
-    for start in range(0, rows.size, _BLOCK):
-        for j in range(targets.size):
+def copy_records(
+    records: FloatTable, rows: Ints, start: int, stop: int, targets: Ints, table: FloatTable
+) -> None:
+    """table[targets[j]][i] = records[rows[i]][j] for i from start to stop, but for negative targets."""
+    source, listed, fields = viewed(records), viewed(rows), targets.size
+    for block in range(start, stop, _BLOCK):
+        end = min(block + _BLOCK, stop)
+        for i in range(end, min(end + _BLOCK, stop)):
+            for j in range(0, fields + _LINE - 1, _LINE):
+                prefetch(source[listed[i]], min(j, fields - 1))
+        for j in range(fields):
             if targets[j] >= 0:
                 column = viewed(table)[targets[j]]
-                for i in range(start, min(start + _BLOCK, rows.size)):
+                for i in range(block, end):
                     column[i] = source[listed[i]][j]
+
+
+@kernel
+def scatter(values: Floats, positions: Ints, column: Floats) -> None:
+    """column[positions] = values, for positions that are within the column."""
+    target, places, last = viewed(column), viewed(positions), positions.size - 1
+    for i in range(positions.size):
+        prefetch(target, places[min(i + _BLOCK, last)])
+        target[places[i]] = values[i]

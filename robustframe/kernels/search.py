@@ -1,6 +1,7 @@
 """The search for the S-estimate: many starts, eight at a time, of which the best are refined."""
 
 import math
+from typing import NamedTuple
 
 from robustframe.kernels.biweight import S_TUNING, Goal, descend, m_scale, rho_sum
 from robustframe.kernels.jit import routine
@@ -12,6 +13,7 @@ from robustframe.kernels.lanes import (
     first_of,
     largest,
     maximum,
+    minimum,
     ramp,
     smallest,
     splat,
@@ -30,7 +32,8 @@ from robustframe.kernels.layout import (
 )
 from robustframe.kernels.linear import equal_pull, residuals, reweighted_step
 from robustframe.kernels.sampling import draw, sample_rows, take_rows
-from robustframe.kernels.views import as_floats, as_lanes, from_item
+from robustframe.kernels.screening import Screen, in_singles, reach_of, resolves, suits_singles
+from robustframe.kernels.views import View, as_floats, as_lanes, from_item
 
 # A drawn row adds to a start where more than this share of its squared length is new.
 _INDEPENDENT = 1e-10
@@ -41,6 +44,17 @@ _SMALL_GROUP = 200
 # In a sample, an estimate whose scale is within this factor of the best may be the best on all rows.
 _CONTENDER = 1.2
 _FINALISTS = 3
+
+# Starts are compared at this share of the least scale so far, where a better one is still told apart.
+_COMPARED_AT = 0.8
+
+# A start of less excess than this has about half of that least scale.
+_FAR_BETTER = -0.8
+
+
+class Group(NamedTuple):
+    problem: Problem
+    rows: int
 
 
 @routine
@@ -122,25 +136,34 @@ def _elemental_fits(deck: Problem, work: Work) -> None:
 
 
 @routine
-def _tournament(deck: Problem, draws: int, goal: Goal, work: Work) -> Lanes:
-    """Leave in each lane of work.field the best of its `draws` starts. Returns their scales.
+def _excess(screen: Screen, beta: View, scale: float, target: float) -> Lanes:
+    """How far each fit's own scale is above this one: Newton's step toward it, in log s²."""
+    residuals(screen.problem, beta, screen.work.residual)
+    loss = rho_sum(screen.problem, screen.work.residual, splat(1.0 / (S_TUNING * scale)))
+    return (loss.value - target) / maximum(loss.slope, 1e-3 * target)
 
-    A start has the smaller scale exactly where its Σρ at the holder's scale is smaller, so one sum
-    rejects most.
+
+@routine
+def _tournament(deck: Problem, screen: Screen, draws: int, goal: Goal, work: Work) -> tuple[Lanes, Lanes]:
+    """Leave in each lane of work.field the best of its `draws` starts. Returns a scale, and their excesses.
+
+    Starts are compared at one common scale, which takes one pass where their own scales would take
+    several. That scale is found anew when a start does far better.
     """
-    scale, to_beat = splat(1.0), splat(math.inf)
-    for _ in range(draws):
+    scales, least, held = splat(1.0), 1.0, splat(math.inf)
+    for drawn in range(draws):
         _elemental_fits(deck, work)
-        residuals(deck, work.beta, work.residual)
-        loss, _ = rho_sum(deck, work.residual, 1.0 / (S_TUNING * scale))
-        wins = loss < to_beat
-        if any_of(wins):
-            target = where(wins, goal.target, loss)  # The losers' equations are solved as they stand.
-            lower, loss = m_scale(deck, work.residual, scale, target, goal.floor, 0.1)
-            scale, to_beat = where(wins, lower, scale), where(wins, loss, to_beat)
-            for j in range(deck.p):
-                work.field[j] = where(wins, work.beta[j], work.field[j])
-    return scale
+        excess = _excess(screen, work.beta, least, goal.target) if drawn else splat(0.0)
+        for j in range(deck.p):
+            work.field[j] = where(excess < held, work.beta[j], work.field[j])
+        held = minimum(excess, held)
+        if drawn == 0 or (smallest(held) < _FAR_BETTER and least > goal.floor):
+            residuals(screen.problem, work.field, screen.work.residual)
+            roughly = Goal(S_TUNING, goal.target, goal.floor, 0, 0.2)
+            scales, _ = m_scale(screen.problem, screen.work.residual, scales, roughly)
+            least = max(_COMPARED_AT * smallest(scales), goal.floor)
+            held = _excess(screen, work.field, least, goal.target)
+    return splat(least), held
 
 
 @routine
@@ -188,32 +211,29 @@ def _jolt(deck: Problem, scale: float, work: Work) -> Lanes:
 
 
 @routine
-def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: Work) -> tuple[float, bool]:
-    """Set work.best to the β of least M-scale. Returns that scale, and whether it converged.
-
-    Each round descends from eight starts on a sample, and polishes the most promising on all rows.
-    """
-    p = problem.p
-    wanted = max(SEARCH_ROWS, SEARCH_ROWS_PER_COEFFICIENT * p)
-    whole = rows <= (wanted if p < 5 else SEARCH_SLACK * wanted)
-    sample, count = sample_rows(problem, rows, rows if whole else wanted, work)
-    deck = _shuffle(sample, count, work)
-    rough = Goal(S_TUNING, target * (count - p) / (rows - p), floor, 8, 0.03)
-    exact = Goal(S_TUNING, target, floor, 200, 1e-3)
+def _search(
+    group: Group, sample: Problem, deck: Problem, screen: Screen, exact: Goal, work: Work
+) -> tuple[float, bool]:
+    """Each round descends from eight starts on the sample, and polishes the most promising on all rows."""
+    problem, rows = group
+    p, count, floor = problem.p, deck.items, exact.floor
+    whole = count == rows
+    rough = Goal(S_TUNING, exact.target * (count - p) / (rows - p), max(floor, screen.floor), 8, 0.03)
     tournaments, draws, jolts = _effort(count, p)
 
     to_beat, best_merit, best_scale, converged = math.inf, math.inf, floor, False
     fill(work.best, 0.0, p)
     for round_ in range(tournaments + jolts if whole else tournaments):
-        scales = (
-            _tournament(deck, draws, rough, work) if round_ < tournaments else _jolt(deck, best_scale, work)
-        )
-        if round_ == 0 and p > 2:
-            _median_fit(sample, count, floor, work)
-            worst = first_of(scales >= largest(scales))
-            for j in range(p):
-                as_floats(work.field)[j * WIDTH + worst] = first(work.beta[j])
-        scales, merits, _ = descend(deck, count, work.field, scales, splat(1.0), rough, work)
+        if round_ < tournaments:
+            scales, excesses = _tournament(deck, screen, draws, rough, work)
+            if round_ == 0 and p > 2:
+                _median_fit(sample, count, floor, work)
+                worst = first_of(excesses >= largest(excesses))
+                for j in range(p):
+                    as_floats(work.field)[j * WIDTH + worst] = first(work.beta[j])
+        else:
+            scales = _jolt(deck, best_scale, work)
+        scales, merits, _ = descend(screen.problem, count, work.field, scales, splat(1.0), rough, screen.work)
 
         for _ in range(_FINALISTS):
             merit = smallest(merits)
@@ -231,3 +251,22 @@ def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: W
                 best_merit, best_scale, converged = first(polished), first(scale), done
                 copy(work.beta, work.best, p)
     return best_scale, converged
+
+
+@routine
+def s_estimate(problem: Problem, rows: int, target: float, floor: float, work: Work) -> tuple[float, bool]:
+    """Set work.best to the β of least M-scale. Returns that scale, and whether it converged.
+
+    Starts are screened in single precision, unless that proves too coarse for the group.
+    """
+    p, group, exact = problem.p, Group(problem, rows), Goal(S_TUNING, target, floor, 200, 1e-3)
+    wanted = max(SEARCH_ROWS, SEARCH_ROWS_PER_COEFFICIENT * p)
+    whole = rows <= (wanted if p < 5 else SEARCH_SLACK * wanted)
+    sample, count = sample_rows(problem, rows, rows if whole else wanted, work)
+    deck = _shuffle(sample, count, work)
+    reach = reach_of(sample)
+    if suits_singles(sample, reach, work):
+        scale, converged = _search(group, sample, deck, in_singles(sample, count, work), exact, work)
+        if resolves(scale, reach, work.best, p):
+            return scale, converged
+    return _search(group, sample, deck, Screen(deck, work, floor), exact, work)

@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from robustframe.kernels.lanes import WIDTH
+from robustframe.kernels.lanes import WIDTH, Lanes
 
 LANES_DTYPE = np.dtype([("lanes", np.float64, WIDTH)])
 
@@ -35,6 +35,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 FloatTable: TypeAlias = Annotated[Floats, Array(np.dtype(np.float64), 2)]
 IntTable: TypeAlias = Annotated[Ints, Array(np.dtype(np.int64), 2)]
+Float32Table: TypeAlias = Annotated[NDArray[np.float32], Array(np.dtype(np.float32), 2)]
 LaneVector: TypeAlias = Annotated[Any, Array(LANES_DTYPE, 1)]
 LaneTable: TypeAlias = Annotated[Any, Array(LANES_DTYPE, 2)]
 
@@ -58,8 +59,24 @@ def as_lanes(view: View) -> View:
     """The same memory, eight floats at a time."""
 
 
+def as_singles(view: View) -> View:
+    """The same memory, as lanes of two float32 each."""
+
+
+def as_pairs(view: View) -> View:
+    """An array of float32, read two at a time: an item is singles with the same two in every lane."""
+
+
+def zero_for(view: View) -> Lanes:
+    """Lanes of zero, in the precision of a view's items, with which to start a sum over them."""
+
+
 def from_item(view: View, start: int) -> View:
     """`view[..., start:]`."""
+
+
+def prefetch(view: View, index: int) -> None:
+    """Start to fetch an item into the cache, without waiting for it. The index may be out of bounds."""
 
 
 def holds_lanes(view: View) -> bool:

@@ -30,7 +30,14 @@ def nights():
         runs = untouched(replay, NIGHTS)
         ordinary = Counter(run["status"] for day, run in runs.items() if not replay.is_special(day))
         special = [run for day, run in runs.items() if replay.is_special(day) and run["status"] == "fail"]
-        rows.append([table.__name__, *(ordinary[status] for status in ("pass", "warn", "fail")), NIGHTS - ordinary.total(), len(special)])
+        rows.append(
+            [
+                table.__name__,
+                *(ordinary[status] for status in ("pass", "warn", "fail")),
+                NIGHTS - ordinary.total(),
+                len(special),
+            ]
+        )
     columns = ["table", "ordinary nights that pass", "warn", "fail", "holidays and storms", "of which fail"]
     print_table(f"{NIGHTS} untouched nights, with a store and default options.", columns, rows)
 
@@ -39,7 +46,11 @@ def incidents():
     caught = []
     for replay in (table() for table in REPLAYS):
         days = [day for day in replay.days(NIGHTS) if not replay.is_special(day)]
-        caught.append(pd.DataFrame([planted(replay, day, INCIDENTS) for day in days[:: -(len(days) // PLANTINGS)][:PLANTINGS]]).sum())
+        caught.append(
+            pd.DataFrame(
+                [planted(replay, day, INCIDENTS) for day in days[:: -(len(days) // PLANTINGS)][:PLANTINGS]]
+            ).sum()
+        )
     print_table(
         f"Incidents that got their verdict and were named, of {PLANTINGS} nights each.",
         ["incident", *(table.__name__ for table in REPLAYS)],

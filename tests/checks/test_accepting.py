@@ -34,14 +34,23 @@ def test_a_row_is_accepted_with_its_value(hosted, tmp_path, key):
 def test_a_listed_row_is_not_accepted_at_any_value(tmp_path, listed):
     first = night(reading(77.7), key="id", store=tmp_path)
     first.flagged.to_csv(tmp_path / "seen.csv")
-    accept = {"run": first.path, "frame": first.flagged, "csv": tmp_path / "seen.csv", "keys": first.flagged[["id"]]}
+    accept = {
+        "run": first.path,
+        "frame": first.flagged,
+        "csv": tmp_path / "seen.csv",
+        "keys": first.flagged[["id"]],
+    }
     statuses = [night(reading(value), key="id", accept=accept[listed]).status for value in (77.7, -9e9)]
     assert statuses == ["pass", "fail"]
 
 
 def test_a_store_holds_a_listed_key_to_the_value_that_it_first_had(tmp_path):
     options = {"key": "id", "accept": shop()[["id"]][ROW : ROW + 1], "store": tmp_path}
-    assert [night(reading(value), **options).status for value in (77.7, 777, 77.7)] == ["pass", "fail", "pass"]
+    assert [night(reading(value), **options).status for value in (77.7, 777, 77.7)] == [
+        "pass",
+        "fail",
+        "pass",
+    ]
 
 
 def test_an_event_is_accepted_at_its_time_and_size(tmp_path):
@@ -59,7 +68,11 @@ def test_a_change_is_accepted_for_good_and_the_next_is_not(tmp_path, factor, sta
     table = from_day(35, factor, noise=0.02)
     result = night(table, 40, store=tmp_path)
     result.accept()
-    assert [result.status, *(night(table, number, store=tmp_path).status for number in (41, 50))] == [status, "pass", "pass"]
+    assert [result.status, *(night(table, number, store=tmp_path).status for number in (41, 50))] == [
+        status,
+        "pass",
+        "pass",
+    ]
     again = scaled(table, (table["product"] == "p05") & (table.day > day(50)), 2)
     assert "×2" in str(night(again, 55, store=tmp_path).reasons)
 
@@ -77,7 +90,10 @@ def test_an_acceptance_is_on_record_and_disturbs_no_reader(tmp_path):
     before, result = datetime.datetime.now(datetime.UTC), night(reading(999), store=tmp_path)
     assert "1 flagged row" in str(result.accept(note="a banquet"))
     runs = rf.history(tmp_path)
-    assert (runs.status.tolist(), runs.note.fillna("none").tolist()) == (["pass", "fail"], ["none", "a banquet"])
+    assert (runs.status.tolist(), runs.note.fillna("none").tolist()) == (
+        ["pass", "fail"],
+        ["none", "a banquet"],
+    )
     assert before < runs.accepted_at[1] < datetime.datetime.now(datetime.UTC)
     assert pq.read_table(tmp_path / "total")["id"].to_pylist() == [ROW]
 

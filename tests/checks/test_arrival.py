@@ -33,7 +33,13 @@ def test_a_date_takes_in_its_whole_day_and_a_time_goes_by_its_zone():
 
 @pytest.mark.parametrize(
     ("hours", "max_age", "status"),
-    [(30, None, "pass"), (54, None, "warn"), (30, "36h", "pass"), (37, "36h", "fail"), (54, "3 days", "pass")],
+    [
+        (30, None, "pass"),
+        (54, None, "warn"),
+        (30, "36h", "pass"),
+        (37, "36h", "fail"),
+        (54, "3 days", "pass"),
+    ],
 )
 def test_yesterdays_load_is_on_time_and_an_older_one_is_not(hosted, hours, max_age, status):
     result = night(hosted(shop()), as_of=day(35) + hours * HOUR, max_age=max_age)
@@ -117,13 +123,19 @@ def hourly(zone, seed=0):
 @pytest.mark.parametrize("zone", ["UTC", "local"])
 def test_a_clock_change_fails_no_hourly_load(zone):
     table = hourly(zone)
-    hours = [hour for hour in table.hour.unique()[-50:] if hour.tz_convert("UTC").hour in (0, 1, 2, 6, 7, 16, 17)]
+    hours = [
+        hour for hour in table.hour.unique()[-50:] if hour.tz_convert("UTC").hour in (0, 1, 2, 6, 7, 16, 17)
+    ]
     assert [hour for hour in hours if not rf.check(table, "total", batch="hour", as_of=hour)] == []
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"as_of": "yesterday"}, "as_of must be"), ({"max_age": 36}, "max_age must be"), ({"max_age": "36"}, "'36h'")],
+    [
+        ({"as_of": "yesterday"}, "as_of must be"),
+        ({"max_age": 36}, "max_age must be"),
+        ({"max_age": "36"}, "'36h'"),
+    ],
 )
 def test_a_time_that_cannot_be_read_is_refused(options, message):
     with pytest.raises(rf.RobustFrameError, match=message):

@@ -24,7 +24,9 @@ def test_a_load_that_moved_as_a_whole_is_one_reason(hosted, batch, factor, noise
 
 def test_min_ratio_and_side_excuse_an_event_as_they_do_a_row():
     table = scaled(shop(), shop().day == day(35), 1.2)
-    assert [night(table, **options).status for options in ({"min_ratio": 1.5}, {"side": "low"})] == ["pass"] * 2
+    assert [night(table, **options).status for options in ({"min_ratio": 1.5}, {"side": "low"})] == [
+        "pass"
+    ] * 2
 
 
 def test_a_holiday_is_one_reason_however_it_shows():
@@ -78,12 +80,25 @@ def test_what_the_history_never_shows_is_not(hosted, factor):
 def test_the_audited_table_has_the_same_flags():
     table = half_price()
     result = night(scaled(table, table.id == 35 * ROWS, 3))
-    assert result.audited.query("robust_newest and robust_outlier").id.tolist() == flagged_ids(result) == [35 * ROWS]
+    assert (
+        result.audited.query("robust_newest and robust_outlier").id.tolist()
+        == flagged_ids(result)
+        == [35 * ROWS]
+    )
 
 
 def test_a_habit_excuses_neither_a_far_larger_share_nor_another_group():
     tonight = shop(40).day == day(35)
-    assert night(scaled(half_price(), tonight & (half_price().id % 3 == 0) & (half_price().total == shop(40).total), 0.5)).status == "fail"
+    assert (
+        night(
+            scaled(
+                half_price(),
+                tonight & (half_price().id % 3 == 0) & (half_price().total == shop(40).total),
+                0.5,
+            )
+        ).status
+        == "fail"
+    )
     table = scaled(shop(), (shop()["product"] == "p03") & (shop().id % 5 == 0), 0.5)
     assert flagged_ids(night(scaled(table, table.id == 35 * ROWS + 1, 0.5))) == [35 * ROWS + 1]
 

@@ -15,7 +15,8 @@ def blanked(table, column, rows):
 def stores(days=36, count=20, seed=0):
     """One total for each store and day."""
     table = pd.MultiIndex.from_product(
-        [pd.date_range(day(0), periods=days), [f"store {number}" for number in range(count)]], names=["day", "store"]
+        [pd.date_range(day(0), periods=days), [f"store {number}" for number in range(count)]],
+        names=["day", "store"],
     ).to_frame(index=False)
     return table.assign(total=np.random.default_rng(seed).uniform(950, 1050, len(table)))
 
@@ -57,13 +58,19 @@ def test_nulls_that_stay_do_not_soon_become_usual():
 
 
 def test_without_batch_the_run_before_shows_what_is_usual(tmp_path):
-    runs = [night(table, batch=None, store=tmp_path) for table in (shop(), blanked(shop(), "total", shop().id % 5 < 2))]
+    runs = [
+        night(table, batch=None, store=tmp_path)
+        for table in (shop(), blanked(shop(), "total", shop().id % 5 < 2))
+    ]
     assert [run.failures for run in runs] == [(), ("coverage",)]
 
 
 def test_a_store_that_always_sends_is_missed_and_named(hosted):
     result = store_night(hosted(stores()[:-1]))
-    assert (result.failures, result.reasons) == (("coverage",), ("store store 19 sent nothing in the load 2025-07-06.",))
+    assert (result.failures, result.reasons) == (
+        ("coverage",),
+        ("store store 19 sent nothing in the load 2025-07-06.",),
+    )
 
 
 def test_a_store_that_stays_away_fails_three_nights_and_then_warns_for_a_month():
@@ -84,7 +91,9 @@ def test_labels_that_turn_upper_case_are_named_in_one_reason(hosted):
 def test_a_store_that_closes_on_sundays_is_missed_on_a_tuesday_alone():
     table = stores(52)[lambda table: (table.store != "store 3") | (table.day.dt.day_of_week != 6)]
     assert store_night(table, 49).status == "pass"
-    assert store_night(table[(table.store != "store 3") | (table.day != day(51))], 51).failures == ("coverage",)
+    assert store_night(table[(table.store != "store 3") | (table.day != day(51))], 51).failures == (
+        "coverage",
+    )
 
 
 def test_stores_that_drop_out_every_night_are_usual():
@@ -94,7 +103,9 @@ def test_stores_that_drop_out_every_night_are_usual():
 
 def test_rare_products_are_not_missed_and_the_best_sellers_are():
     rng = np.random.default_rng(0)
-    table = shop(60).assign(product=rng.zipf(1.3, 60 * ROWS).clip(max=40), total=lambda table: 3.0 * table.quantity)
+    table = shop(60).assign(
+        product=rng.zipf(1.3, 60 * ROWS).clip(max=40), total=lambda table: 3.0 * table.quantity
+    )
     assert sum("coverage" in night(table, number).failures for number in range(40, 60)) == 0
     gone = table.assign(product=table["product"].mask((table.day == day(59)) & (table["product"] == 2), 1))
     assert night(gone, 59).reasons[0].startswith("product 2 sent nothing")
@@ -104,7 +115,10 @@ def test_a_new_product_is_named_as_unchecked_or_judged_against_the_others(hosted
     table = shop()
     table.loc[table.index[-1], ["product", "total"]] = ["novel", 100 * table.total.iloc[-1]]
     result = night(hosted(table))
-    assert (result.status, result.reasons) == ("warn", ("product novel is new, so its 1 row could not be checked.",))
+    assert (result.status, result.reasons) == (
+        "warn",
+        ("product novel is new, so its 1 row could not be checked.",),
+    )
     assert night(hosted(table), fallback=[]).failures == ("flagged",)
 
 

@@ -63,7 +63,9 @@ def test_a_rewritten_load_fails(hosted, tonight, number):
 @pytest.mark.parametrize("number", [1, 20])
 def test_an_old_load_that_was_sent_again_or_cut_fails(hosted, tonight, number):
     table = shop()
-    assert tonight(hosted(pd.concat([table, table[table.day == day(number)]], ignore_index=True))).failures == ("size",)
+    assert tonight(
+        hosted(pd.concat([table, table[table.day == day(number)]], ignore_index=True))
+    ).failures == ("size",)
     assert tonight(hosted(table[(table.day != day(number)) | (table.id % ROWS < 54)])).failures == ("size",)
 
 
@@ -115,11 +117,15 @@ def test_the_ledger_is_bounded_and_still_sees_its_oldest_loads(tmp_path, monkeyp
 
 
 def test_a_runs_file_does_not_grow_with_the_rows(tmp_path):
-    sizes = [Path(night(shop(days), days - 1, store=tmp_path, name=days).path).stat().st_size for days in (40, 200)]
+    sizes = [
+        Path(night(shop(days), days - 1, store=tmp_path, name=days).path).stat().st_size for days in (40, 200)
+    ]
     assert sizes[1] < 1.2 * sizes[0] < 60_000
 
 
 def test_a_run_of_the_first_format_tells_which_loads_it_saw(tmp_path):
     shutil.copytree(VERSION_1, tmp_path / "store")
-    result = check(orders(22, wrong=[245]), batch="day", key="id", store=tmp_path / "store", as_of="2025-03-22")
+    result = check(
+        orders(22, wrong=[245]), batch="day", key="id", store=tmp_path / "store", as_of="2025-03-22"
+    )
     assert (result.rows, flagged_ids(result), len(rf.history(tmp_path / "store"))) == (2 * PER_DAY, [245], 2)

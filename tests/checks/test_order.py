@@ -12,7 +12,9 @@ from tests.checks.orders import PER_DAY, check, flagged_ids, orders
 
 def newest(labels, hosted=lambda table: table):
     table = orders(len(labels))
-    return check(hosted(table.assign(day=[labels[at // PER_DAY] for at in table.id])), batch="day").summary()["load"]
+    return check(hosted(table.assign(day=[labels[at // PER_DAY] for at in table.id])), batch="day").summary()[
+        "load"
+    ]
 
 
 def days(form):
@@ -69,7 +71,10 @@ def test_labels_that_show_their_order_are_put_in_it(labels):
     "labels",
     [
         *(days(form) for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%m-%Y", "%d %b %Y", "%B %Y", "%b %d"]),
-        *(days(form) for form in ["orders_%d-%m-%Y.csv", "%d%m%Y", "%m%d%Y", "%d%m%y", "%a %d %b %Y", "%d/%m"]),
+        *(
+            days(form)
+            for form in ["orders_%d-%m-%Y.csv", "%d%m%Y", "%m%d%Y", "%d%m%y", "%a %d %b %Y", "%d/%m"]
+        ),
         [int(day) for day in days("%d%m%Y")],
         ["2025-03-01 11:00 AM", "2025-03-01 02:00 PM"],
         ["11:00 AM", "02:00 PM"],

@@ -216,7 +216,10 @@ def test_another_check_with_the_same_run_id_replaces_no_run(tmp_path, other):
 def test_names_that_share_a_folder_keep_their_own_runs(tmp_path):
     check(orders(wrong=[7]), store=tmp_path, run_id="monday", key="id")
     (tmp_path / "Total").symlink_to(tmp_path / "total")  # as on a disk that ignores case
-    assert check(orders(wrong=[7]), store=tmp_path, run_id="monday", name="Total", key="id").summary()["new"] == 1
+    assert (
+        check(orders(wrong=[7]), store=tmp_path, run_id="monday", name="Total", key="id").summary()["new"]
+        == 1
+    )
     assert sorted(rf.history(tmp_path / "total")["name"]) == ["Total", "total"]
 
 
@@ -226,14 +229,18 @@ def test_a_flipped_bit_never_reads_back_as_another_run(tmp_path):
     for bit in np.random.default_rng(0).integers(8 * len(sound), size=40):
         path.write_bytes(sound[: bit // 8] + bytes([sound[bit // 8] ^ 1 << bit % 8]) + sound[bit // 8 + 1 :])
         with pytest.warns(UserWarning, match=f"{path.name} is damaged"):
-            assert all(run.read() is None for run in store.newest_first(store.list_files(tmp_path, "total"), "total"))
+            assert all(
+                run.read() is None for run in store.newest_first(store.list_files(tmp_path, "total"), "total")
+            )
 
 
 def test_a_check_reads_only_the_latest_of_many_runs(tmp_path, monkeypatch):
     for _ in range(12):
         check(orders(), batch="day", store=tmp_path)
     read = []
-    monkeypatch.setattr(store, "read_findings", lambda *call, **how: read.append(call[1]) or read_findings(*call, **how))
+    monkeypatch.setattr(
+        store, "read_findings", lambda *call, **how: read.append(call[1]) or read_findings(*call, **how)
+    )
     check(orders(), batch="day", store=tmp_path)
     assert 0 < len(set(read)) < 6
 

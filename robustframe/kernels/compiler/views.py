@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from robustframe.kernels import views
-from robustframe.kernels.compiler.lanes import LANES, widen
+from robustframe.kernels.compiler.lanes import LANES, SINGLES, repeat_pair, widen
 from robustframe.kernels.native.objects import CHECK_BOUNDS
 
 _BYTE_POINTER = ir.IntType(8).as_pointer()
@@ -20,6 +20,9 @@ _BYTE_POINTER = ir.IntType(8).as_pointer()
 _ADDRESS, _ROW_BYTES, _LOW, _HIGH, _ROWS = range(5)
 _MEMBERS = [("address", types.voidptr), ("row_bytes", types.intp)]
 _BOUNDS = [("low", types.voidptr), ("high", types.voidptr), ("rows", types.intp)]
+
+# The item of a view of pairs: eight bytes that are read as singles, with the same two floats in every lane.
+_PAIR = types.Opaque("Pair")
 
 
 class _ViewType(types.Type):  # type: ignore[misc]
@@ -45,9 +48,13 @@ def _refuse(context: Any, builder: Any, outside: Any) -> None:
         context.call_conv.return_user_exc(builder, IndexError)
 
 
+def _stored(item: Any) -> Any:
+    return types.float64 if item == _PAIR else item
+
+
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The address of `view[index]`, these two being the first arguments of a call."""
-    item = context.get_data_type(signature.args[0].item)
+    item = context.get_data_type(_stored(signature.args[0].item))
     start = builder.bitcast(builder.extract_value(values[0], _ADDRESS), item.as_pointer())
     return builder.gep(start, [context.cast(builder, values[1], signature.args[1], types.intp)])
 
@@ -77,7 +84,7 @@ def _row(context: Any, builder: Any, view: Any, index: Any) -> Any:
 def _item_type(view: Any, index: Any) -> Any:
     if not isinstance(view, _ViewType):
         return None
-    return view.item if view.ndim == 1 else _ViewType(view.item, 1)
+    return _ViewType(view.item, 1) if view.ndim == 2 else SINGLES if view.item == _PAIR else view.item
 
 
 @_emits(operator.getitem, _item_type, _ViewType, types.Integer)
@@ -88,18 +95,20 @@ def _getitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         )
     item = signature.args[0].item
     stored = builder.load(_accessed(context, builder, signature, values), align=_alignment(context, item))
+    if item == _PAIR:
+        return repeat_pair(builder, stored)
     return context.data_model_manager[item].from_data(builder, stored)
 
 
-def _stored_type(view: Any, index: Any, value: Any) -> Any:
+def _nothing(view: Any, index: Any, value: Any) -> Any:
     return types.none if isinstance(view, _ViewType) else None
 
 
-@_emits(operator.setitem, _stored_type, _ViewType, types.Integer, types.Any)
+@_emits(operator.setitem, _nothing, _ViewType, types.Integer, types.Any)
 def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     item, given = signature.args[0].item, signature.args[2]
-    if item == LANES:
-        value = widen(context, builder, values[2], given)
+    if item in (LANES, SINGLES):
+        value = widen(context, builder, values[2], given, item == SINGLES)
     else:
         value = context.data_model_manager[item].as_data(
             builder, context.cast(builder, values[2], given, item)
@@ -110,7 +119,7 @@ def _setitem(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 def _alignment(context: Any, item: Any) -> int:
     """Lanes may start at any float."""
-    return 8 if item == LANES else int(context.get_abi_sizeof(context.get_data_type(item)))
+    return 4 if item in (LANES, SINGLES, _PAIR) else int(context.get_abi_sizeof(context.get_data_type(item)))
 
 
 def _viewed_type(kind: Any) -> Any:
@@ -144,6 +153,8 @@ def _viewed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @_emits(views.as_floats, lambda view: _ViewType(types.float64, view.ndim), _ViewType)
 @_emits(views.as_lanes, lambda view: _ViewType(LANES, view.ndim), _ViewType)
+@_emits(views.as_singles, lambda view: _ViewType(SINGLES, view.ndim), _ViewType)
+@_emits(views.as_pairs, lambda view: _ViewType(_PAIR, view.ndim), _ViewType)
 def _same_memory(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return values[0]
 
@@ -152,6 +163,20 @@ def _same_memory(context: Any, builder: Any, signature: Any, values: Any) -> Any
 def _from_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     address = builder.bitcast(_pointer(context, builder, signature, values), _BYTE_POINTER)
     return builder.insert_value(values[0], address, _ADDRESS)
+
+
+@_emits(views.zero_for, lambda view: SINGLES if view.item in (SINGLES, _PAIR) else LANES, _ViewType)
+def _zero_for(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return context.get_constant_null(signature.return_type)
+
+
+@_emits(views.prefetch, lambda view, index: types.none, _ViewType, types.Integer)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address = builder.bitcast(_pointer(context, builder, signature, values), _BYTE_POINTER)
+    arguments = [address, *map(ir.IntType(32), (0, 3, 1))]  # To read, into every level of cache, as data.
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+    return context.get_dummy_value()
 
 
 @_emits(views.holds_lanes, lambda view: types.boolean, _ViewType)
