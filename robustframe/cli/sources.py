@@ -105,10 +105,7 @@ def read_source(
                 spool = Spool(reader.schema, dict(settings), room)
                 for batch in reader:
                     spool.add(batch)
-        except (duckdb.Error, *BAD_INPUT) as error:
-            # A file system that fails under DuckDB's scan gives its error without a kind.
-            if not isinstance(error, BAD_INPUT) and type(error) is not duckdb.Error:
-                raise
+        except BAD_INPUT as error:
             subject = shown(source.location or "the query")
             raise RobustFrameError(f"Cannot read {subject}: {cause_of(error)}") from None
     return SourceRows(spool.table(), loaded.names, list(map(redact, loaded.notes)))

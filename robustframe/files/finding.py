@@ -3,7 +3,6 @@
 import glob
 import re
 from pathlib import Path
-from typing import Any
 
 from pyarrow import fs
 
@@ -37,17 +36,12 @@ def local_files(source: str) -> list[Path]:
     return list(map(Path, list_files(source)[1]))
 
 
-def through_fsspec(filesystem: fs.FileSystem) -> Any:
-    """The file system as fsspec has them, which brings globs, and which DuckDB can read from."""
-    from fsspec.implementations.arrow import ArrowFSWrapper  # type: ignore[import-untyped]
-
-    return ArrowFSWrapper(filesystem, skip_instance_cache=True)
-
-
 def _matches(filesystem: fs.FileSystem, pattern: str) -> list[str]:
     if isinstance(filesystem, fs.LocalFileSystem):
         found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207 (the pattern may be absolute)
         return [path.as_posix() for path in found if path.is_file() and not _NOT_DATA.search(path.name)]
+    from fsspec.implementations.arrow import ArrowFSWrapper  # type: ignore[import-untyped]
+
     given = len("".join(_FIXED_FOLDERS.findall(pattern)[:1]))
-    entries = through_fsspec(filesystem).glob(pattern, detail=True).items()
+    entries = ArrowFSWrapper(filesystem, skip_instance_cache=True).glob(pattern, detail=True).items()
     return [path for path, entry in entries if entry["type"] == "file" and not _NOT_DATA.search(path[given:])]

@@ -41,7 +41,7 @@ def read_files(
 ) -> Loaded:
     """Read a file, a glob or a folder of Parquet files, from this machine or from a URI.
 
-    Parquet stays where it is until the relation is run. Keep `con` open for as long as the relation is used.
+    Parquet stays on disk until the relation is run. Keep `con` open for as long as the relation is used.
     It takes the time zone of the `time` or `batch` column.
     """
     with _reading(source):
@@ -83,10 +83,7 @@ def _without_apostrophe(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _reading(source: Location) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
-        # DuckDB has no class of its own for what a file system of Python raises.
-        if not (isinstance(error, _UNREADABLE) or type(error) is duckdb.Error):
-            raise
+    except _UNREADABLE as error:
         raise RobustFrameError(f"Cannot read {shown(source)}: {cause_of(error)}") from None
 
 

@@ -1,15 +1,13 @@
-"""Parquet files as a relation, which streams from where they lie."""
+"""Parquet files as a relation, which streams from disk."""
 
 import glob
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from itertools import groupby
-from operator import attrgetter
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
 import duckdb
@@ -18,7 +16,6 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from pyarrow import fs
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.finding import through_fsspec
 from robustframe.files.header import fold
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_typed
@@ -83,46 +80,41 @@ def _keep_zone(con: DuckDBPyConnection, schema: pa.Schema, name: str | None) -> 
 
 
 def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, footers: Sequence[_Footer]) -> DuckDBPyRelation:
-    is_local = isinstance(filesystem, fs.LocalFileSystem)
-    paths = [Path(footer.path).absolute().as_posix() if is_local else footer.path for footer in footers]
+    paths = [footer.path for footer in footers]
+    files = (
+        list(map(Path, paths))
+        if isinstance(filesystem, fs.LocalFileSystem)
+        else _fetch(con, filesystem, paths)
+    )
     # DuckDB makes a column of a folder such as day=5, even where that replaces the files' own values.
-    folders = {part for path in paths for part in PurePosixPath(path).parent.parts}
-    keys = {fold(folder.partition("=")[0]) for folder in folders if "=" in folder}
+    keys = {fold(folder.partition("=")[0]) for file in files for folder in _partitions(file.absolute())}
     held = {fold(name) for footer in footers for name in footer.schema.names}
     hive = "" if keys and keys.isdisjoint(held) else ", hive_partitioning=false"
-    if is_local:
-        return con.sql(_query(map(glob.escape, paths), f", union_by_name=true{hive}"))
-    # With union_by_name, each step of planning would fetch every footer again, and DuckDB 1.4 would do so
-    # in threads that wait for Python's lock for ever.
-    scheme = _lend(con, filesystem)
-    alike = ([scheme + footer.path for footer in run] for _, run in groupby(footers, attrgetter("schema")))
-    return con.sql(" UNION ALL BY NAME ".join(_query(files, hive) for files in alike))
+    listed = ", ".join(literal(glob.escape(file.absolute().as_posix())) for file in files)
+    return con.sql(f"FROM read_parquet([{listed}], union_by_name=true{hive})")
 
 
-def _query(files: Iterable[str], settings: str) -> str:
-    return f"FROM read_parquet([{', '.join(map(literal, files))}]{settings})"
+def _partitions(file: PurePath) -> list[str]:
+    return [folder for folder in file.parent.parts if "=" in folder]
 
 
-def _lend(con: DuckDBPyConnection, filesystem: fs.FileSystem) -> str:
-    """Let DuckDB read through pyarrow, which has the credentials. Returns the scheme that leads there."""
-    scheme = f"{filesystem.type_name}-{uuid.uuid4().hex[:8]}"
+def _fetch(con: DuckDBPyConnection, filesystem: fs.FileSystem, paths: Sequence[str]) -> list[Path]:
+    """Local copies of the files, which last as long as the connection.
 
-    class Lent(type(through_fsspec(filesystem))):  # type: ignore[misc]
-        protocol = scheme
+    DuckDB could read them through a file system of Python's, but its threads then race for the position in
+    a file, and rows come back in another order or garbled.
+    """
+    folder = tempfile.TemporaryDirectory(prefix="robustframe-")
+    weakref.finalize(con, folder.cleanup)
 
-        @classmethod
-        def _strip_protocol(cls, path: str) -> str:
-            """fsspec's hook for subclasses. Its default would take the bucket for a host, and drop it."""
-            return path.removeprefix(f"{scheme}://")
+    def fetch(number: int, path: str) -> Path:
+        copy = Path(folder.name, str(number), *_partitions(PurePosixPath(path)), "rows.parquet")
+        copy.parent.mkdir(parents=True)
+        fs.copy_files(path, str(copy), source_filesystem=filesystem)
+        return copy
 
-        def glob(self, path: str) -> list[str]:
-            """The files were found already, and to ask again would cost a request for each."""
-            return [self._strip_protocol(path)]
-
-    lent = Lent(filesystem, skip_instance_cache=True)
-    lent.info = cache(lent.info)  # DuckDB asks for a file's size at nearly every read.
-    con.register_filesystem(lent)
-    return f"{scheme}://"
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(fetch, range(len(paths)), paths))
 
 
 def _alterations(schema: pa.Schema) -> Iterator[str]:
