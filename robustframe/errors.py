@@ -2,6 +2,10 @@
 
 import difflib
 import importlib
+import inspect
+import itertools
+import traceback
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -16,6 +20,15 @@ class MissingExtraError(RobustFrameError, ImportError):
 
 class ModelWarning(UserWarning):
     """The model plainly does not suit the table. The message says what was seen, and which call suits."""
+
+
+def warn(warning: Warning) -> None:
+    """Warn in the name of the user's own line, however deep in this package the cause was found."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    ours = itertools.takewhile(lambda module: module.partition(".")[0] == __package__, modules)
+    warnings.warn(warning, stacklevel=len(list(ours)) + 1)
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

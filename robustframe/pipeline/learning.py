@@ -8,10 +8,12 @@ from robustframe.columns.roles import columns_read
 from robustframe.columns.source import require_column
 from robustframe.columns.terms import learn_terms
 from robustframe.engine import auditing, learning, sample
+from robustframe.errors import ModelWarning, warn
 from robustframe.hosts.table import Table
 from robustframe.options import Options
 from robustframe.pipeline.plan import Judged, KeyedModels, Learned, Plan
 from robustframe.pipeline.sampling import Draw
+from robustframe.pipeline.suitability import advice
 from robustframe.pipeline.timing import learn_time
 
 
@@ -24,6 +26,8 @@ def learn(table: Table, options: Options, judged: Judged | None = None) -> Plan:
     plan = Plan(options, terms, names, Learned(learning.given_noise(options)), judged)
     for learning_pass in PASSES:
         plan = learning_pass(table, plan)
+    if (text := advice(plan)) is not None:
+        warn(ModelWarning(text))
     return plan
 
 
