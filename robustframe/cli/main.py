@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from robustframe.cli.commands import audit, demo, history, run, warm
+from robustframe.cli.commands import accept, audit, demo, history, run, warm
 from robustframe.cli.exits import Exit, command
 from robustframe.cli.signals import stoppable
 from robustframe.cli.terminal import alert, outlast_readers, print_json
@@ -26,7 +26,14 @@ class _Command(typer.core.TyperCommand):
 
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
-_COMMANDS: list[Callable[..., Exit]] = [demo.demo, audit.audit, run.run, history.history, warm.warm]
+_COMMANDS: list[Callable[..., Exit]] = [
+    demo.demo,
+    audit.audit,
+    run.run,
+    accept.accept,
+    history.history,
+    warm.warm,
+]
 for function in _COMMANDS:
     app.command(cls=_Command)(command(function))
 

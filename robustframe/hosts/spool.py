@@ -3,6 +3,7 @@
 import functools
 import tempfile
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -95,6 +96,7 @@ def _written(reader: pa.RecordBatchReader) -> tuple[list[int], Callable[[int], p
         with lock:
             return stored.get_batch(index)
 
+    weakref.finalize(read, file.close)
     return sizes, read
 
 

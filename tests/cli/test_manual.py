@@ -62,4 +62,4 @@ def test_databases(call, orders, pg, monkeypatch):
     *audits, run = follow(page, call, pg.source.partition("@")[2])
     assert [(code, str(WRONG_ORDER) in output) for code, output, _ in audits] == [(0, True)] * 2
     assert run[0] == 1, run[2]
-    assert [row[:2] for row in pg.fetch(query)] == [("night-1", WRONG_ORDER)]
+    assert [row[:2] for row in pg.fetch(query.strip().removesuffix(";"))] == [("night-1", WRONG_ORDER)]

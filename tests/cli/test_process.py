@@ -137,7 +137,7 @@ def test_two_runs_at_once_on_one_store(tmp_path, run_ids):
         import pyarrow.parquet as pq
         from robustframe.cli.main import main
 
-        def write_and_wait(*arguments, write=pq.write_table):
+        def write_and_wait(*arguments, write=pq.ParquetWriter.write_table):
             write(*arguments)
             Path(f"{os.getpid()}.ready").touch()
             deadline = time.monotonic() + 60
@@ -145,7 +145,7 @@ def test_two_runs_at_once_on_one_store(tmp_path, run_ids):
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
 
-        pq.write_table = write_and_wait
+        pq.ParquetWriter.write_table = write_and_wait
         main()
     """
     for process in [start(program, "run", "checks.toml", "--run-id", id_, cwd=tmp_path) for id_ in run_ids]:

@@ -238,7 +238,8 @@ def test_a_check_has_a_row_for_each_reason_to_fail(con):
 
 @pytest.mark.parametrize("key", [{}, {"key": ["id", "region"]}])
 def test_a_scan_returns_the_cells(key):
-    data = pa.table(shops().drop(columns="planted"))
+    table = shops()
+    data = pa.table(table.assign(y=table["y"].mask(table.pop("planted"), 100 * table["y"])))
     expected = SQL.to_pandas(duckdb.from_arrow(rf.scan(data, by="group", **key).cells))
     pd.testing.assert_frame_equal(
         SQL.call("robust_scan", data, by="group", **key), expected, check_exact=True
