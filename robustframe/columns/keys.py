@@ -17,10 +17,13 @@ from robustframe.columns.values import decoded, is_number, is_text, is_time, tak
 from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
 from robustframe.errors import RobustFrameError
+from robustframe.kernels.ordering import number_by_first_row
 from robustframe.kernels.views import Ints
 
 Codes = NDArray[np.int32]
 
+# With fewer rows, calling a kernel costs more than it saves.
+_MANY_ROWS = 10_000
 _NANOSECONDS_PER_MICROSECOND = 1000
 # A float keeps this many decimal digits.
 _FLOAT_DIGITS = 15
@@ -62,6 +65,13 @@ def encode(columns: Sequence[pa.Array], length: int) -> tuple[Codes, int]:
 
 
 def _encode_column(column: pa.Array) -> tuple[Codes, int]:
+    if pa.types.is_signed_integer(column.type) and len(column) >= _MANY_ROWS and not column.null_count:
+        values = np.ascontiguousarray(column, np.int64)
+        least, most = int(values.min()), int(values.max())
+        if most - least < len(values):  # A plain table then does the job of a hash table, and faster.
+            codes, known = np.empty(len(values), np.int32), np.full(most - least + 1, -1, np.int32)
+            number_by_first_row(values, least, known, codes)
+            return codes, int(known.max()) + 1
     if pa.types.is_dictionary(column.type):
         # Only the levels that occur are looked at, and two of them may be the same key.
         used = pc.dictionary_encode(column.indices, null_encoding="encode")

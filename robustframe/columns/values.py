@@ -179,4 +179,7 @@ def _wrong_type(column: pa.Array, name: Hashable, role: str, wanted: str, hint: 
 
 def to_arrow(column: Floats | pa.Array) -> pa.Array:
     """NaN becomes null."""
-    return pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
+    if not isinstance(column, np.ndarray):
+        return column
+    # numpy looks for NaN several times as fast as Arrow, and most columns have none.
+    return pa.array(column, from_pandas=bool(np.isnan(column).any()))

@@ -28,6 +28,18 @@ _SCRAMBLER = 2654435761
 
 
 @kernel
+def number_by_first_row(values: Ints, least: int, known: NDArray[np.int32], codes: NDArray[np.int32]) -> None:
+    """Number the distinct values as they first occur. `known` comes as −1 for each value from `least` on."""
+    count = 0
+    for i in range(values.size):
+        place = values[i] - least
+        if known[place] < 0:
+            known[place] = count
+            count += 1
+        codes[i] = known[place]
+
+
+@kernel
 def sort_by_code(codes: NDArray[np.int32], offsets: Ints, order: Ints) -> None:
     """A counting sort. `offsets` comes zeroed, two longer than the number of codes."""
     for i in range(codes.size):
@@ -144,12 +156,3 @@ def copy_records(
                 column = viewed(table)[targets[j]]
                 for i in range(block, end):
                     column[i] = source[listed[i]][j]
-
-
-@kernel
-def scatter(values: Floats, positions: Ints, column: Floats) -> None:
-    """column[positions] = values, for positions that are within the column."""
-    target, places, last = viewed(column), viewed(positions), positions.size - 1
-    for i in range(positions.size):
-        prefetch(target, places[min(i + _BLOCK, last)])
-        target[places[i]] = values[i]

@@ -18,13 +18,13 @@ def test_an_index_out_of_bounds_is_caught_in_an_array_and_in_a_view():
     with_bounds_checked("""
         import numpy as np
         import pytest
-        from robustframe.kernels.ordering import scatter, sort_by_code
+        from robustframe.kernels.ordering import copy_records, sort_by_code
 
         with pytest.raises(IndexError, match="sort_by_code"):
             sort_by_code(np.zeros(3, np.int32), np.zeros(3, np.int64), np.zeros(2, np.int64))
         for outside in (-1, 3):
-            with pytest.raises(IndexError, match="scatter"):
-                scatter(np.ones(1), np.array([outside]), np.zeros(3))
+            with pytest.raises(IndexError, match="copy_records"):
+                copy_records(np.ones((3, 1)), np.array([outside]), 0, 1, np.array([0]), np.zeros((1, 1)))
     """)
 
 

@@ -8,15 +8,16 @@ import pytest
 
 from robustframe.kernels.native import objects, processors
 from robustframe.kernels.native.calling import Signature
-from robustframe.kernels.ordering import scatter
+from robustframe.kernels.ordering import number_by_first_row
 
 
 @pytest.mark.parametrize(
-    "values", [np.ones(2, np.float32), np.ones(4)[::2], np.ones((2, 1)), np.ones(2, ">f8"), [1.0, 1.0]]
+    "values",
+    [np.zeros(2, np.int32), np.zeros(4, int)[::2], np.zeros((2, 1), int), np.zeros(2, ">i8"), [0, 0]],
 )
 def test_an_array_of_another_kind_is_refused(values):
-    with pytest.raises(TypeError, match="scatter, values must be a C-contiguous array of float64"):
-        scatter(values, np.arange(2), np.zeros(2))
+    with pytest.raises(TypeError, match="number_by_first_row, values must be a C-contiguous array of int64"):
+        number_by_first_row(values, 0, np.full(1, -1, np.int32), np.empty(2, np.int32))
 
 
 def test_an_annotation_that_gives_no_type_is_refused():

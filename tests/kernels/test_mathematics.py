@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
@@ -11,7 +12,7 @@ from robustframe.engine.methods import estimate, tuning_of
 from robustframe.kernels.biweight import S_TUNING
 from robustframe.kernels.design import moments, whiten
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
-from robustframe.kernels.ordering import scatter
+from robustframe.kernels.ordering import number_by_first_row
 from robustframe.kernels.prediction import fit_errors, predict
 from robustframe.options import Options
 from tests.kernels.batches import arrays_of, on_planes, standardised
@@ -132,7 +133,7 @@ def test_rare_categories_of_a_large_group_are_fitted():
 
 
 @pytest.mark.parametrize("count", [0, 1, 100])
-def test_scatter_is_indexed_assignment(count):
-    positions, column = np.random.default_rng(0).permutation(count), np.empty(count)
-    scatter(positions / 2, positions, column)
-    assert_array_equal(column, np.arange(count) / 2)
+def test_values_are_numbered_as_pandas_factorizes_them(count):
+    values, codes = np.random.default_rng(0).integers(-20, 20, count), np.empty(count, np.int32)
+    number_by_first_row(values, -20, np.full(40, -1, np.int32), codes)
+    assert_array_equal(codes, pd.factorize(values)[0])
