@@ -5,8 +5,11 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from functools import partial
 
 import numpy as np
+import pandas as pd
+import polars as pl
 from scipy.optimize import linprog
 
 from tests.benchmarks.markdown import print_sections
@@ -15,7 +18,7 @@ from tests.results import audit_groups
 from tests.tables import predictors, shuffled, sound, with_errors
 
 MILLION = 1_000_000
-IMPORTS = "import pandas, polars, numba, scipy.special"
+IMPORTS = "import pandas, polars, scipy.special"
 FIRST_AUDIT = (
     "import robustframe as rf; rf.audit(rf.datasets.election(), 'votes', 'valid_votes', by='municipality')"
 )
@@ -85,7 +88,12 @@ def minimax(seed):
 
 
 def two_threads(seed):
-    for name, table in [("of 20", table_of(100_000, 20, seed=seed)), ("Zipf", zipf_table(2 * MILLION, seed))]:
+    tables = {
+        "of 20": table_of(100_000, 20, seed=seed),
+        "Zipf": zipf_table(2 * MILLION, seed),
+        "one": table_of(1, 2 * MILLION, seed=seed),
+    }
+    for name, table in tables.items():
         one, two = (audit_seconds(table, threads=threads) for threads in (1, 2))
         yield [name, f"{one:.2f}", f"{two:.2f}", f"{two / one:.2f}"]
 
@@ -99,6 +107,23 @@ def tenfold(seed):
         for method in ("mm", "fuzzy"):
             small, large = (audit_seconds(table, method=method) for table in tables)
             yield [name, method, f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"]
+    small, large = (audit_seconds(binary_table(count, seed)) for count in (100_000, MILLION))
+    yield [
+        "one; 30 dummies, a binary y, a tenth of the rows",
+        "mm",
+        f"{small:.2f}",
+        f"{large:.2f}",
+        f"{large / small:.1f}",
+    ]
+
+
+def binary_table(count, seed):
+    """A y of 0 or 1, on a category of 31 levels: nearly every row is tied with thousands of others."""
+    rng = np.random.default_rng(seed)
+    level = rng.integers(0, 31, count)
+    return pd.DataFrame(
+        {"group": 0, "x1": level.astype(str), "y": 1.0 * (rng.random(count) < 0.3 + level / 100)}
+    )
 
 
 def small_call(seed):
@@ -124,14 +149,44 @@ def memory(seed):
 
 
 def start_up(seed):
-    imports, warm = (seconds(lambda code=code: python(code), 5) for code in (IMPORTS, FIRST_AUDIT))
-    with tempfile.TemporaryDirectory() as cache:
-        cold = timeit.timeit(lambda: python(FIRST_AUDIT, NUMBA_CACHE_DIR=cache), number=1)
-    for name, time in [(f"`{IMPORTS}`", imports), ("warm cache", warm), ("empty cache", cold)]:
-        yield [name, f"{time:.2f}", f"{time / imports:.1f}"]
+    """The home is a file, so that nothing can be cached there."""
+    with tempfile.NamedTemporaryFile() as home:
+        homeless = {"HOME": home.name, "XDG_CACHE_HOME": home.name}
+        imports, first = (seconds(partial(python, code, **homeless), 7) for code in (IMPORTS, FIRST_AUDIT))
+    for name, time in [(f"`{IMPORTS}`", imports), ("import and first audit", first)]:
+        yield [name, f"{time:.2f}", f"{time / imports:.2f}"]
+
+
+def z_scores(frame):
+    """Least squares in each group, as polars itself computes it."""
+    x, y, residual = pl.col("x1"), pl.col("y"), pl.col("residual")
+    slope = (pl.cov(x, y) / x.var()).over("group")
+    fitted = y.mean().over("group") + slope * (x - x.mean().over("group"))
+    scored = frame.with_columns(fitted=fitted).with_columns(residual=y - pl.col("fitted"))
+    return scored.with_columns(score=residual / residual.std().over("group")).with_columns(
+        outlier=pl.col("score").abs() > 3
+    )
+
+
+def both_in_polars(rows, seed):
+    frame = pl.from_pandas(table_of(MILLION // rows, rows, seed=seed))
+    print(audit_seconds(frame), seconds(lambda: z_scores(frame)))
+
+
+def beside_least_squares(seed):
+    """polars fixes its threads when it is imported, so each size gets a process."""
+    for rows in (20, 500):
+        code = f"from tests.benchmarks.costs import both_in_polars; both_in_polars({rows}, {seed})"
+        ours, theirs = map(float, python(code, POLARS_MAX_THREADS="1").split())
+        yield [rows, f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}"]
 
 
 SECTIONS = {
+    "polars": (
+        "A million rows in a polars frame, on one thread.",
+        ["rows in a group", "default audit, s", "least squares and z-scores, s", "ratio"],
+        beside_least_squares,
+    ),
     "options": (
         "A million rows on one thread.",
         [

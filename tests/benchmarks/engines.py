@@ -49,20 +49,20 @@ def overhead(folder):
     table = frame.to_pandas()
     eager = best(lambda: rf.audit(table, **call))
 
-    def line(engine, work, target):
+    def line(engine, work):
         seconds = best(work)
-        return engine, f"{seconds:.2f}", f"{seconds / eager:.2f}", target
+        return engine, f"{seconds:.2f}", f"{seconds / eager:.2f}"
 
-    yield "pandas", f"{eager:.2f}", "1", ""
-    yield line("lazy polars", lambda: rf.audit(frame.lazy(), **call).collect(), 1.2)
+    yield "pandas", f"{eager:.2f}", "1"
+    yield line("lazy polars", lambda: rf.audit(frame.lazy(), **call).collect())
 
     connection = duckdb.connect()
     rf.register(connection)
     connection.read_parquet(str(path)).create("sales")
-    yield line("SQL", lambda: connection.sql(AUDIT.format("'sales'")).to_arrow_table(), 3)
+    yield line("SQL", lambda: connection.sql(AUDIT.format("'sales'")).to_arrow_table())
 
     cached = local_spark({}).read.parquet(str(path)).cache()
-    yield line("Spark", lambda: rf.audit(cached, **call).write.format("noop").mode("overwrite").save(), 6)
+    yield line("Spark", lambda: rf.audit(cached, **call).write.format("noop").mode("overwrite").save())
 
 
 def audit_file(source, target):
@@ -102,10 +102,10 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         # First, as a process inherits the peak memory of the one that starts it.
         if "scale" in parts:
-            title = f"SQL from Parquet to Parquet, memory_limit = {MEMORY_LIMIT} (targets: 13 times, 2 GB)"
+            title = f"SQL from Parquet to Parquet, memory_limit = {MEMORY_LIMIT}"
             print_table(
                 title, ["rows", "seconds", "times the first", "CPU seconds", "peak GB"], scale(Path(scratch))
             )
         if "overhead" in parts:
             title = f"2,000,000 rows in groups of about {GROUP_ROWS}"
-            print_table(title, ["engine", "seconds", "times pandas", "target"], overhead(Path(scratch)))
+            print_table(title, ["engine", "seconds", "times pandas"], overhead(Path(scratch)))

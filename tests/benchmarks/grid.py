@@ -67,17 +67,16 @@ def run_command(*arguments):
 
 
 def interfaces(table, call, folder):
-    frame, path, numeric = pl.from_pandas(table), folder / "table.parquet", "x_kind" not in table
+    frame, path = pl.from_pandas(table), folder / "table.parquet"
     frame.write_parquet(path)
     yield "polars", lambda: rf.audit(frame, **call)
     yield "lazy polars", lambda: rf.audit(frame.lazy(), **call).collect()
     connection = duckdb.connect()
     rf.register(connection)
     query = f"FROM robust_audit('{path}', y := 'y', x := {call['x']}, by := 'group')"
-    yield "SQL", (lambda: connection.sql(query).to_arrow_table()) if numeric else None
+    yield "SQL", lambda: connection.sql(query).to_arrow_table()
     spark = local_spark({}).read.parquet(str(path))
-    audit_in_spark = lambda: rf.audit(spark, **call).write.format("noop").mode("overwrite").save()  # noqa: E731
-    yield "Spark", audit_in_spark if numeric else None
+    yield "Spark", lambda: rf.audit(spark, **call).write.format("noop").mode("overwrite").save()
     flags = [flag for name in call["x"] for flag in ("--x", name)]
     out = folder / "flagged.parquet"
     yield "command", lambda: run_command("audit", path, "--y", "y", *flags, "--by", "group", "--out", out)
@@ -97,7 +96,7 @@ def main():
         call = {"y": "y", "x": predictors(table), "by": "group"}
         with tempfile.TemporaryDirectory() as folder:
             jobs = (job for name in arguments.only for job in SECTIONS[name](table, call, Path(folder)))
-            rows[shape] = {name: f"{seconds(work, repeat=1):.3g}" if work else "" for name, work in jobs}
+            rows[shape] = {name: f"{seconds(work, repeat=1):.3g}" for name, work in jobs}
         print(shape, rows[shape], file=sys.stderr)
     title = "Seconds, under default options and on all cores. Methods and functions are timed on pandas."
     print_table(title, ["table", *rows[shape]], ([shape, *row.values()] for shape, row in rows.items()))

@@ -17,7 +17,7 @@ from tests.tables import shuffled, sound, with_errors
 # Rows and predictors of a group, and our number of groups.
 SHAPES = {
     "20x1": (20, 1, 50_000),
-    "50x1": (50, 1, 20_000),
+    "60x2": (60, 2, 15_000),
     "500x3": (500, 3, 2_000),
     "500x15": (500, 15, 400),
     "100000x5": (100_000, 5, 10),
