@@ -74,12 +74,19 @@ class Shelf:
         self._starts = np.cumsum([0, *sizes])
         self.length = int(self._starts[-1])
 
-    def take(self, positions: Ints) -> pa.Table:
-        first, last = self._starts.searchsorted([positions.min(), positions.max()], "right") - 1
-        rows = pa.Table.from_batches([self._read(j) for j in range(first, last + 1)])
-        return rows[positions.min() - self._starts[first] :][: np.ptp(positions) + 1].take(
-            positions - positions.min()
-        )
+    def take(self, positions: Ints) -> pa.RecordBatch:
+        low, high = int(positions.min()), int(positions.max())
+        first, last = self._starts.searchsorted([low, high], "right") - 1
+        parts = [self._read(j).slice(max(low - self._starts[j], 0)) for j in range(first, last + 1)]
+        rows = parts[0] if first == last else _joined(parts, high + 1 - low)
+        in_order = high + 1 - low == len(positions) and (positions[1:] > positions[:-1]).all()
+        return rows.slice(0, len(positions)) if in_order else rows.take(positions - low)
+
+
+def _joined(parts: Sequence[pa.RecordBatch], length: int) -> pa.RecordBatch:
+    """The first rows of these batches, as one."""
+    batch: pa.RecordBatch = pa.Table.from_batches(parts).slice(0, length).combine_chunks().to_batches()[0]
+    return batch
 
 
 def _written(reader: pa.RecordBatchReader) -> tuple[list[int], Callable[[int], pa.RecordBatch]]:

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import decimal
+import functools
 import json
 import uuid
 from collections.abc import Mapping
@@ -31,6 +32,10 @@ class _Call:
     spool: Spool | None = None
     lines: Shelf | None = None
     fetched: int = 0
+
+    @functools.cached_property
+    def form(self) -> list[pa.Field]:
+        return list(self.function.forms[self.function.form_of(self.shape)])
 
 
 class Calls:
@@ -91,16 +96,18 @@ class Calls:
         call = self._calls[token[0].as_py()]
         assert call.lines is not None
         lines, labels = call.lines.take(places.to_numpy()), call.shape.labels
-        columns = [
-            lines[label].combine_chunks().cast(field.type)
-            if (label := labels.get(field.name)) in lines.column_names
-            else pa.nulls(len(places), field.type)
-            for field in call.function.fields
-        ]
+        found = dict(zip(lines.column_names, lines.columns, strict=True))
+        columns = [_as(found.get(labels.get(field.name)), field.type, len(places)) for field in call.form]
         call.fetched += len(places)
         if call.fetched == call.lines.length:
             self._calls.pop(token[0].as_py(), None)
-        return pa.StructArray.from_arrays(columns, fields=list(call.function.fields))
+        return pa.StructArray.from_arrays(columns, fields=call.form)
+
+
+def _as(column: pa.Array | None, kind: pa.DataType, length: int) -> pa.Array:
+    if column is None:
+        return pa.nulls(length, kind)
+    return column if column.type == kind else column.cast(kind)
 
 
 def _plain(value: object) -> object:

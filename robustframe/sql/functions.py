@@ -19,7 +19,7 @@ from robustframe.errors import RobustFrameError
 from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import ROW, Table, require_free
 from robustframe.kernels.views import Ints
-from robustframe.options import ALL_COLUMNS, Options
+from robustframe.options import ALL_COLUMNS, DEFAULT_COLUMNS, Options
 from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups, run
 from robustframe.pipeline.results import result_schema
@@ -48,10 +48,15 @@ class Shape(NamedTuple):
 
 class Function(NamedTuple):
     options: Sequence[str]
-    fields: pa.Schema  # all that any call may return, since a function in SQL has one type
+    # A function in SQL has one return type, and DuckDB pays for each of its fields. So a call takes the first
+    # of these that holds its columns.
+    forms: Sequence[pa.Schema]
     shape: Callable[[Given], Shape]  # It refuses wrong options.
     # The lines, from the columns that were read and the names of all. Their columns bear the labels.
     run: Callable[[Table, Sequence[str], Given], Table]
+
+    def form_of(self, shape: Shape) -> int:
+        return next(at for at, form in enumerate(self.forms) if shape.labels.keys() <= set(form.names))
 
 
 def _options(given: Given) -> Options:
@@ -138,19 +143,24 @@ _AUDIT_OPTIONS = [field.name for field in dataclasses.fields(Options)]
 _FUZZY = Options("", method="fuzzy")
 
 FUNCTIONS = {
-    "audit": Function(_AUDIT_OPTIONS, result_schema("", ALL_COLUMNS), _audit_shape, _audit),
+    "audit": Function(
+        _AUDIT_OPTIONS,
+        [result_schema("", names) for names in (DEFAULT_COLUMNS, ALL_COLUMNS)],
+        _audit_shape,
+        _audit,
+    ),
     "coefficients": Function(
         _AUDIT_OPTIONS,
-        summaries.COEFFICIENT_SCHEMA.append(_ROW_FIELD),
+        [summaries.COEFFICIENT_SCHEMA.append(_ROW_FIELD)],
         partial(_fit_shape, lambda _: summaries.COEFFICIENT_SCHEMA),
         partial(_fit, "coefficients"),
     ),
     "groups": Function(
         _AUDIT_OPTIONS,
-        summaries.group_schema(_FUZZY).append(_ROW_FIELD),
+        [summaries.group_schema(_FUZZY).append(_ROW_FIELD)],
         partial(_fit_shape, summaries.group_schema),
         partial(_fit, "groups"),
     ),
-    "check": Function(["y", "x", *CheckKeywords.__annotations__], _REASONS, _check_shape, _check),
-    "scan": Function(["y", "by", "key", "exclude"], _CELLS, _scan_shape, _scan),
+    "check": Function(["y", "x", *CheckKeywords.__annotations__], [_REASONS], _check_shape, _check),
+    "scan": Function(["y", "by", "key", "exclude"], [_CELLS], _scan_shape, _scan),
 }

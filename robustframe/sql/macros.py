@@ -42,7 +42,8 @@ def register(connection: "DuckDBPyConnection") -> None:
     for step in (calls.begin, calls.feed, calls.run):
         define(step.__name__, step, pa.int64())
     for name, function in FUNCTIONS.items():
-        define(f"fetch_{name}", calls.fetch, pa.struct(function.fields))
+        for at, form in enumerate(function.forms):
+            define(f"fetch_{name}_{at}", calls.fetch, pa.struct(form))
         options = list(map(identifier, function.options))
         parameters = ", ".join(f"{option} := NULL" for option in options)
         arguments = ", ".join(f"{option}: {option}" for option in options)

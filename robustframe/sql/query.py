@@ -14,7 +14,7 @@ from robustframe.columns.source import OWN
 from robustframe.hosts.duckdb import SETTINGS, exact_key
 from robustframe.hosts.table import ROW
 from robustframe.quoting import identifier, literal
-from robustframe.sql.functions import Shape
+from robustframe.sql.functions import FUNCTIONS, Shape
 
 _ROW = identifier(ROW)
 _INPUT, _FOUND, _DONE, _PLACE = (identifier(OWN + name) for name in ("input", "found", "done", "place"))
@@ -25,7 +25,9 @@ _PRESENT, _BEGUN = OWN + "present", OWN + "begun"
 def write_query(prefix: str, function: str, source: str, shape: Shape, call: str, token: str) -> str:
     """`prefix` begins the names of the Python functions. `token` stands for `call` once it has begun."""
     run = f"{prefix}run({literal(token)}, count({_ROW}))"
-    fetch = f"{prefix}fetch_{function}({literal(token)}, {{}}) AS {_FOUND}"
+    fetch = (
+        f"{prefix}fetch_{function}_{FUNCTIONS[function].form_of(shape)}({literal(token)}, {{}}) AS {_FOUND}"
+    )
     fields = [f"{_FOUND}.{identifier(name)} AS {identifier(label)}" for name, label in shape.fields.items()]
     steps = f"WITH {_INPUT} AS MATERIALIZED ({_fed(prefix, source, shape, call, token)})"
     if shape.shown is None:
