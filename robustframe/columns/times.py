@@ -16,7 +16,8 @@ _SECONDS_PER_DAY = 86_400
 
 # The offset from UTC that may end a time in ISO 8601. What stands before it is the local clock's reading.
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|[-+]\d\d(:?\d\d)?)$"
-_ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d|$)"
+_MONTH = r"^(\d{4}-\d\d)$"
+_ISO_DATE = r"^\d{4}-\d\d(-\d\d([T ]\d|$)|$)"
 
 
 def read_times(column: pa.Array, name: Hashable) -> Floats:
@@ -44,6 +45,7 @@ def _parsed(column: pa.Array, name: Hashable) -> pa.Array:
     distinct = pc.dictionary_encode(column)
     try:
         local = pc.replace_substring_regex(distinct.dictionary, _OFFSET, r"\1")
+        local = pc.replace_substring_regex(local, _MONTH, r"\1-01")
         return local.cast(pa.timestamp("us")).take(distinct.indices)
     except pa.ArrowInvalid:
         odd = column.filter(pc.invert(pc.match_substring_regex(column, _ISO_DATE)))

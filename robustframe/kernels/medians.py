@@ -48,7 +48,7 @@ def running_medians(
     """The median of the nearest values `before` and `after` each one, and with `own` of itself too.
 
     A window that has both sides keeps its size at the ends of a run, by reaching further the other way.
-    `scratch` is holds the longest run, and two windows with their MARGIN.
+    `scratch` holds the longest run, and two windows with their MARGIN.
     """
     source, memory, width = viewed(values), viewed(scratch), before + after + 1
     room = width + MARGIN

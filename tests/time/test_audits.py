@@ -222,13 +222,11 @@ def test_many_rows_with_signs_follow_their_level():
 def test_errors_of_the_smallest_size_that_is_stated_are_found_about_half_the_time():
     table = visits(stores=200, days=100)
     found = audit_of(table)
-    timing, rows = found.plan.learned.time, np.arange(200) * 100 + 50
+    timing, rows = found.plan.learned.time, np.arange(200) * 100 + 50 + np.arange(200) % 40
     for factor in smallest_errors(timing.typical, timing.shape, found.options, len(table)):
-        assert (
-            0.3
-            < audit(spoiled(table, dict.fromkeys(rows + rows // 100 % 40, factor))).robust_outlier.sum() / 200
-            < 0.7
-        )
+        # The statement is about a lone error. Many at once would change the noise that is learned.
+        tables = (spoiled(table, dict.fromkeys(some, factor)) for some in np.split(rows, 10))
+        assert 0.3 < sum(audit(each).robust_outlier.sum() for each in tables) / len(rows) < 0.7
 
 
 def test_chance_among_a_few_groups_is_no_event():

@@ -129,3 +129,9 @@ def test_a_day_that_stands_out_every_month_is_usual_and_another_is_not(busy):
     table = scaled(table, table.day.isin(days), 3)
     assert not Night(table[table.day <= days[-1]]).alarms
     assert Night(scaled(table, table.day == table.day.max(), 3)).events
+
+
+@pytest.mark.parametrize("start", pd.date_range("2024-01-01", periods=7))
+def test_the_season_of_the_first_week_is_no_change(start):
+    table = visits(start=start)
+    assert Night(scaled(table, table.day.dt.day_of_week > 2, 0.3)).changes == ()

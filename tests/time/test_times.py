@@ -78,3 +78,7 @@ def test_loads_that_start_about_midnight_keep_to_their_days():
 def test_the_times_of_single_rows_are_gathered(days, step):
     times = np.random.default_rng(0).uniform(0, days * DAY, 5000).round()
     np.testing.assert_array_equal(learn_grid(times).slots(times), times // step)
+
+
+def test_a_month_written_as_text_is_its_first_day():
+    np.testing.assert_array_equal(seconds(["2025-07", "2025-08"]), seconds(["2025-07-01", "2025-08-01"]))

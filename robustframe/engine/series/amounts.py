@@ -75,9 +75,8 @@ class Amounts:
     def scale(self, common_step: float) -> Scale:
         """A series that seldom moves has the table's step if that divides it, and among zeros a step of 1."""
         multiple = self.typical / common_step
-        shares_step = np.isclose(multiple, np.rint(multiple), rtol=_LEAST_MOVE, atol=0.0) & (
-            common_step > 0.0
-        )
+        is_whole = np.isclose(multiple, np.rint(multiple), rtol=_LEAST_MOVE, atol=0.0)
+        shares_step = is_whole & (common_step > 0.0)
         unseen = np.where(self.mostly_zero, np.minimum(self.typical, 1.0), 0.0)
         step = np.where(np.isnan(self.steps), np.where(shares_step, common_step, unseen), self.steps)
         unit = np.where(self.signed, self.typical, np.maximum(step, _OFFSET * self.typical))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.calendars import month_days, on_summer_time
+from robustframe.engine.series.calendars import DAY_NUMBERS, month_days, on_summer_time
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.season import Cycle, Season, neighbours
@@ -54,6 +54,7 @@ class Baseline:
         return cls(Season(cells, values, windows.cycle), windows)
 
     def with_level(self, count: int) -> Floats:
+        """The season, plus the median of so many other values that are cleared of it."""
         return self.effects + neighbours(self.cells.series, self.adjusted, count, self.cells.forward)
 
     @lazy
@@ -96,14 +97,14 @@ class Baseline:
 
     def on_month_day(self, numbering: str) -> Floats:
         """What to expect on a day that stood out in the nearest other months; NaN on other days."""
-        days = Season(
-            self.cells, self.values, Cycle(32), month_days(self.cells.grid, self.cells.slot, numbering)
-        )
+        numbers = month_days(self.cells.grid, self.cells.slot, numbering)
+        days = Season(self.cells, self.values, Cycle(DAY_NUMBERS), numbers)
         effects = days.among_cycles(self.values - self.usual, _MONTHS_READ)
         effects[days.seen_under(_FEWEST_MONTHS)] = np.nan
         return np.where(np.abs(effects) > STEP * self.large_move, self.usual + effects, np.nan)
 
     def _on_clock(self, changes: Ints) -> Floats:
+        """What to expect if the season keeps to a clock with these changes; NaN where that is the same."""
         slots = on_summer_time(self.cells.grid, self.cells.slot, changes)
         shifted = Baseline(Season(self.cells, self.values, self.windows.cycle, slots), self.windows).usual
         return np.where(np.abs(shifted - self.usual) > self.large_move, shifted, np.nan)
@@ -120,19 +121,18 @@ class Baseline:
 
     @lazy
     def expected(self) -> Floats:
+        """`usual`, unless an exception lies nearer to the value."""
         return nearest(self.values, self.usual, self.exceptions)
 
     def opinions(self) -> Iterator[Floats]:
-        """Other values that would be no surprise; NaN where an opinion has nothing to say."""
+        """The values that would be no surprise, `usual` first. NaN is an opinion with nothing to say."""
         cells, thin = self.cells, self.season.seen_under(FEWEST_CYCLES)
         yield from (self.usual, *self.exceptions)
         if cells.forward:
             yield self._recent
         if len(thin):
-            simpler, windows = (
-                np.full(len(cells), np.nan),
-                Windows(self.windows.shorter, level=RECENT + 1),
-            )
+            windows = Windows(self.windows.shorter, level=RECENT + 1)
+            simpler = np.full(len(cells), np.nan)
             simpler[thin] = Baseline.of(cells, self.values, windows).usual[thin]
             yield simpler
         if self.windows.untested:

@@ -15,7 +15,9 @@ _ZONES = ("America/New_York", "Europe/London", "Australia/Sydney")
 # Changes are looked for within so many days of a table's middle, where that lies between these years.
 _DAYS_SEARCHED, _YEARS = 2_000, (1900, 9000)
 
-_NOT_A_WORKDAY = 31
+# The days of a month are numbered from 0 to 31. Among working days, all others share the last number.
+DAY_NUMBERS = 32
+_NOT_A_WORKDAY = DAY_NUMBERS - 1
 
 
 def _first(days: np.ndarray, months_ahead: int) -> np.ndarray:
@@ -26,7 +28,7 @@ def _workdays(days: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarr
     return np.where(np.is_busday(days), np.busday_count(start, stop), _NOT_A_WORKDAY)
 
 
-# Ways to number a day within its month, from 0 to 31. Rents come on the first, and books close on the last.
+# Ways to number a day within its month. Rents come on the first, and books close on the last.
 MONTH_DAYS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "day": lambda days: days - _first(days, 0),
     "days left": lambda days: _first(days, 1) - days,
@@ -45,9 +47,10 @@ def clock_changes(grid: Grid, slots: Ints) -> list[Ints]:
 
     The first of them begins summer time, and may lie before all others.
     """
-    if not 1 < grid.step <= HOUR or not _YEARS[0] < grid.time(int(slots[len(slots) // 2])).year < _YEARS[1]:
+    middle = int(slots[len(slots) // 2])
+    if not 1 < grid.step <= HOUR or not _YEARS[0] < grid.time(middle).year < _YEARS[1]:
         return []
-    per_day, middle = DAY // grid.step, int(slots[len(slots) // 2])
+    per_day = DAY // grid.step
     reach = _DAYS_SEARCHED * per_day
     days = range(max(int(slots[0]), middle - reach), min(int(slots[-1]), middle + reach) + 1, per_day)
     changes = []
@@ -62,7 +65,8 @@ def clock_changes(grid: Grid, slots: Ints) -> list[Ints]:
             if summer(day) != summer(day + per_day)
         ]
         if found:
-            changes.append(np.array([slots[0] - reach] * summer(days[0]) + found))
+            earlier = [slots[0] - reach] if summer(days[0]) else []
+            changes.append(np.array(earlier + found))
     return changes
 
 

@@ -34,7 +34,10 @@ def find_changes(tracks: Tracks) -> list[Change]:
     jumps = baseline.moves > _JUMP * large
     if not jumps.any():
         return []
-    present = np.flatnonzero(~np.isnan(baseline.adjusted))
+    comparable = ~np.isnan(baseline.adjusted)
+    if cells.forward:  # The first cycle has no earlier one to give it a season, which would pass for a step.
+        comparable[baseline.season.seen_under(1)] = False
+    present = np.flatnonzero(comparable)
     values, series = baseline.adjusted[present], Runs.of(cells.group[present])
     starts = np.flatnonzero(jumps[present])
     run = series.offsets.searchsorted(starts, "right") - 1
@@ -47,15 +50,15 @@ def find_changes(tracks: Tracks) -> list[Change]:
     # How far the value before the step and the first ones after it have come, as a share of the step.
     nearby = values[np.minimum(starts + np.arange(-1, RECENT)[:, None], stop - 1)]
     way = (nearby - before) / (after - before)
-    stepped = (
-        (np.abs(after - before) > STEP * large[present[starts]]) & (way[0] < 0.5) & (way[1:] > 0.5).all(0)
-    )
+    sudden = (way[0] < 0.5) & (way[1:] > 0.5).all(axis=0)
+    stepped = sudden & (np.abs(after - before) > STEP * large[present[starts]])
     starts, stop, before, after = starts[stepped], stop[stepped], before[stepped], after[stepped]
     if not len(starts):
         return []
 
     factors = _factors(tracks, present[starts], before, after)
-    ends = _ends(values, series.running_median(values, 0, RECENT - 1, own=True), starts, stop, before, after)
+    ahead = series.running_median(values, 0, RECENT - 1, own=True)
+    ends = _ends(values, ahead, starts, stop, before, after)
     slots, group = cells.slot[present], cells.group[present]
     return [
         Change(
@@ -70,6 +73,7 @@ def find_changes(tracks: Tracks) -> list[Change]:
 
 
 def _median_between(values: Floats, starts: Ints, stops: Ints) -> Floats:
+    """The median of each slice values[start:stop], none of which is longer than SIDE."""
     places = starts[:, None] + np.arange(SIDE)
     windows = np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan)
     return Runs(np.arange(len(starts) + 1) * SIDE).median(windows.ravel())
@@ -87,7 +91,10 @@ def _factors(tracks: Tracks, cells: Ints, before: Floats, after: Floats) -> Floa
 def _ends(
     values: Floats, ahead: Floats, starts: Ints, stops: Ints, before: Floats, after: Floats
 ) -> dict[int, int]:
-    """For each step but those that repeat or undo the last, where the values are back across its middle."""
+    """Where each step ends, by its number. A step that repeats or undoes the last one is left out.
+
+    It ends where both a value and the median `ahead` of it are back across the middle of the step.
+    """
     ends: dict[int, int] = {}
     steps = after - before
     for at, (start, stop) in enumerate(zip(starts, stops, strict=True)):
@@ -127,6 +134,5 @@ def _typical(changes: list[Change]) -> Change:
 def _follows(change: Change, common: Change, grid: Grid) -> bool:
     """Whether it is the common change, in a group that had no value when that began."""
     soon = (change.since - common.since).total_seconds() <= SIDE * grid.step
-    return soon and math.isclose(
-        change.factor, common.factor, rel_tol=0.25 * min(abs(common.factor - 1.0), 1.0)
-    )
+    quarter_of_step = 0.25 * min(abs(common.factor - 1.0), 1.0)
+    return soon and math.isclose(change.factor, common.factor, rel_tol=quarter_of_step)

@@ -1,6 +1,5 @@
 """What all groups did at each time. Rows are judged with it taken away, so it is judged once, as an event."""
 
-import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from scipy import special
 from robustframe.engine import flags
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.findings import Event
-from robustframe.engine.series.grid import DAY, Grid
+from robustframe.engine.series.grid import DAY, EPOCH, Grid
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.tracks import ROUNDING, Tracks
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -24,6 +23,9 @@ _TAIL, _BULK = 7, 0.8
 # this share of the groups must take part.
 _LARGE_MOVE, _LEAST_MOVE, _UNHEARD_OF = float(np.log(1.25)), 0.01, 10.0
 _NEARLY_ALL = 0.8
+
+# A group takes part in a move if it goes this share of the way.
+_TAKES_PART = 0.25
 
 # The median size of a standard normal score.
 _NORMAL_MEDIAN = 0.6745
@@ -45,10 +47,12 @@ class Crowd(NamedTuple):
 
     def at(self, slots: Ints) -> "Crowd":
         """The entries of these slots, with no effect where there was no crowd."""
-        place = _find(self.slots, slots)
+        place = _find(self.slots, slots)  # Its −1 picks the entry that is appended.
         return Crowd(
             slots,
-            *(np.append(own, none)[place] for own, none in zip(self[1:], (0.0, 1.0, False), strict=True)),
+            np.append(self.effects, 0.0)[place],
+            np.append(self.unrest, 1.0)[place],
+            np.append(self.eventful, False)[place],
         )
 
 
@@ -100,11 +104,10 @@ class Times:
     @lazy
     def moves(self) -> Floats:
         """The effects; and where a few groups have many rows, as far as all of them moved. Else NaN."""
-        misses, sizes = (
-            self.tracks.misses,
-            np.where(np.isnan(self.tracks.misses), 0, self.tracks.cells.rows.sizes),
-        )
+        misses = self.tracks.misses
+        # The least miss if all are above zero, the greatest if all are below, and else zero.
         common = np.clip(0.0, self.quantile(misses, 0.0), self.quantile(misses, 1.0))
+        sizes = np.where(np.isnan(misses), 0, self.tracks.cells.rows.sizes)
         many = np.add.reduceat(sizes[self._order], self._runs.starts) >= _FEWEST
         return np.where(self.crowded, self.effects, np.where(many & (self.groups < _FEWEST), common, np.nan))
 
@@ -114,7 +117,7 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
     tracks, moves = times.tracks, times.moves
     common, scale = times.to_cells(np.nan_to_num(moves)), np.maximum(scale, ROUNDING)
     scores = np.abs(tracks.misses - common) / scale
-    along = times.count(tracks.misses / common > 0.25)
+    along = times.count(tracks.misses / common > _TAKES_PART)
     unrest = np.fmax(times.quantile(scores) / _NORMAL_MEDIAN, 1.0)
     whole, apart = _moved_as_a_whole(times, along, alpha), _moved_apart(times, scores, unrest, alpha)
     eventful = whole | apart
@@ -143,6 +146,7 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
 
 
 def _moved_as_a_whole(times: Times, along: Ints, alpha: float) -> Bools:
+    """The common move is unlikely, and large enough to matter. `along` counts the groups that take part."""
     sizes = np.abs(times.moves)
     known = ~np.isnan(sizes)
     if np.count_nonzero(known & times.past) < _FEWEST:
@@ -154,7 +158,7 @@ def _moved_as_a_whole(times: Times, along: Ints, alpha: float) -> Bools:
 
 
 def _moved_apart(times: Times, scores: Floats, unrest: Floats, alpha: float) -> Bools:
-    """Most groups lie far out, and they are too many for chance, which among five or six is not so."""
+    """Most groups lie far out. Among five or six that happens by chance, so their number is tested too."""
     far = _APART * _NORMAL_MEDIAN
     p_values = special.bdtrc(times.count(scores > far) - 1, times.groups, 2.0 * special.ndtr(-far))
     return _discoveries(times, np.where(times.crowded, p_values, np.nan), alpha) & (unrest > _APART)
@@ -171,7 +175,7 @@ def _discoveries(times: Times, p_values: Floats, alpha: float) -> Bools:
 
 def _came_before(grid: Grid, slots: Ints, moves: Floats, at: int) -> bool:
     """Whether a year earlier there was a move the same way, at least half and at most twice as far."""
-    now = (grid.time(int(slots[at])) - datetime.datetime(1970, 1, 1)).total_seconds()
+    now = (grid.time(int(slots[at])) - EPOCH).total_seconds()
     days = np.array(_A_YEAR_AGO if grid.step <= 7 * DAY else [365 - 14])  # to the middle of a month
     earlier = _find(slots, grid.slots(now - days * DAY))
     shares = moves[earlier[earlier >= 0]] / moves[at]

@@ -34,7 +34,7 @@ class Change(NamedTuple):
 
 
 def describe_event(event: Event, rows: int | None = None) -> str:
-    """Such as "all 20 groups are ×0.24 of what was expected, unevenly, as a year ago".
+    """Such as "all 20 groups are ×0.24 what was expected, unevenly, as a year ago".
 
     `rows` is the number of rows at that time. It is named if all groups moved alike.
     """
@@ -44,10 +44,10 @@ def describe_event(event: Event, rows: int | None = None) -> str:
         return f"part of the load moved: {event.moved:,} of {groups} are far from what was expected{yearly}"
     if event.moved < event.groups:
         subject = f"{event.moved:,} of {groups}"
+    elif rows and event.even:
+        subject = f"all {counted(rows, 'row')}"
     else:
-        subject = f"all {counted(rows, 'row')}" if rows and event.even else f"all {groups}"
-    if event.groups == 1 and subject == f"all {groups}":
-        subject = "the rows"
+        subject = "the rows" if event.groups == 1 else f"all {groups}"
     manner = "" if event.even else ", unevenly"
     if 0.0 < event.factor < math.inf:
         return f"{subject} are {describe_factor(event.factor)} what was expected{manner}{yearly}"
@@ -73,8 +73,8 @@ def describe_change(change: Change, by: Sequence[Hashable]) -> str:
 
 
 def describe_factor(factor: float) -> str:
-    """Three digits, and more where they would not show that it is other than 1."""
-    digits = 4 if abs(factor - 1.0) < 0.01 else 3 if factor > 1.0 else 2 + (factor > 0.9)
+    """Such as ×0.27, ×1.35 or ×1.004. The nearer it is to 1, the more digits it has."""
+    digits = 4 if abs(factor - 1.0) < 0.01 else 3 if factor > 0.9 else 2
     return f"×{float(f'{factor:.{digits}g}'):,.10g}"
 
 

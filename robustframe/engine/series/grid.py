@@ -25,8 +25,8 @@ _SPAN_FOR_DAYS = 4 * WEEK
 # The cycles tried for values that have an order but no times: shifts, weeks, months, hours, weeks of a year.
 _COUNTED_CYCLES = (2, 3, 4, 5, 6, 7, 12, 24, 52)
 
-_EPOCH = datetime.datetime(1970, 1, 1)
-_TIMES = tuple((time - _EPOCH).total_seconds() for time in (datetime.datetime.min, datetime.datetime.max))
+EPOCH = datetime.datetime(1970, 1, 1)
+_TIMES = tuple((time - EPOCH).total_seconds() for time in (datetime.datetime.min, datetime.datetime.max))
 
 
 class Grid(NamedTuple):
@@ -41,7 +41,8 @@ class Grid(NamedTuple):
         """The numbers of slots after which values may repeat."""
         if self.step == 1:
             return _COUNTED_CYCLES
-        periods = (DAY, WEEK) if self.step < WEEK else (52 * WEEK,) if self.step == WEEK else (12 * MONTH,)
+        year = 52 * WEEK if self.step == WEEK else 12 * MONTH
+        periods = (DAY, WEEK) if self.step < WEEK else (year,)
         return tuple(period // self.step for period in periods if period > self.step)
 
     def slots(self, times: Floats) -> Ints:
@@ -57,7 +58,7 @@ class Grid(NamedTuple):
         else:
             month = np.datetime64(slot * (self.step // MONTH), "M")
             seconds = float(month.astype("datetime64[s]").astype(np.int64))
-        return _EPOCH + datetime.timedelta(seconds=min(max(round(seconds), _TIMES[0]), _TIMES[1] - 1))
+        return EPOCH + datetime.timedelta(seconds=min(max(round(seconds), _TIMES[0]), _TIMES[1] - 1))
 
 
 def learn_grid(times: Floats) -> Grid:
@@ -73,6 +74,7 @@ def learn_grid(times: Floats) -> Grid:
     step = max(step for step in _STEPS if (1 - _JITTER) * step <= gap)
     if step >= MONTH:
         return Grid(step)
+    # Times within a step lie on a circle. The one nearest to their circular mean is the slots' middle.
     angles = times % step * (2 * np.pi / step)
     mean = np.arctan2(np.sin(angles).sum(), np.cos(angles).sum()) * step / (2 * np.pi)
     usual = times[np.argmin(np.abs((times - mean + step / 2) % step - step / 2))] % step

@@ -62,9 +62,8 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     if timing.regressed:
         return timing
     shape = shape._replace(tail=learn_tail(spread, crowd.at(tracks.cells.slot).unrest))
-    shape = shape._replace(
-        power=learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
-    )
+    power = learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
+    shape = shape._replace(power=power)
     spread = tracks.spread(shared, shape) if shape.power else spread
     return timing._replace(shape=shape, typical=Typical.of(tracks, spread))
 

@@ -13,6 +13,7 @@ from robustframe.engine import auditing, sample
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
 from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.series.amounts import FARTHEST
 from robustframe.engine.series.baseline import nearest
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.crowd import Crowd
@@ -38,7 +39,7 @@ _WILD = float(np.log(2.0))
 _GRAIN = 2.0**-20
 
 # Ratios are kept within exp(±this), so that dividing by them cannot overflow.
-_FARTHEST = 200.0
+_FARTHEST_LOG = 200.0
 
 
 class Ratios(NamedTuple):
@@ -79,10 +80,10 @@ class Relation:
         """The fit is to `y`, which is the rows' own values unless a first estimate of time was taken out."""
         self.cells, self.options, rows = cells, options, cells.timed.rows
         self.groups = Runs(cells.rows.offsets[cells.series.offsets])
-        history = (
-            np.isfinite(cells.y) if rows.train is None else np.isfinite(cells.y) & rows.train[cells.positions]
-        )
-        self._history = np.where(history & (cells.y != 0.0), cells.y, np.nan)
+        history = np.isfinite(cells.y) & (cells.y != 0.0)
+        if rows.train is not None:
+            history &= rows.train[cells.positions]
+        self._history = np.where(history, cells.y, np.nan)
         self.line = self._pilot(cells.y if y is None else y)
 
     def _pilot(self, y: Floats) -> Floats:
@@ -93,13 +94,10 @@ class Relation:
         options = dataclasses.replace(self.options, method="mm", threads=1)
         cap = _PILOT_ROWS + _ROWS_PER_COEFFICIENT * rows.width
         thinned = sample.thin(own, Groups(everyone, self.groups.offsets), cap, options)
-        models, results = (
-            auditing.fit_models(own, thinned, Noise(), options),
-            Results(len(y), ["fitted"], options),
-        )
-        auditing.score_new(
-            own, everyone, self.groups.spread(np.arange(len(self.groups))), models, Noise(), results
-        )
+        models = auditing.fit_models(own, thinned, Noise(), options)
+        model_of_row = self.groups.spread(np.arange(len(self.groups)))
+        results = Results(len(y), ["fitted"], options)
+        auditing.score_new(own, everyone, model_of_row, models, Noise(), results)
         return results.columns["fitted"]
 
     @property
@@ -115,7 +113,7 @@ class Relation:
         """NaN where a row has none, as a zero has no logarithm."""
         y = self.cells.y
         ratios = (y - self.line) / self.sizes() if additive else np.log(y / self.line)
-        return np.where(np.abs(ratios) < (1e100 if additive else _FARTHEST), ratios, np.nan)
+        return np.where(np.abs(ratios) < (FARTHEST if additive else _FARTHEST_LOG), ratios, np.nan)
 
     def with_rounding(self, levels: Floats, centres: Floats, ratios: Floats, timing: Timing) -> Floats:
         """How far time has moved each row from its group's centre.
@@ -165,7 +163,11 @@ def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, Trac
 
 
 def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple[Floats, Floats]:
-    """For each row, its group's level at its time by the nearest way to tell, and its median level."""
+    """For each row, its group's level at its time, and the group's median level.
+
+    A group keeps its median unless its baseline, and then the crowd's effect, fit its history better.
+    Where an event or a step offers another level, each row takes the one that is nearest to it.
+    """
     cells, series, baseline = tracks.cells, tracks.cells.series, tracks.baseline
     calm = cells.counted & cells.to_rows(tracks.telling & ~crowd.eventful & ~np.isnan(baseline.usual))
     history = np.where(calm, ratios, np.nan)

@@ -12,8 +12,10 @@ from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Ints
 from robustframe.options import Options
 
-# A group that is longer than the first keeps a few rows at each time, and of those the latest ones.
-_LONG, _ROWS_AT_A_TIME, _MOST_ROWS = 4_096, 9, 32_768
+# A group of more rows than this is thinned.
+_LONG = 4_096
+# It keeps so many rows at each time, and of those so many of the latest.
+_ROWS_AT_A_TIME, _MOST_ROWS = 9, 32_768
 
 
 def thin_series(read: Callable[[], Timed], groups: Groups, options: Options) -> Ints:

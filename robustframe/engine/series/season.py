@@ -60,7 +60,6 @@ class Season:
             return np.empty(0, np.int64)
         order, runs = self._phases
         present = ~np.isnan(self.values)[order]
-        others = (
-            runs.count_before(present) if self.cells.forward else runs.spread(runs.count(present)) - present
-        )
-        return order[others < count]
+        if self.cells.forward:
+            return order[runs.count_before(present) < count]
+        return order[runs.spread(runs.count(present)) - present < count]

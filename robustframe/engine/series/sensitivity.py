@@ -10,6 +10,8 @@ from robustframe.engine.series.spread import Shape, Spread
 from robustframe.engine.series.tracks import Tracks
 from robustframe.options import Options
 
+_CELLS_READ = 2_000
+
 
 class Typical(NamedTuple):
     """Medians over the cells of a sample that are expected to be positive, on the scale of the model."""
@@ -27,19 +29,16 @@ class Typical(NamedTuple):
         if 2 * len(known) <= len(expected):
             return None
         offsets = tracks.measure.stretch(expected) / expected - 1.0
-        columns = (
-            *(spread.scale * width for width in spread.widths),
-            tracks.ticks,
-            offsets,
-            series.spread(series.sizes),
-        )
-        return cls._make(float(np.median(column[known[:: len(known) // 2_000 + 1]])) for column in columns)
+        below, above = (spread.scale * width for width in spread.widths)
+        columns = (below, above, tracks.ticks, offsets, series.spread(series.sizes))
+        some = known[:: len(known) // _CELLS_READ + 1]
+        return cls._make(float(np.median(column[some])) for column in columns)
 
 
 def smallest_errors(
     typical: Typical | None, shape: Shape, options: Options, checked: int
 ) -> Sensitivity | None:
-    """If it were the only wrong one of the `checked` rows; None where most values have signs or are zero."""
+    """For a lone error among the `checked` rows. It is None where most values have signs or are zero."""
     if typical is None:
         return None
     # With one discovery among n rows, Benjamini and Hochberg ask for a p-value of alpha/n.

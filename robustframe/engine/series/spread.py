@@ -20,7 +20,7 @@ _DOUBT = 10
 
 # A side is as wide as this share of the misses shows, and never by the word of fewer than three.
 _SIDE_SHARE, _SIDE_RANK, _FEWEST_FOR_SIDES = 0.05, 3, 10
-_NORMAL_SIDE = 1.612
+_NORMAL_SIDE = 1.612  # what that share shows of normal noise
 
 # The least scale, for a series that never misses: well above the rounding of single precision.
 _EXACT = 1e-6
@@ -49,7 +49,8 @@ class Shape(NamedTuple):
 
     def _powers(self, gaps: Floats, signed: Bools) -> Floats:
         """Logarithms would shrink a gross rise, so a rise is never taken in less than the square root."""
-        powers = np.where(gaps > 0.0, max(self.power, 0.5), max(self.power, _LOGARITHM))
+        fall, rise = max(self.power, _LOGARITHM), max(self.power, 0.5)
+        powers = fall + (rise - fall) * (gaps > 0.0)  # np.where is slow on signs that come at random.
         return np.where(signed, _LOGARITHM, powers) if signed.any() else powers
 
     def bend(self, gaps: Floats, signed: Bools) -> Floats:
@@ -94,15 +95,15 @@ class Spread:
     def widths(self) -> tuple[Floats, Floats]:
         """The factors on the scale below and above the expected value."""
         counts = np.maximum(self.counts, _FEWEST_FOR_SIDES)
-        share = (np.maximum(np.ceil(_SIDE_SHARE * counts), _SIDE_RANK) - 1) / (counts - 1)
-        low, high = (
-            np.where(self.counts < _FEWEST_FOR_SIDES, 1.0, np.maximum(side / _NORMAL_SIDE, 1.0))
-            for side in (
-                -self.series.quantile(self.scores, share),
-                self.series.quantile(self.scores, 1 - share),
-            )
-        )
-        return self.series.spread(low), self.series.spread(high)
+        rank = np.maximum(np.ceil(_SIDE_SHARE * counts), _SIDE_RANK)
+        share = (rank - 1) / (counts - 1)
+
+        def width(quantile: Floats) -> Floats:
+            factors = np.maximum(quantile / _NORMAL_SIDE, 1.0)
+            return self.series.spread(np.where(self.counts < _FEWEST_FOR_SIDES, 1.0, factors))
+
+        low, high = self.series.quantile(self.scores, share), self.series.quantile(self.scores, 1 - share)
+        return width(-low), width(high)
 
 
 def learn_growth(cells: Cells, misses: Floats, levels: Floats, ticks: Floats) -> float:

@@ -15,7 +15,7 @@ class Timing(NamedTuple):
     # Whether rows are judged by regression once time is taken out of them, and not as series of their own.
     regressed: bool = False
     additive: bool = False  # whether time adds to such a regression, and does not multiply it
-    step: float = 0.0  # in which most series move
+    step: float = 0.0  # the least amount by which the values of most series differ, such as a cent
     windows: Windows = Windows()
     shape: Shape = Shape()
     typical: Typical | None = None

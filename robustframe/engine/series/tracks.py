@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.baseline import Baseline, Windows
+from robustframe.engine.series.baseline import RECENT, Baseline, Windows
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.spread import Shape, Spread
 from robustframe.kernels.views import Bools, Floats
@@ -29,6 +29,8 @@ class Measure(Protocol):
 
 
 class Tracks:
+    """The cells' `values` on the scale of the model, beside their baseline."""
+
     def __init__(self, cells: Cells, values: Floats, measure: Measure, windows: Windows) -> None:
         self.cells, self.values, self.measure = cells, values, measure
         self.baseline = Baseline.of(cells, values, windows)
@@ -50,11 +52,13 @@ class Tracks:
     @lazy
     def telling(self) -> Bools:
         """The cells whose misses show the noise: the history, but for a start with no season to go by."""
-        cells, cycle = self.cells, self.baseline.windows.cycle.phases
+        cells, series = self.cells, self.cells.series
         if not cells.forward:
             return ~cells.fresh
-        series, present, start = cells.series, ~np.isnan(self.values) & ~cells.fresh, 2 * cycle + 3
-        long = series.spread(series.count(present) > 2 * start + 6)
+        present = ~np.isnan(self.values) & ~cells.fresh
+        start = 2 * self.baseline.windows.cycle.phases + RECENT
+        # A short history cannot spare its start.
+        long = series.spread(series.count(present) > 2 * (start + RECENT))
         return np.asarray(present & ~(long & (series.count_before(present) < start)))
 
     def own_misses(self, shared: Floats) -> Floats:

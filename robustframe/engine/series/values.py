@@ -68,6 +68,7 @@ class SeriesScores:
 
     @lazy
     def _gap(self) -> Floats:
+        """How far each row lies beyond those values, on the scale of the model."""
         whole = self.cells.single and self.cells.counted.all()
         values = self.tracks.values if whole else self.measure.transform(self.y)
         return values - np.clip(values, *self._opinions)
@@ -99,20 +100,19 @@ class SeriesScores:
             return area
         return np.where(t > 0 if self.options.side == "high" else t < 0, 0.5 * area, 1.0 - 0.5 * area)
 
-    def _bound(self, side: int) -> Floats:
-        sign, quantile = 2 * side - 1, special.stdtrit(self.shape.tail, 1.0 - 0.5 * self.options.alpha)
-        reach = self.shape.unbend(
-            sign * quantile * self.shape.stretch * self._deviations[side], self.measure.signed
-        )
-        return self.measure.restore(self._opinions[side] + reach + sign * self._forgiven)
+    def _bound(self, opinion: Floats, deviation: Floats, sign: int) -> Floats:
+        """The value at which the p-value is alpha, on the side of this sign."""
+        quantile = self.shape.stretch * special.stdtrit(self.shape.tail, 1.0 - 0.5 * self.options.alpha)
+        reach = self.shape.unbend(sign * quantile * deviation, self.measure.signed)
+        return self.measure.restore(opinion + reach + sign * self._forgiven)
 
     @lazy
     def lower(self) -> Floats:
-        return self._bound(0)
+        return self._bound(self._opinions[0], self._deviations[0], -1)
 
     @lazy
     def upper(self) -> Floats:
-        return self._bound(1)
+        return self._bound(self._opinions[1], self._deviations[1], 1)
 
     @property
     def group_p_value(self) -> Floats:
@@ -122,10 +122,10 @@ class SeriesScores:
     def outlier(self) -> Bools:
         """Whether the row may be flagged. Unless there is a cutoff, `flags` has the last word."""
         options = self.options
-        possible = (
-            self.p_value <= options.alpha if options.cutoff is None else np.abs(self.score) > options.cutoff
-        )
-        return possible & flags.matters(self.y, self.fitted, self.residual, options)
+        matters = flags.matters(self.y, self.fitted, self.residual, options)
+        if options.cutoff is None:
+            return matters & (self.p_value <= options.alpha)
+        return matters & (np.abs(self.score) > options.cutoff)
 
     @lazy
     def slip(self) -> np.ndarray:
