@@ -13,7 +13,7 @@ days = pd.date_range("2025-03-01", "2025-07-31")
 sales = pd.MultiIndex.from_product([list("ABCDEFGHIJ"), days], names=["store", "day"]).to_frame(index=False)
 store, day = sales["store"], sales["day"]
 
-usual = random.uniform(2_000, 9_000, 10).repeat(len(days)) * np.where(day.dt.dayofweek == 5, 1.3, 1.0)
+usual = random.uniform(2_000, 9_000, 10).repeat(len(days)) * np.where(day.dt.day_of_week == 5, 1.3, 1.0)
 sales["revenue"] = usual * random.normal(1, 0.04, len(sales))
 sales.loc[(store == "A") & (day == "2025-04-09"), "revenue"] /= 10
 sales.loc[day == "2025-05-01", "revenue"] *= 0.3

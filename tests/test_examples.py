@@ -37,13 +37,18 @@ def florida(names, printed):
 
 
 def flights(names, printed):
-    first = pd.read_parquet("flagged.parquet").iloc[0]
-    assert first[["carrier", "flight", "air_time"]].tolist() == ["B6", 1491, 141]
+    first = pd.read_parquet("flagged.parquet")[["carrier", "flight", "air_time"]][:5].to_numpy().tolist()
+    assert ["DL", 1499, 65] in first  # to Atlanta at 700 miles an hour
+    assert ["B6", 1491, 141] in first  # to Nantucket at 85
+
+
+def over_time(names, printed):
+    assert names["flagged"][["store", "day"]].to_numpy().tolist() == [["A", pd.Timestamp("2025-04-09")]]
 
 
 STORIES = {
     story.__name__: story
-    for story in (mm_against_least_squares, fuzzy_cooks_distance, election, florida, flights)
+    for story in (mm_against_least_squares, fuzzy_cooks_distance, election, florida, flights, over_time)
 }
 
 

@@ -1,6 +1,7 @@
 """Flagged rows as text, for the page, the terminal and a check's message."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
@@ -25,6 +26,8 @@ ORDER_NAMES = {"evidence": "strongest evidence first", "amount": "largest amount
 _PREDICTORS = 3
 # The column that Arrow makes of a pandas index without a name.
 _INDEX = "__index_level_0__"
+# A narrow range asks for many decimals, of which an exact price has no need.
+_SPARE_ZEROS = re.compile(r"(?<=\.\d\d)00+$")
 
 
 class Gauge(NamedTuple):
@@ -155,7 +158,8 @@ def _amounts(source: Source, response: Response, prefix: str) -> Iterator[tuple[
         gap = abs(found - expected)
         resolution = min(gap, upper - lower) or gap
         interval = f"{number(lower, resolution)} to {number(upper, resolution)}" if lower <= upper else ""
-        yield _cell(cell), number(expected, resolution), interval, gauge(lower, upper, found)
+        shown = _SPARE_ZEROS.sub("", number(expected, resolution))
+        yield _cell(cell), shown, interval, gauge(lower, upper, found)
 
 
 def gauge(lower: float, upper: float, found: float) -> Gauge | None:

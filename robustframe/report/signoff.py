@@ -29,7 +29,7 @@ Finding = TypeVar("Finding", Event, Change)
 def sign_off(audit: Audit, flagged: Rows, *, with_time: bool = True) -> list[str]:
     """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see.
 
-    A check gives events and changes among its reasons, and so does without `with_time`.
+    `with_time` adds the events and changes. A check has no need of it, since its reasons name them.
     """
     warning = suitability.advice(audit.plan)
     return [
@@ -67,21 +67,17 @@ def _sensitivity(audit: Audit) -> Sensitivity | None:
 def _too_high(factor: float | None) -> str:
     if factor is None:
         return ""
-    return (
-        f"{rounded(100 * (factor - 1), 2)}% too high"
-        if factor < 2
-        else f"{rounded(factor, 2)} times too high"
-    )
+    if factor < 2:
+        return f"{rounded(100 * (factor - 1), 2)}% too high"
+    return f"{rounded(factor, 2)} times too high"
 
 
 def _too_low(factor: float | None) -> str:
     if not factor:
         return "" if factor is None else "zero"
-    return (
-        f"{rounded(100 * (1 - factor), 2)}% too low"
-        if factor > 0.5
-        else f"{rounded(1 / factor, 2)} times too low"
-    )
+    if factor > 0.5:
+        return f"{rounded(100 * (1 - factor), 2)}% too low"
+    return f"{rounded(1 / factor, 2)} times too low"
 
 
 def by_size(findings: Sequence[Finding]) -> list[Finding]:
@@ -96,9 +92,13 @@ def _over_time(audit: Audit) -> Iterator[str]:
     changes = by_size([change for change in audit.changes if change.until is None])
     for change in changes[:_NAMED]:
         yield f"Lasting change: {describe_change(change, audit.options.by)}."
-    others = {"other event": len(events[_NAMED:]), "other change": len(audit.changes) - len(changes[:_NAMED])}
+    others = {
+        "smaller event": len(events[_NAMED:]),
+        "smaller lasting change": len(changes[_NAMED:]),
+        "temporary change": len(audit.changes) - len(changes),
+    }
     if rest := [counted(count, noun) for noun, count in others.items() if count]:
-        yield f"The audit also found {' and '.join(rest)}."
+        yield f"Also found: {', '.join(rest)}."
 
 
 def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
@@ -114,10 +114,14 @@ def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     only = judged_column(audit)
     total = sum(audit.table.fold([response.column, *only], partial(_total, response, only)))
     share = f"{percent(stake, abs(total))} of" if stake <= abs(total) else "more than"
-    parts = " and ".join(f"{rounded(amount, 3)} {side}" for side, amount in sides.items() if amount)
+    if all(sides.values()):
+        above, below = (rounded(amount, 3) for amount in sides.values())
+        direction = f"Of that, {above} is above what was expected and {below} is below."
+    else:
+        direction = f"All of it is {'above' if sides['above'] else 'below'} what was expected."
     yield (
         f"At stake: {rounded(stake, 3)}, which is {share} the sum of {label(response.label)} "
-        f"({rounded(total, 3)}). The flagged values are {parts} what was expected."
+        f"({rounded(total, 3)}). {direction}"
     )
 
 

@@ -51,7 +51,8 @@ class Tallies(NamedTuple):
         return np.lexsort((self.least_p, -self.flagged))
 
     def take(self, positions: Ints) -> "Tallies":
-        return Tallies([key.take(positions) for key in self.keys], *(each[positions] for each in self[1:]))  # type: ignore[call-overload]
+        keys = [key.take(positions) for key in self.keys]
+        return Tallies(keys, self.statuses[positions], self.flagged[positions], self.least_p[positions])
 
     def listed(self) -> list[Tally]:
         keys, unchecked = list(map(python_values, self.keys)), self.statuses * ~_IS_CHECKED

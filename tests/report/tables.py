@@ -16,7 +16,7 @@ def stores():
     is_first = table["store"] == "S1"
     factors = [
         np.random.default_rng(0).normal(1, 0.02, len(table)),
-        np.where(table["day"].dt.dayofweek == 5, 1.3, 1),
+        np.where(table["day"].dt.day_of_week == 5, 1.3, 1),
         np.where(is_first & (table["day"] == "2025-01-21"), 0.1, 1),
         np.where(table["day"] == "2025-02-10", 0.2, 1),
         np.where(is_first & (table["day"] >= "2025-03-12"), 1.5, 1),

@@ -121,7 +121,7 @@ def test_the_amount_at_stake_stands_beside_the_total(engine):
     audit = rf.check(engine.frame(table), "total").audit
     assert sign_off(audit, audit.flagged.rows)[0] == (
         "At stake: 96, which is 8.9% of the sum of total (1,084). "
-        "The flagged values are 90 above and 6 below what was expected."
+        "Of that, 90 is above what was expected and 6 is below."
     )
 
 

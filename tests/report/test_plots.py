@@ -14,6 +14,7 @@ import robustframe as rf
 from robustframe.report import plots
 from tests.python_process import finish, start
 from tests.report.tables import stores, weights
+from tests.time.tables import orders, scaled
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -186,7 +187,7 @@ def test_text_stays_text(text):
         (SAMPLE[:2], "no row could be checked"),
         (SAMPLE.assign(y=np.nan), "no row could be checked"),
         (SAMPLE.assign(y=52.0, x1=1.0), "0 of 80 flagged"),
-        (SAMPLE.assign(y=[np.inf, None] + [52.0] * 77 + [520.0]), "1 of 78 flagged, 2 not checked"),
+        (SAMPLE.assign(y=[np.inf, None] + [52.0] * 77 + [520.0]), "2 of 79 flagged, 1 not checked"),
     ],
     ids=["empty", "tiny", "null", "constant", "holes"],
 )
@@ -320,3 +321,12 @@ def test_a_large_group_is_sampled_but_keeps_its_flags_and_counts(monkeypatch):
     assert len(drawn(figure.axes[0], "not flagged")) < 40
     assert len(drawn(figure.axes[0], "flagged")) == SAMPLE["planted"].sum()
     assert f"{SAMPLE['planted'].sum()} of 80 flagged" in texts(figure)
+
+
+def test_an_exact_price_and_its_change_are_not_drawn_at_the_scale_of_rounding():
+    table = orders(products=1)
+    table = scaled(table, table.day >= "2025-07-08", 1.35)
+    table["y"] = table["y"] / 3  # Prices per unit then differ in their last bits.
+    prices = table["y"] / table["quantity"]
+    bottom, top = rf.plot(table, "y", "quantity", time="day").axes[0].get_ylim()
+    assert bottom < prices.min() < prices.max() < top

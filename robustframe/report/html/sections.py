@@ -102,10 +102,15 @@ def _top(groups: Tallies, measure: Ints | Floats) -> list[Tally]:
 
 
 def _over_time(audit: Audit) -> dict[str, Any]:
-    """A check shows the latest events, and a plain audit the largest. Changes that still hold come first."""
-    events = by_size(audit.events) if audit.plan.judged is None else audit.events[::-1]
-    changes = sorted(by_size(audit.changes), key=lambda change: change.until is not None)
+    """A plain audit shows the largest findings. A check shows the latest events, and no change that ended."""
+    changes = [change for change in by_size(audit.changes) if change.until is None]
+    if audit.plan.judged is None:
+        events = by_size(audit.events)
+        changes += [change for change in by_size(audit.changes) if change.until is not None]
+    else:
+        events = list(reversed(audit.events))
     return {
+        "change_count": len(changes),
         "events": [
             (describe_time(each.time), describe_event(each), each.judged) for each in events[:_LISTED_GROUPS]
         ],

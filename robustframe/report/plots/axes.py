@@ -16,6 +16,8 @@ _REACH = 12
 _LOG_REACH = 1.5
 # The same for any value, in interquartile ranges. Honest heavy tails stay well within it.
 _WILD = 1e5
+# Values that differ by less than this share of their size differ only by the rounding of arithmetic.
+_ARITHMETIC = 1e-12
 MARGIN = 0.05
 
 # An axis is logarithmic where its values span this factor, and half of them would else crowd into this share
@@ -72,13 +74,18 @@ def _limits(
     if not len(bulk):
         return 0.0, 1.0
     low, middle, high = np.quantile(bulk, [0.25, 0.5, 0.75], method="nearest")
-    bulk = bulk[np.abs(bulk - middle) <= _WILD * (high - low or abs(middle) or 1.0)]
-    span = np.ptp(bulk) or abs(middle) or 1.0
+
+    def extent(distance: float, otherwise: float) -> float:
+        return distance if distance > _ARITHMETIC * abs(middle) else otherwise
+
+    size = abs(middle) or 1.0
+    bulk = bulk[np.abs(bulk - middle) <= _WILD * extent(high - low, size)]
+    span = extent(np.ptp(bulk), size)
     near = _close_to(bulk, values, reach * span)
     near = np.r_[near, _close_to(near, also, also_reach * span)]
     suspects, extra = _close_to(near, values[flagged], 0.0), label_room * np.ptp(near)
     near = np.r_[near, suspects - extra, suspects + extra]
-    room = (MARGIN * np.ptp(near) or 1.0) + 4 * np.spacing(abs(middle))
+    room = MARGIN * extent(np.ptp(near), size)
     return float(near.min() - room), float(near.max() + room)
 
 
@@ -120,7 +127,8 @@ def _short(value: float, size: float) -> str:
 
 def tick_dates(axis: Axis, inches: float) -> None:
     """The axis holds days since 1970."""
-    axis.set_view_interval(*np.clip(axis.get_view_interval(), _FIRST_DAY, _LAST_DAY), ignore=True)
+    first, last = np.clip(axis.get_view_interval(), _FIRST_DAY, _LAST_DAY)
+    axis.set_view_interval(first, last, ignore=True)
     locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=max(math.floor(1.3 * inches), 7))  # type: ignore[no-untyped-call]
     axis.set_major_locator(locator)
     axis.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC"))  # type: ignore[no-untyped-call]

@@ -77,7 +77,8 @@ def draw(scene: Scene, kind: Kind, name: Namer, heading: str = "") -> Figure:
             marks = view.draw(axes, shown[at])
         style.dress(axes)
         _tick(axes, abscissa, width, height)
-        _entitle(axes, groups.title(scene.audit.options.by, panel.key), panel.tally, width)
+        counts = _counts(panel.tally, only_new=scene.audit.plan.judged is not None)
+        _entitle(axes, groups.title(scene.audit.options.by, panel.key), counts, width)
         if j + across >= count:
             axes.xaxis.label.set(**plain(abscissa.label, int(_LETTERS_PER_INCH * width)))
         if j % across < len(views):
@@ -118,16 +119,18 @@ def _tick(axes: Axes, abscissa: Abscissa, width: float, height: float) -> None:
         tick_numbers(axes.xaxis, width - _MARGIN_INCHES, whole=abscissa.meaning is Meaning.ROW)
 
 
-def _entitle(axes: Axes, title: str, counts: Tally, width: float) -> None:
-    tally = f"{counts.flagged:,} of {counts.checked:,} flagged"
-    if not counts.checked:
-        tally = (
-            f"{counts.flagged:,} flagged, too sparse to judge"
-            if counts.flagged
-            else "no row could be checked"
-        )
-    elif counts.checked < counts.rows:
-        tally += f", {counts.rows - counts.checked:,} not checked"
+def _counts(tally: Tally, only_new: bool) -> str:
+    """A check draws the history too, but counts `only_new` rows."""
+    if only_new and not tally.rows:
+        return "no new rows"
+    if not tally.checked:
+        return "no row could be checked"
+    flagged = f"{tally.flagged:,} of {tally.checked:,}{' new' if only_new else ''} flagged"
+    unchecked = tally.rows - tally.checked
+    return f"{flagged}, {unchecked:,} not checked" if unchecked else flagged
+
+
+def _entitle(axes: Axes, title: str, tally: str, width: float) -> None:
     heading = axes.set_title("", loc="left", fontsize=11, color=style.INK)
     room = int(_LETTERS_PER_INCH * (width - _MARGIN_INCHES))
     heading.set(**plain(title, room))

@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 
 from robustframe.columns.times import read_times
 from robustframe.engine.series.findings import describe_factor
+from robustframe.engine.series.grid import EPOCH
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import style
 from robustframe.report.plots.scenes import Panel, Scene
 
 _DAY = datetime.timedelta(days=1)
-_EPOCH = datetime.datetime(1970, 1, 1)
 # With more rows than this at each time, a line through their expected values would only trace their x.
 _ROWS_PER_TIME = 1.5
 # The rows of a time share a rate, such as a price, if few of their expected values are this far off it.
@@ -82,4 +82,4 @@ def _changes(scene: Scene, panel: Panel) -> Iterator[tuple[float, float]]:
 
 
 def _day(time: datetime.datetime) -> float:
-    return (time - _EPOCH) / _DAY
+    return (time - EPOCH) / _DAY
