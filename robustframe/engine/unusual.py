@@ -5,6 +5,7 @@ compared as in a random-effects meta-analysis, (estimate − typical) / sqrt(τ�
 much groups really differ.
 """
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ _DOF_PER_GROUP = 0.57
 
 # Values that merely run down to zero have a long tail in logarithms, but seldom a gap of this factor.
 _GAP = 10.0
+
+# A gap of this factor counts too, if so many gaps above it are so narrow that it has at most this chance.
+_LEAST_GAP, _FEWEST_GAPS, _GAP_CHANCE = 2.0, 10, 0.02
 
 
 class Departures(NamedTuple):
@@ -55,8 +59,11 @@ def find(fits: GroupFits, intercept: bool, alpha: float) -> Departures:
     if len(fitted) < FEWEST_GROUPS:
         return Departures(fitted[:0], fitted[:0], *np.empty((4, 0)))
     fits = fits.take(fitted)
+    # The line of an exact fit is as uncertain as the rounding of its values.
+    noise = np.where(fits.models.noise > 0.0, fits.models.noise, fits.statistics.own_noise)
+    models = dataclasses.replace(fits.models, noise=noise)
     with np.errstate(all="ignore"):
-        comparisons = [*_compare_lines(fits.models, intercept), _compare_scales(fits)]
+        comparisons = [*_compare_lines(models, intercept), _compare_scales(fits)]
     estimates, typicals, _, statistics, p_values = map(np.array, zip(*comparisons, strict=True))
 
     compared = np.count_nonzero(~np.isnan(p_values), axis=0)
@@ -146,10 +153,23 @@ def _compare_amounts(
 
 
 def _below_gap(sizes: Floats) -> Bools:
-    """The few sizes, if any, that a factor of `_GAP` parts from all the rest."""
+    """The few sizes, if any, that a gap parts from all the rest.
+
+    Where sizes thin out toward zero as a power does, the k-th gap between their logarithms, times k, is
+    exponential with one mean for all k (Rényi). So each gap is compared with those above it by an F test.
+    """
     ordered = np.sort(sizes[~np.isnan(sizes)])
-    lowest = ordered[: int((1.0 - _USUAL) * len(ordered)) + 1]
-    return np.asarray(sizes <= lowest[:-1].max(where=_GAP * lowest[:-1] <= lowest[1:], initial=-np.inf))
+    most_unusual = int((1.0 - _USUAL) * len(ordered))
+    lowest = ordered[: max(most_unusual, _FEWEST_GAPS) + 1]
+    gaps = np.diff(np.log(lowest))
+    places = np.arange(1, len(gaps) + 1)
+    spacings = places * gaps
+    above = spacings[::-1].cumsum()[::-1] - spacings
+    chances = (1.0 + spacings / above) ** (places - len(gaps))
+    # The k-th gap gets a share of the chance that falls as 1/k², and the shares add up to 1.
+    unlikely = (chances <= _GAP_CHANCE / (places * (places + 1))) & (gaps >= np.log(_LEAST_GAP))
+    parted = (unlikely | (gaps >= np.log(_GAP))) & (places <= most_unusual)
+    return np.asarray(sizes <= lowest[:-1].max(where=parted, initial=-np.inf))
 
 
 def _compare(values: Floats, errors: Floats, dof: Floats, leeway: Floats | float = 0.0) -> _Comparison:

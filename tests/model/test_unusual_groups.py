@@ -17,6 +17,12 @@ def test_a_group_ten_times_too_large_comes_first(population):
     assert unusual(times(POPULATIONS[population](0), 0, 10))["group"][0] == 0
 
 
+@pytest.mark.parametrize("population", ["proportional noise", "noise differs tenfold", "lognormal prices"])
+def test_a_group_ten_times_too_small_comes_first(population):
+    tables = (times(POPULATIONS[population](seed), 0, 0.1) for seed in range(20))
+    assert np.mean([unusual(table)["group"].tolist()[:1] == [0] for table in tables]) >= 0.9
+
+
 def test_sound_tables_seldom_name_a_group():
     quiet = [unusual(make(seed)).empty for make in POPULATIONS.values() for seed in range(4)]
     assert np.mean(quiet) >= 0.95
