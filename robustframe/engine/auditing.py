@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from robustframe.engine import flags
 from robustframe.engine.batch import Batch, gather_rows
 from robustframe.engine.batching import map_batches
-from robustframe.engine.fitting import FittedBatch, fit_batch
-from robustframe.engine.influence import ScoredBatch
+from robustframe.engine.fitting import fit_batch
+from robustframe.engine.influence import FittedScores, ScoredBatch
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
@@ -120,17 +120,18 @@ def score_groups(
     results: Results,
     summarise: Callable[[ScoredBatch], Summary] | None = None,
     progress: Progress | None = None,
-    fits: Sequence[FittedBatch] = (),
+    fits: Sequence[FittedScores] = (),
 ) -> list[Summary]:
     """Fit each group and record its rows' scores. Returns the summary of each batch, in the groups' order.
 
-    `fits` are the batches, if they are fitted already.
+    `fits` are the batches, if learning has fitted and scored them already.
     """
     options = results.options
     judged = results.judged or summarise is not None or rows.train is not None or noise.zeros is not None
 
-    def score(fit: FittedBatch) -> Summary | None:
-        scored, count = ScoredBatch(fit, judged), len(fit.batch.groups)
+    def fit_and_score(batch: Batch) -> Summary | None:
+        fit = fit_batch(batch, options, noise)
+        scored, count = ScoredBatch(fit, judged), len(batch.groups)
         if count > _HUGE_BATCH:
             # Scoring no rows runs every kernel that the columns need, so their memory can make way.
             results.record(scored.rows(slice(0, 0)))
@@ -139,13 +140,12 @@ def score_groups(
             results.record(scored.rows(part))
         return None if summarise is None else summarise(scored)
 
-    def fit_and_score(batch: Batch) -> Summary | None:
-        return score(fit_batch(batch, options, noise))
+    def record(scores: FittedScores) -> Summary | None:
+        results.record(scores)
+        return None if summarise is None else summarise(scores.scored)
 
     if fits:
-        summaries = run_tasks(
-            score, fits, [float(len(fit.batch.groups)) for fit in fits], options.threads, progress
-        )
+        summaries = run_tasks(record, fits, [float(len(part.y)) for part in fits], options.threads, progress)
     else:
         summaries = map_batches(fit_and_score, rows, groups, options, progress)
     return [summary for summary in summaries if summary is not None]

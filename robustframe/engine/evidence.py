@@ -5,8 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from robustframe.engine.fitting import FittedBatch
-from robustframe.engine.influence import FittedScores, ScoredBatch
+from robustframe.engine.influence import FittedScores
 from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats, Ints
 
@@ -32,8 +31,8 @@ class Residuals(NamedTuple):
     small_counts: Bools
 
     @classmethod
-    def of(cls, fit: FittedBatch) -> "Residuals":
-        scores = ScoredBatch(fit).rows()
+    def of(cls, scores: FittedScores) -> "Residuals":
+        fit = scores.fit
         used = _rows_of(scores, fit.own_noise > fit.least_noise)
         null, kinds = fit.shapes
         # Trimmed groups were picked for their small scale.
@@ -65,20 +64,32 @@ class Standings(NamedTuple):
     deviation: Floats
     statistic: Floats
     dof: Floats  # the degrees of freedom of the statistic under normal noise
+    p_value: Floats  # under normal noise
 
     @classmethod
     def of(cls, scores: FittedScores) -> "Standings":
         fit = scores.fit
         # Whatever lies off an exact fit is an error, unless the group shows steps.
         used = _rows_of(scores, (fit.own_noise > fit.least_noise) | (fit.unit == fit.divisor))
-        columns = scores.y, scores.expected, scores.size, scores.unit, scores.deviation, scores.statistic
-        return cls(_starts(scores.groups[used]), *(column[used] for column in (*columns, scores.null[1])))
+        return cls(
+            first=_starts(scores.groups[used]),
+            y=scores.y[used],
+            expected=scores.expected[used],
+            size=scores.size[used],
+            unit=scores.unit[used],
+            deviation=scores.deviation[used],
+            statistic=scores.statistic[used],
+            dof=scores.null[1][used],
+            p_value=scores.normal_p_value[used],
+        )
 
 
-def _rows_of(scores: FittedScores, groups: Bools) -> Ints:
-    """The rows of these groups that were fitted and checked."""
+def _rows_of(scores: FittedScores, groups: Bools) -> Ints | slice:
+    """The rows of these groups that were fitted and checked. Most often they are all, and need no copy."""
     used = (scores.status == Status.OK.value) & (groups & ~scores.fit.sparse)[scores.groups]
-    return np.flatnonzero(used if scores.held_out is None else used & ~scores.held_out)
+    if scores.held_out is not None:
+        used &= ~scores.held_out
+    return slice(None) if used.all() else np.flatnonzero(used)
 
 
 def _starts(groups: Ints) -> Bools:

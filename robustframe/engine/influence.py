@@ -5,20 +5,25 @@ import dataclasses
 import numpy as np
 
 from robustframe.engine.fitting import FittedBatch
-from robustframe.engine.lazy import lazy
+from robustframe.engine.lazy import carry_over, lazy
 from robustframe.engine.methods import Family, family_of
-from robustframe.engine.models import Noise
+from robustframe.engine.models import Models, Noise
 from robustframe.engine.scores import Scores
 from robustframe.engine.status import Status
 from robustframe.engine.zeros import are_usual
 from robustframe.kernels.views import Bools, Floats, Ints
 
+# Attributes of scores that stay the same under another pool or skew, and those that only the tails and the
+# ratios leave alone.
+_OF_THE_LINE = ("fitted", "residual", "gap", "unit", "fit_error", "leverage", "null_index", "unusable")
+_OF_THE_SCALE = ("size", "scale", "null", "deviation", "score", "statistic", "normal_p_value", "status")
+
 
 class ScoredBatch:
     """A fitted batch with its models, from which `rows` gives the scores of any stretch."""
 
-    def __init__(self, fit: FittedBatch, judged: bool = True) -> None:
-        self.fit, self.models = fit, fit.models(judged)
+    def __init__(self, fit: FittedBatch, judged: bool = True, models: Models | None = None) -> None:
+        self.fit, self.models = fit, fit.models(judged) if models is None else models
 
     def rows(self, part: slice | None = None) -> "FittedScores":
         return FittedScores(self, part or slice(0, len(self.fit.batch.groups)))
@@ -43,6 +48,16 @@ class FittedScores(Scores):
         batch, models = self.fit.batch, scored.models
         super().__init__(batch.values, part, batch.groups[part], models, self.fit.noise, self.fit.options)
         self.held_out = None if batch.held_out is None else batch.held_out[part]
+
+    def under(self, noise: Noise) -> "FittedScores":
+        """The same rows under other noise, as `FittedBatch.under`. What still holds is not computed again."""
+        same_line = (noise.step, noise.zeros) == (self.noise.step, self.noise.zeros)
+        same_models = same_line and noise.prior == self.noise.prior
+        same_scale = same_models and noise.skew == self.noise.skew
+        scored = ScoredBatch(self.fit.under(noise), models=self.models if same_models else None)
+        scores = scored.rows(self.part)
+        carry_over(self, scores, *(_OF_THE_LINE if same_line else ()), *(_OF_THE_SCALE if same_scale else ()))
+        return scores
 
     def _of_fitted(self, values: Floats) -> Floats:
         return values if self.held_out is None else np.where(self.held_out, np.nan, values)

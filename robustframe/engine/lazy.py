@@ -21,3 +21,9 @@ def forget(instance: object, *names: str) -> None:
     """Drop lazy attributes, which are computed again if they are asked for."""
     for name in names:
         instance.__dict__.pop(name, None)
+
+
+def carry_over(source: object, target: object, *names: str) -> None:
+    """Give the target those of these lazy attributes that the source has computed."""
+    known = source.__dict__
+    target.__dict__.update({name: known[name] for name in names if name in known})

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from robustframe.engine import student
 from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
 from robustframe.engine.evidence import Residuals, Standings, joined
@@ -24,7 +23,7 @@ from robustframe.engine.ratios import WIDE, Ratios, learn_ratio_tail, too_large,
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.status import Status
 from robustframe.engine.steps import column_step
-from robustframe.engine.tails import Tails, has_shoulder, learn_tails
+from robustframe.engine.tails import learn_tails
 from robustframe.engine.threads import run_tasks
 from robustframe.engine.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
 from robustframe.kernels.views import Floats
@@ -54,8 +53,8 @@ def needs_sample(options: Options) -> bool:
     return not textbook_lines(options) or options.pool or shows_range or shows_tails
 
 
-def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, list[FittedBatch]]:
-    """The noise, and the sample's batches fitted under it."""
+def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, list[FittedScores]]:
+    """The noise, and the sample's batches fitted and scored under it."""
     batches = map_batches(lambda batch: batch, rows, sample, options)
     y = np.concatenate([_fitted_y(batch) for batch in batches])
     zeros = None if textbook_lines(options) else find_zeros(y)
@@ -69,22 +68,22 @@ def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, li
     if options.pool and step > 0.0 and _is_shown(step, pilots):
         noise = replace(noise, step=step)
 
-    noise, fits, residuals = _learn_spread(pilots, noise, options)
+    noise, scores, residuals = _learn_spread(pilots, noise, options)
     if options.skew == "auto":
         noise = replace(noise, skew=choose_skew(residuals))
     if options.pool:
         noise = replace(noise, prior=_learn_prior(residuals))
 
     with np.errstate(all="ignore"):
-        scores = [ScoredBatch(fit.under(noise)).rows() for fit in fits]
+        scores = [part.under(noise) for part in scores]
         if zeros is not None:
             noise = replace(noise, zeros=_with_curve(zeros, scores))
         if options.skew != "none":
             standings = joined([Standings.of(part) for part in scores])
-            ratios = _learn_ratios(standings, noise.sign, step)
-            noise = replace(noise, tails=_learn_tails(standings), ratios=ratios)
+            tails = learn_tails(standings.statistic, standings.p_value)
+            noise = replace(noise, tails=tails, ratios=_learn_ratios(standings, noise.sign, step))
             noise = replace(noise, misfit=diagnose(rows, scores, standings, noise))
-    return noise, [part.fit.under(noise) for part in scores]
+        return noise, [part.under(noise) for part in scores]
 
 
 def _fitted_y(batch: Batch) -> Floats:
@@ -110,27 +109,28 @@ def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
 
 def _learn_spread(
     pilots: Sequence[FittedBatch], noise: Noise, options: Options
-) -> tuple[Noise, list[FittedBatch], Residuals]:
+) -> tuple[Noise, list[FittedScores], Residuals]:
     """An unweighted fit blurs the growth of the noise, so refit under each estimate and look again."""
-    fits, residuals = _observe(pilots, noise)
+    scores, residuals = _observe(pilots, noise)
     for _ in range(_MOST_REFITS if options.spread == "auto" and options.weights is None else 0):
         spread = next_spread(residuals, noise.spread)
         if spread == noise.spread:
             break
         noise = replace(noise, spread=spread)
-        fits, residuals = _observe(pilots, noise)
-    return noise, fits, residuals
+        scores, residuals = _observe(pilots, noise)
+    return noise, scores, residuals
 
 
-def _observe(pilots: Sequence[FittedBatch], noise: Noise) -> tuple[list[FittedBatch], Residuals]:
-    def work(pilot: FittedBatch) -> tuple[FittedBatch, Residuals]:
+def _observe(pilots: Sequence[FittedBatch], noise: Noise) -> tuple[list[FittedScores], Residuals]:
+    def work(pilot: FittedBatch) -> tuple[FittedScores, Residuals]:
         same_lines = noise.spread == pilot.noise.spread
         fit = pilot.under(noise) if same_lines else FittedBatch(pilot.data, pilot.options, noise, pilot.judge)
-        return fit, Residuals.of(fit)
+        scores = ScoredBatch(fit).rows()
+        return scores, Residuals.of(scores)
 
     costs = [float(len(pilot.batch.groups)) for pilot in pilots]
-    fits, parts = zip(*run_tasks(work, pilots, costs, pilots[0].options.threads), strict=True)
-    return list(fits), joined(parts)
+    scores, parts = zip(*run_tasks(work, pilots, costs, pilots[0].options.threads), strict=True)
+    return list(scores), joined(parts)
 
 
 def _learn_prior(residuals: Residuals) -> Prior | None:
@@ -148,14 +148,6 @@ def _with_curve(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
         sizes.append(part.size[used])
         is_zero.append(part.y[used] == 0.0)
     return zeros.with_curve(np.concatenate(sizes), np.concatenate(is_zero))
-
-
-def _learn_tails(standings: Standings) -> Tails:
-    if not has_shoulder(standings.statistic):  # This spares small tables the p-values.
-        return Tails()
-    distinct, index = np.unique(standings.dof, return_inverse=True)
-    p_values = student.two_sided(standings.statistic, standings.dof, student.normaliser(distinct)[index])
-    return learn_tails(standings.statistic, p_values)
 
 
 def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:

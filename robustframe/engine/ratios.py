@@ -65,10 +65,6 @@ class SecondLook(NamedTuple):
     factors: Floats
     p_values: Floats
 
-    def phased_in(self, first: Floats, power: float) -> Floats:
-        """These rows' p-values among those of the first look, over a power of half their factors."""
-        return np.asarray(first[self.rows] * (2.0 / self.factors) ** power)
-
     def at_least(self, least: Floats) -> "SecondLook":
         return self._replace(p_values=np.maximum(self.p_values, least))
 

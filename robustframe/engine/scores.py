@@ -11,7 +11,15 @@ from scipy import special
 from robustframe.engine import flags, student
 from robustframe.engine.deviations import Deviations
 from robustframe.engine.lazy import lazy
-from robustframe.engine.ratios import LEAST_FACTOR, NO_ROWS, SecondLook, is_small_count, too_large, too_small
+from robustframe.engine.ratios import (
+    LEAST_FACTOR,
+    NO_ROWS,
+    WIDE,
+    SecondLook,
+    is_small_count,
+    too_large,
+    too_small,
+)
 from robustframe.engine.skew import bend_back
 from robustframe.engine.slips import name_slips
 from robustframe.kernels.views import Bools, Floats
@@ -23,14 +31,14 @@ PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzz
 _MOST_DISCOUNT = 10.0
 
 # Under a learned tail, a flagged row is also among the table's rarest: its p-value is this share of alpha.
-# For a row that is this many times too large, so much is at stake that alpha itself will do.
+# For a row that is this many times off, so much is at stake that alpha itself will do.
 _RARE, _GROSS_FACTOR = 0.4, 5.0
 
 # A value that is this many times too small has all but vanished, and stands out this much sooner.
 _VANISHED, _SOONER = 100.0, 30.0
 
-# The second look lowers a p-value by at most these powers of half the row's factor, since a heavy tail of
-# narrow noise gets that far now and then. Such noise may also land near zero by chance.
+# The second look lowers a p-value by at most a power of half the row's factor, since a heavy tail gets that
+# far now and then. The power is one of these in wide noise. In narrow noise the ratio adds little, so it is 1.
 _POWER_ABOVE, _POWER_BELOW = 4.0, 2.0
 
 # Symmetric noise crosses zero where that is within so many deviations. Other noise does so this often.
@@ -97,8 +105,13 @@ class Scores(Deviations):
         if above is below is NO_ROWS:
             return self._combined(first)
         wrong_sign = self.noise.sign * self.y[below.rows] < 0.0
-        below = below.at_least(np.where(wrong_sign, _WRONG_SIGN, below.phased_in(first, _POWER_BELOW)))
-        return self._combined(first, above.at_least(above.phased_in(first, _POWER_ABOVE)), below)
+        below = below.at_least(np.where(wrong_sign, _WRONG_SIGN, self._least_p_values(below, _POWER_BELOW)))
+        return self._combined(first, above.at_least(self._least_p_values(above, _POWER_ABOVE)), below)
+
+    def _least_p_values(self, look: SecondLook, power: float) -> Floats:
+        """The least to which the second look may lower its rows' p-values of the first."""
+        wide = self.deviation[look.rows] > WIDE * self.size[look.rows]
+        return np.asarray(self.tail_p_value[look.rows] * (2.0 / look.factors) ** np.where(wide, power, 1.0))
 
     @lazy
     def group_p_value(self) -> Floats:
@@ -128,11 +141,10 @@ class Scores(Deviations):
         alpha = self.options.alpha
         if not self.noise.tails.heavy:
             return self.p_value <= alpha
-        rare, gross = (
-            self.p_value <= _RARE * alpha,
-            self.far_above.rows[self.far_above.factors >= _GROSS_FACTOR],
-        )
-        rare[gross] = self.p_value[gross] <= alpha
+        rare = self.p_value <= _RARE * alpha
+        for look in (self.far_above, self.far_below):
+            gross = look.rows[look.factors >= _GROSS_FACTOR]
+            rare[gross] = self.p_value[gross] <= alpha
         return rare
 
     @lazy

@@ -1,7 +1,7 @@
 """How far sound scores reach on each side, where that is farther than normal noise would.
 
 A side's tail is a scaled Student t, fitted to the counts of moderate scores. Gross errors lie beyond those,
-and so cannot vouch for themselves.
+and so cannot vouch for themselves. Moderate errors form a hump among them, which is no tail.
 """
 
 import functools
@@ -15,7 +15,8 @@ from robustframe.kernels.views import Floats, Ints
 
 # The bins of scores from which a tail is learned, and the tails among which it is chosen.
 _EDGES = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0])
-_DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
+_NORMAL_EDGES = -2.0 * special.ndtr(-_EDGES)  # the same, as normal p-values with their sign turned
+_DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
 _SCALES = 1.04 ** np.arange(-23, 30)
 
 # A tail must beat the normal by this much in log likelihood.
@@ -27,10 +28,12 @@ _AS_GOOD = 2.0
 # Every heavy tail has at least so many scores on its shoulder.
 _SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 4.0), 5
 
-# Humps are sought in bins that grow by half, and count at this level of a binomial test.
-_HUMP_EDGES = 1.5 ** np.arange(1, 13)
-_HUMP_LEVEL = 0.01
+# The rival of a tail is normal noise with a hump of errors. These are its centres, widths and shares.
+_HUMP_CENTRES, _HUMP_WIDTHS = np.arange(3.0, 7.1, 0.25), np.array([0.25, 0.5, 1.0])
+_HUMP_SHARES = np.geomspace(0.005, 0.45, 16)
 
+# The rival wins if it leaves at most this share of the tail's misfit. Real noise often suits neither well.
+_HUMP_MISFIT = 0.25
 
 # The p-values of scores within this reach are interpolated, from so many for each unit.
 _TABLE_REACH, _TABLE_DENSITY = 6, 128
@@ -95,76 +98,59 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
 
     Scores with another null distribution, such as those of small groups, come with their two-sided p-values.
     """
-    sides = (scores < 0.0, scores > 0.0)
-    sizes = [np.sort(np.abs(scores[side])) for side in sides]
-    usable = [_thins_out(side) for side in sizes]
-    if not any(usable):
+    if np.count_nonzero(np.abs(scores) >= _SHOULDER[0]) < _FEWEST_ON_SHOULDER:
         return Tails()
-    counts = [np.diff(side.searchsorted(_EDGES), append=len(side)) for side in sizes]
-    as_normal = counts if p_values is None else [_normal_counts(p_values[side]) for side in sides]
-    window = min(_bins_before_hump(each) for each in (*counts, counts[0] + counts[1]))
-    counts, as_normal = (
-        [np.append(each[:window], each[window:].sum()) for each in pair] for pair in (counts, as_normal)
+    sides = (scores < 0.0, scores > 0.0)
+    low, high = (_counts(np.abs(scores[side]), _EDGES) for side in sides)
+    normal_low, normal_high = (
+        (low, high) if p_values is None else (_counts(-p_values[side], _NORMAL_EDGES) for side in sides)
     )
-
-    # Two sides that are each a little heavy may be clearly so together.
-    if all(usable) and _is_heavy(as_normal[0] + as_normal[1]) and _alike(*counts):
-        return Tails(*[_best_tail(counts[0] + counts[1])] * 2)
-    heavy = [usable[side] and _is_heavy(as_normal[side]) for side in range(2)]
+    # Two sides that are each a little heavy, or each hold a few errors, may be clearly so together.
+    together = normal_low + normal_high
+    if _has_shoulder(low + high) and _is_heavy(together) and _alike(low, high):
+        return Tails() if _is_hump(together) else Tails(*[_best_tail(low + high)] * 2)
+    heavy = [
+        _has_shoulder(counts) and _is_heavy(as_normal) and not _is_hump(as_normal)
+        for counts, as_normal in ((low, normal_low), (high, normal_high))
+    ]
     # Noise that is not normal on one side is not trusted to be exactly so, far out, on the other.
     lightest = Tail(1.0, float(_DOFS[-1])) if any(heavy) else None
-    return Tails(*(_best_tail(counts[side]) if heavy[side] else lightest for side in range(2)))
+    return Tails(_best_tail(low) if heavy[0] else lightest, _best_tail(high) if heavy[1] else lightest)
 
 
-def has_shoulder(scores: Floats) -> bool:
-    """Whether enough scores are moderately large for there to be any tail."""
-    return bool(np.count_nonzero(np.abs(scores) >= _SHOULDER[0]) >= _FEWEST_ON_SHOULDER)
+def _counts(values: Floats, edges: Floats) -> Ints:
+    """How many values lie between neighbouring edges, and then how many lie beyond the last."""
+    return np.diff(np.sort(values).searchsorted(edges), append=len(values))
 
 
-def _thins_out(sizes: Floats) -> bool:
-    """Whether sorted sizes thin out steadily, as a tail does. Errors form a hump, with a gap before it."""
-    start, stop = sizes.searchsorted(_SHOULDER)
-    if stop - start < _FEWEST_ON_SHOULDER:
-        return False
-    valleys = _valleys(np.diff(sizes.searchsorted(_HUMP_EDGES)), np.diff(_HUMP_EDGES))
-    return not (_HUMP_EDGES[valleys] < _EDGES[-1]).any()
-
-
-def _bins_before_hump(counts: Ints) -> int:
-    """Errors of only four or five scales form a hump within the bins, which then end at the valley."""
-    valleys = _valleys(counts[:-1], np.diff(_EDGES))
-    return int(valleys[_EDGES[valleys] >= _SHOULDER[0]].min(initial=len(_EDGES) - 2)) + 1
-
-
-def _valleys(counts: Ints, widths: Floats) -> Ints:
-    """The bins that are clearly less dense than some later one."""
-    density = counts / widths
-    near, far = np.nonzero(np.triu(density[:, None] < density))
-    share = widths[near] / (widths[near] + widths[far])
-    return np.asarray(near[special.bdtr(counts[near], counts[near] + counts[far], share) < _HUMP_LEVEL])
-
-
-def _normal_counts(p_values: Floats) -> Ints:
-    """The counts in the bins of the normal scores that have these p-values."""
-    return np.asarray(
-        -np.diff(np.sort(p_values).searchsorted(2.0 * special.ndtr(-_EDGES), "right"), append=0)
-    )
+def _has_shoulder(counts: Ints) -> bool:
+    start, stop = _EDGES.searchsorted(_SHOULDER)
+    return bool(counts[start:stop].sum() >= _FEWEST_ON_SHOULDER)
 
 
 def _is_heavy(counts: Ints) -> bool:
     """Whether some t fits clearly better than any normal that is no wider than the standard one."""
-    students, normals = _shares(len(counts))
-    return bool(_likelihoods(students, counts).max() - _likelihoods(normals, counts).max() >= _CLEAR_GAIN)
+    gain = _likelihoods(_students(), counts).max() - _likelihoods(_normals(), counts).max()
+    return bool(gain >= _CLEAR_GAIN)
+
+
+def _is_hump(counts: Ints) -> bool:
+    """Whether normal noise with a hump of errors explains the counts far better than any tail does."""
+    inside = counts[:-1]
+    perfect = special.xlogy(inside, inside / inside.sum()).sum()
+    tail_misfit = perfect - _likelihoods(_students(), counts).max()
+    hump_misfit = perfect - (_humps() @ inside).max()
+    return bool(hump_misfit <= min(tail_misfit - _CLEAR_GAIN, _HUMP_MISFIT * tail_misfit))
 
 
 def _alike(*sides: Ints) -> bool:
     """Whether one tail serves both sides about as well as one for each."""
-    low, high = (_likelihoods(_shares(len(counts))[0], counts) for counts in sides)
+    low, high = (_likelihoods(_students(), counts) for counts in sides)
     return bool(low.max() + high.max() - (low + high).max() < _CLEAR_GAIN)
 
 
 def _best_tail(counts: Ints) -> Tail:
-    likelihoods = _likelihoods(_shares(len(counts))[0], counts)
+    likelihoods = _likelihoods(_students(), counts)
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
     return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
 
@@ -174,6 +160,13 @@ class _Shares(NamedTuple):
 
     log_bins: Floats  # [..., bin]: the log of each bin's share of the scores in the bins
     beyond: Floats  # the share of all scores that lies beyond the bins
+
+    @classmethod
+    def of(cls, beyond_edges: Floats) -> "_Shares":
+        bins = -np.diff(beyond_edges)
+        return cls(
+            np.log(bins / bins.sum(axis=-1, keepdims=True)), beyond_edges[..., -1] / beyond_edges[..., 0]
+        )
 
 
 def _likelihoods(shares: _Shares, counts: Ints) -> Floats:
@@ -186,12 +179,21 @@ def _likelihoods(shares: _Shares, counts: Ints) -> Floats:
 
 
 @functools.cache
-def _shares(edge_count: int) -> tuple[_Shares, _Shares]:
-    """Those of t by [dof, scale], and those of the normal by scale, up to 1."""
+def _students() -> _Shares:
+    """By [dof, scale]."""
+    return _Shares.of(special.stdtr(_DOFS[:, None, None], -_EDGES / _SCALES[:, None]))
 
-    def shares(beyond: Floats) -> _Shares:
-        bins = -np.diff(beyond)
-        return _Shares(np.log(bins / bins.sum(axis=-1, keepdims=True)), 2.0 * beyond[..., -1])
 
-    edges = -_EDGES[:edge_count] / _SCALES[:, None]
-    return shares(special.stdtr(_DOFS[:, None, None], edges)), shares(special.ndtr(edges[_SCALES <= 1.0]))
+@functools.cache
+def _normals() -> _Shares:
+    """By scale, up to 1."""
+    return _Shares.of(special.ndtr(-_EDGES / _SCALES[_SCALES <= 1.0, None]))
+
+
+@functools.cache
+def _humps() -> Floats:
+    """The log shares of the bins, with a row for each mixture of a normal and a hump."""
+    humps = np.diff(special.ndtr((_EDGES - _HUMP_CENTRES[:, None, None]) / _HUMP_WIDTHS[:, None]))
+    humps = (humps / humps.sum(axis=-1, keepdims=True)).reshape(-1, 1, 1, len(_EDGES) - 1)
+    shares = _HUMP_SHARES[:, None, None]
+    return np.log(shares * humps + (1.0 - shares) * np.exp(_normals().log_bins)).reshape(-1, len(_EDGES) - 1)

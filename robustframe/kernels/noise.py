@@ -17,6 +17,9 @@ _TRACE = 1e-3
 # Rows off an exact line are noise only if they are at least this share of their group.
 _LEAST_SHARE = 0.1
 
+# Where most of those rows are far off, as below a ceiling, the near ones must be this share, and so many.
+_NEAR_SHARE, _FEWEST_NEAR = 0.2, 20
+
 # From this share, rows near the line are too many to be errors.
 _TOO_MANY = 0.35
 
@@ -27,7 +30,7 @@ _NEAR_STEPS, _NEAR_FACTOR = 3.5, 1.5
 _GAP = 8.0
 
 # In noise, the lower quartile of the departures is at most this share of their ninth decile.
-_CROWDED = 1 / 3
+_CROWDED = 0.36
 
 # The median of |z| for a standard normal z.
 _MEDIAN_SIZE = 0.6745
@@ -154,9 +157,10 @@ def tie_scales(
         if 4 * tied <= rows or tied <= ranks[g]:
             continue
         amounts, ratios = viewed(scratch), from_item(viewed(scratch), rows)
-        count, natural = 0, 0
+        off_line, count, natural = 0, 0, 0
         for i in range(rows):
             distance = abs(y[i] - fitted[i])
+            off_line += distance > zeros[g]
             # A row that is a few steps off, or off a line at zero, has no ratio to speak of.
             is_natural = distance <= _NEAR_STEPS * steps[g] or abs(fitted[i]) <= zeros[g]
             if distance > zeros[g] and (is_natural or 1.0 / _NEAR_FACTOR < y[i] / fitted[i] < _NEAR_FACTOR):
@@ -165,8 +169,8 @@ def tie_scales(
                 )
                 ratios[count] = distance / max(abs(fitted[i]), zeros[g])
                 count, natural = count + 1, natural + is_natural
-        if count < _LEAST_SHARE * rows:
-            continue
-        is_noise = widths[g] > 0.0 or count >= _TOO_MANY * rows or 4 * natural >= count
-        if is_noise or (_crowded(amounts, count) and _crowded(ratios, count)):
+        many_near = count >= _LEAST_SHARE * rows
+        some_near = off_line >= _LEAST_SHARE * rows and count >= max(_NEAR_SHARE * off_line, _FEWEST_NEAR)
+        is_noise = many_near and (widths[g] > 0.0 or count >= _TOO_MANY * rows or 4 * natural >= count)
+        if is_noise or ((many_near or some_near) and _crowded(amounts, count) and _crowded(ratios, count)):
             out[g] = _quantile(amounts, _before_gap(amounts, count), 0.5) / _MEDIAN_SIZE

@@ -10,7 +10,7 @@ from robustframe.columns.keys import Grouping
 from robustframe.columns.source import Source
 from robustframe.columns.terms import Terms, read_rows
 from robustframe.columns.times import read_times
-from robustframe.engine.fitting import FittedBatch
+from robustframe.engine.influence import FittedScores
 from robustframe.engine.models import Models, Noise
 from robustframe.engine.rows import Rows
 from robustframe.engine.series.cells import Timed
@@ -49,7 +49,7 @@ class Piece(NamedTuple):
     grouping: Grouping
     judged: Bools | None
     times: Floats | None = None
-    fits: Sequence[FittedBatch] = ()  # its groups, where learning has fitted all of them already
+    fits: Sequence[FittedScores] = ()  # its groups, where learning has fitted all of them already
 
     @property
     def timed(self) -> Timed:

@@ -32,6 +32,21 @@ def test_a_hump_of_errors_is_no_tail(share):
     assert learn_tails(rng.normal(size=ROWS) + 6 * (rng.random(ROWS) < share)).high is None
 
 
+@pytest.mark.parametrize("distance", [4, 5])
+@pytest.mark.parametrize("sides", [[1], [-1, 1]], ids=["above", "both"])
+def test_moderate_errors_that_merge_with_the_noise_are_no_tail(distance, sides):
+    rng = np.random.default_rng(5)
+    errors = distance * rng.choice(sides, ROWS) * (rng.random(ROWS) < 0.07)
+    assert learn_tails(rng.normal(size=ROWS) + errors) == Tails()
+
+
+def test_a_tail_whose_values_are_heaped_on_round_numbers_is_still_a_tail():
+    rng = np.random.default_rng(6)
+    scores = rng.standard_t(2, ROWS)
+    heaped = np.where(rng.random(ROWS) < 0.5, 1.4 * np.round(scores / 1.4), scores)
+    assert learn_tails(heaped).high.dof <= 3
+
+
 def test_the_scores_of_small_groups_are_no_tail_if_their_p_values_allow_for_them():
     scores = np.random.default_rng(3).standard_t(4, ROWS)
     assert learn_tails(scores, 2 * stats.t.sf(np.abs(scores), 4)) == Tails()
