@@ -200,13 +200,24 @@ def test_a_relation_follows_its_prices():
     assert [round(change.factor, 2) for change in found.changes] == [1.1, 1.35]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_products_with_several_prices_in_turn_have_no_flag(seed):
+    table = orders(seed=seed)
+    periods = pd.to_datetime(["2025-06-12", "2025-06-23", "2025-07-04"]).searchsorted(table.day, "right")
+    table = scaled(table, table.group < 5, np.array([1.0, 1.1, 1.485, 1.78])[periods])
+    assert flagged(audit(table, "quantity")) == []
+
+
 def test_a_relation_follows_its_season_under_weights():
     rng, table = np.random.default_rng(0), visits(days=200)
     items = rng.integers(5, 200, len(table))
     table = table.assign(items=items, weight=items**-2.0, y=table.y * items)
     audited = audit(spoiled(table, {500: 1.5}), "items", weights="weight")
     assert flagged(audited) == [500]
-    assert 500 not in flagged(audit(spoiled(table, {500: 1.5}), "items", weights="weight", time=None))
+    with pytest.warns(rf.ModelWarning, match="two populations"):  # Those are weekends and working days.
+        timeless = audit(spoiled(table, {500: 1.5}), "items", weights="weight", time=None)
+    assert 500 not in flagged(timeless)
 
 
 def test_many_rows_with_signs_follow_their_level():

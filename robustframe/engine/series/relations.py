@@ -26,6 +26,10 @@ from robustframe.options import Options
 # The first fit reads so many rows of a group, and so many more for each coefficient.
 _PILOT_ROWS, _ROWS_PER_COEFFICIENT = 128, 8
 
+# A line through so many of the latest rows, and as many more, is used if it cuts the roughness to this share.
+# Roughness is the gap that this share of the rows stay within.
+_LATEST_ROWS, _SMOOTHER, _MOST = 12, 0.5, 0.8
+
 # Time adds to a relation, and does not multiply it, where this share of the ratios is negative.
 _OFTEN_NEGATIVE = 0.1
 
@@ -84,13 +88,39 @@ class Relation:
         if rows.train is not None:
             history &= rows.train[cells.positions]
         self._history = np.where(history, cells.y, np.nan)
-        self.line = self._pilot(cells.y if y is None else y)
-
-    def _pilot(self, y: Floats) -> Floats:
-        rows, positions = self.cells.timed.rows, self.cells.positions
         if not rows.predictors:
-            return np.asarray(self.groups.spread(self.groups.median(self._history)))
-        own, everyone = _take(rows, positions, y), np.arange(len(y))
+            self.line: Floats = self.groups.spread(self.groups.median(self._history))
+        elif y is None:
+            self.line = self._first_line()
+        else:
+            self.line = self._fit(y)
+
+    def _first_line(self) -> Floats:
+        """The line through each group's history, or through its latest rows if that suits it far better.
+
+        A line through three prices of a product runs across them, and so has a slope that none of them has.
+        """
+        cells, known = self.cells, ~np.isnan(self._history)
+        counts = cells.rows.count(known)
+        up_to = cells.to_rows(counts.cumsum())
+        later = self.groups.spread(up_to[self.groups.offsets[1:] - 1]) - up_to
+        latest = known & (later < _LATEST_ROWS + _ROWS_PER_COEFFICIENT * cells.timed.rows.width)
+        whole, recent = self._fit(cells.y), self._fit(cells.y, latest)
+        is_smoother = self._roughness(recent) < _SMOOTHER * self._roughness(whole)
+        return np.where(self.groups.spread(is_smoother), recent, whole)
+
+    def _roughness(self, line: Floats) -> Floats:
+        """For each group, how far most rows' ratios to this line lie from those of the time before."""
+        cells, ratios = self.cells, np.log(self._history / line)
+        previous = cells.series.running_median(cells.medians(ratios), 1, 0)
+        gaps = np.fmin(np.abs(ratios - cells.to_rows(previous)), _WILD)
+        return self.groups.quantile(np.where(np.isnan(self._history), np.nan, gaps), _MOST)
+
+    def _fit(self, y: Floats, train: Bools | None = None) -> Floats:
+        """The values at all rows of robust lines through those of `train`, by default the table's own."""
+        rows = self.cells.timed.rows
+        own, everyone = _take(rows, self.cells.positions, y), np.arange(len(y))
+        own = own if train is None else dataclasses.replace(own, train=train)
         options = dataclasses.replace(self.options, method="mm", threads=1)
         cap = _PILOT_ROWS + _ROWS_PER_COEFFICIENT * rows.width
         thinned = sample.thin(own, Groups(everyone, self.groups.offsets), cap, options)

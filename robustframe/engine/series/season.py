@@ -62,4 +62,5 @@ class Season:
         present = ~np.isnan(self.values)[order]
         if self.cells.forward:
             return order[runs.count_before(present) < count]
-        return order[runs.spread(runs.count(present)) - present < count]
+        others: Ints = runs.spread(runs.count(present)) - present
+        return order[others < count]
