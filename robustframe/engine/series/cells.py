@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.lazy import lazy
-from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.rows import Groups, Rows, offsets_of
 from robustframe.engine.series.grid import Grid
 from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -45,6 +45,12 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.slot)
+
+    def take(self, rows: Bools) -> "Cells":
+        """The cells of some of the rows. Their groups keep their numbers."""
+        sizes = np.bincount(self.to_rows(self.group)[rows] - self.group[0])
+        groups = Groups(self.positions[rows], offsets_of(sizes))
+        return Cells(self.timed, groups, self.grid, int(self.group[0]))
 
     def first(self, values: np.ndarray) -> np.ndarray:
         """For each cell, the value of its first row."""

@@ -42,7 +42,7 @@ def _learn_values(cells: Cells, timing: Timing, options: Options) -> tuple[Timin
 
 
 def _learn_relations(cells: Cells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
-    relation = Relation(cells, options)
+    relation = Relation(cells, options).smoothest()
     ratios = relation.ratios(relation.has_signs)
     windows = choose_windows(cells, cells.medians(ratios), timing.grid.cycles)
     timing = timing._replace(

@@ -16,7 +16,9 @@ from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.series.amounts import FARTHEST
 from robustframe.engine.series.baseline import nearest
 from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.crowd import Crowd
+from robustframe.engine.series.findings import Change
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import ROUNDING, Tracks
@@ -80,34 +82,40 @@ class Adjustment(NamedTuple):
 class Relation:
     """Some cells, with each row's ratio to a timeless fit of its group."""
 
-    def __init__(self, cells: Cells, options: Options, y: Floats | None = None) -> None:
-        """The fit is to `y`, which is the rows' own values unless a first estimate of time was taken out."""
+    def __init__(self, cells: Cells, options: Options, line: Floats | None = None) -> None:
+        """`line` has the fit's value for each row. Without it, each group is fitted to its history."""
         self.cells, self.options, rows = cells, options, cells.timed.rows
         self.groups = Runs(cells.rows.offsets[cells.series.offsets])
         history = np.isfinite(cells.y) & (cells.y != 0.0)
         if rows.train is not None:
             history &= rows.train[cells.positions]
         self._history = np.where(history, cells.y, np.nan)
-        if not rows.predictors:
-            self.line: Floats = self.groups.spread(self.groups.median(self._history))
-        elif y is None:
-            self.line = self._first_line()
-        else:
-            self.line = self._fit(y)
+        if line is None:
+            line = (
+                self._fit(cells.y)
+                if rows.predictors
+                else self.groups.spread(self.groups.median(self._history))
+            )
+        self.line: Floats = line
 
-    def _first_line(self) -> Floats:
-        """The line through each group's history, or through its latest rows if that suits it far better.
+    def refitted(self, y: Floats) -> "Relation":
+        """With lines through `y`, which is the rows' values less an estimate of time."""
+        return Relation(self.cells, self.options, self._fit(y))
+
+    def smoothest(self) -> "Relation":
+        """With the line through a group's latest rows, wherever that suits all its rows far better.
 
         A line through three prices of a product runs across them, and so has a slope that none of them has.
         """
         cells, known = self.cells, ~np.isnan(self._history)
-        counts = cells.rows.count(known)
-        up_to = cells.to_rows(counts.cumsum())
+        if not cells.timed.rows.predictors:
+            return self
+        up_to = cells.to_rows(cells.rows.count(known).cumsum())
         later = self.groups.spread(up_to[self.groups.offsets[1:] - 1]) - up_to
         latest = known & (later < _LATEST_ROWS + _ROWS_PER_COEFFICIENT * cells.timed.rows.width)
-        whole, recent = self._fit(cells.y), self._fit(cells.y, latest)
-        is_smoother = self._roughness(recent) < _SMOOTHER * self._roughness(whole)
-        return np.where(self.groups.spread(is_smoother), recent, whole)
+        recent = self._fit(cells.y, latest)
+        is_smoother = self._roughness(recent) < _SMOOTHER * self._roughness(self.line)
+        return Relation(cells, self.options, np.where(self.groups.spread(is_smoother), recent, self.line))
 
     def _roughness(self, line: Floats) -> Floats:
         """For each group, how far most rows' ratios to this line lie from those of the time before."""
@@ -175,21 +183,31 @@ def _take(rows: Rows, positions: Ints, y: Floats) -> Rows:
     return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), some(rows.train))
 
 
-def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, Tracks]:
-    """The amounts of an `Adjustment` for the rows of these cells, and their series."""
-    crowd, rows = timing.crowd.at(cells.slot), cells.timed.rows
+def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, list[Change]]:
+    """The amounts of an `Adjustment` for the rows of these cells, and their groups' changes."""
+    relation = Relation(cells, options)
+    amounts, tracks = _amounts(relation, timing)
+    changes = find_changes(tracks)
+    moved = relation.groups.count(amounts != (0.0 if timing.additive else 1.0)) > 0
+    if not cells.timed.rows.predictors or not moved.any():
+        return amounts, changes
 
-    def once(relation: Relation) -> tuple[Floats, Tracks]:
-        ratios = relation.ratios(timing.additive)
-        tracks = relation.tracks(ratios, timing)
-        effects = relation.with_rounding(*_levels(tracks, ratios, crowd, relation.groups), ratios, timing)
-        return np.nan_to_num(effects * relation.sizes()) if timing.additive else np.exp(effects), tracks
+    # Time has bent the lines of the groups that moved, so they are fitted again with it taken out.
+    rows = relation.groups.spread(moved)
+    movers = Relation(cells.take(rows), options, relation.line[rows]).smoothest()
+    first, y = _amounts(movers, timing)[0], movers.cells.y
+    amounts[rows], tracks = _amounts(movers.refitted(y - first if timing.additive else y / first), timing)
+    replaced = {(group,) for group in np.unique(movers.cells.group).tolist()}
+    return amounts, [change for change in changes if change.group not in replaced] + find_changes(tracks)
 
-    amounts, tracks = once(Relation(cells, options))
-    if not rows.predictors or (amounts == (0.0 if timing.additive else 1.0)).all():
-        return amounts, tracks
-    # A line through several prices suits none of them exactly, so fit it again with those taken out.
-    return once(Relation(cells, options, cells.y - amounts if timing.additive else cells.y / amounts))
+
+def _amounts(relation: Relation, timing: Timing) -> tuple[Floats, Tracks]:
+    """What time does to each row, to judge by its ratio to the relation's line; and the ratios' series."""
+    ratios = relation.ratios(timing.additive)
+    tracks = relation.tracks(ratios, timing)
+    levels, centres = _levels(tracks, ratios, timing.crowd.at(relation.cells.slot), relation.groups)
+    effects = relation.with_rounding(levels, centres, ratios, timing)
+    return np.nan_to_num(effects * relation.sizes()) if timing.additive else np.exp(effects), tracks
 
 
 def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple[Floats, Floats]:

@@ -12,7 +12,6 @@ from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.findings import Change
 from robustframe.engine.series.relations import Adjustment, follow
 from robustframe.engine.series.state import Timing
-from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.series.values import SeriesScores
 from robustframe.engine.status import Status
 from robustframe.engine.threads import Progress, run_tasks
@@ -27,10 +26,10 @@ def score_series(
 ) -> list[Change]:
     """Record the scores of a table that is not regressed. A change has its group's number for keys."""
 
-    def score(cells: Cells) -> Tracks:
+    def score(cells: Cells) -> list[Change]:
         scores = SeriesScores(cells, timing, results.options)
         results.record(scores)
-        return scores.tracks
+        return find_changes(scores.tracks)
 
     results.record_unchecked(np.flatnonzero(np.isnan(timed.rows.y + timed.times)), Status.MISSING)
     return _in_batches(score, timed, groups, timing, results.options, progress)
@@ -42,16 +41,16 @@ def find_adjustment(
     """What to take out of a table that is regressed. A row without a time becomes missing."""
     amounts = np.full(len(timed.times), np.nan)
 
-    def adjust(cells: Cells) -> Tracks:
-        amounts[cells.positions], tracks = follow(cells, timing, options)
-        return tracks
+    def adjust(cells: Cells) -> list[Change]:
+        amounts[cells.positions], changes = follow(cells, timing, options)
+        return changes
 
     changes = _in_batches(adjust, timed, groups, timing, options)
     return Adjustment(amounts, timing.additive), changes
 
 
 def _in_batches(
-    work: Callable[[Cells], Tracks],
+    work: Callable[[Cells], list[Change]],
     timed: Timed,
     groups: Groups,
     timing: Timing,
@@ -60,7 +59,7 @@ def _in_batches(
 ) -> list[Change]:
     def batch(span: tuple[int, int]) -> list[Change]:
         cells = Cells(timed, groups.between(*span), timing.grid, first_group=span[0])
-        return find_changes(work(cells)) if len(cells) else []
+        return work(cells) if len(cells) else []
 
     cuts = np.flatnonzero(np.diff(groups.offsets[:-1] // _BATCH_ROWS)) + 1
     spans = list(itertools.pairwise([0, *cuts.tolist(), len(groups)]))
