@@ -6,11 +6,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from robustframe.engine.influence import FittedScores
-from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats, Ints
 
-# A group holds small counts where none is negative and their median is at most this many units.
-_SMALL_COUNT = 5
+# A group holds small counts where none is negative and their median is under this many units.
+_SMALL_COUNT = 5.5
 
 Arrays = TypeVar("Arrays", bound=tuple[np.ndarray, ...])
 
@@ -33,7 +32,7 @@ class Residuals(NamedTuple):
     @classmethod
     def of(cls, scores: FittedScores) -> "Residuals":
         fit = scores.fit
-        used = _rows_of(scores, fit.own_noise > fit.least_noise)
+        used = scores.rows_of(fit.own_noise > fit.least_noise)
         null, kinds = fit.shapes
         # Trimmed groups were picked for their small scale.
         fitted = (fit.data.sizes > 0) & (fit.estimates.trimmed == 0) & ~fit.sparse
@@ -49,7 +48,7 @@ class Residuals(NamedTuple):
             group_scale=scores.models.noise[scores.groups[used]],
             scales=fit.own_noise[fitted],
             dof=null.dof[kinds[fitted]],
-            small_counts=(least_y >= 0.0) & (fit.typical_y <= _SMALL_COUNT * fit.unit)[fitted],
+            small_counts=(least_y >= 0.0) & (fit.typical_y < _SMALL_COUNT * fit.unit)[fitted],
         )
 
 
@@ -70,7 +69,7 @@ class Standings(NamedTuple):
     def of(cls, scores: FittedScores) -> "Standings":
         fit = scores.fit
         # Whatever lies off an exact fit is an error, unless the group shows steps.
-        used = _rows_of(scores, (fit.own_noise > fit.least_noise) | (fit.unit == fit.divisor))
+        used = scores.rows_of((fit.own_noise > fit.least_noise) | (fit.unit == fit.divisor))
         return cls(
             first=_starts(scores.groups[used]),
             y=scores.y[used],
@@ -82,14 +81,6 @@ class Standings(NamedTuple):
             dof=scores.null[1][used],
             p_value=scores.normal_p_value[used],
         )
-
-
-def _rows_of(scores: FittedScores, groups: Bools) -> Ints | slice:
-    """The rows of these groups that were fitted and checked. Most often they are all, and need no copy."""
-    used = (scores.status == Status.OK.value) & (groups & ~scores.fit.sparse)[scores.groups]
-    if scores.held_out is not None:
-        used &= ~scores.held_out
-    return slice(None) if used.all() else np.flatnonzero(used)
 
 
 def _starts(groups: Ints) -> Bools:

@@ -158,8 +158,8 @@ class FittedBatch:
         return np.asarray(rises.max(axis=1, initial=0.0) <= 0.01 * self.divisor)
 
     def _shown_steps(self, expected: Floats, exact: Bools) -> Floats:
-        steps = self.divisor.copy()
-        settle_steps(self.batch.values.y, expected, self.batch.offsets, self.data.sizes * exact, steps)
+        steps, sizes, usual_zeros = self.divisor.copy(), self.data.sizes * exact, self.noise.zeros is not None
+        settle_steps(self.batch.values.y, expected, self.batch.offsets, sizes, usual_zeros, steps)
         return steps
 
     def predict(self, line: Floats) -> Floats:

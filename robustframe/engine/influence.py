@@ -59,6 +59,13 @@ class FittedScores(Scores):
         carry_over(self, scores, *(_OF_THE_LINE if same_line else ()), *(_OF_THE_SCALE if same_scale else ()))
         return scores
 
+    def rows_of(self, groups: Bools) -> Ints | slice:
+        """The rows of these groups that were fitted and checked. All rows are a slice, to save a copy."""
+        used = (self.status == Status.OK.value) & (groups & ~self.fit.sparse)[self.groups]
+        if self.held_out is not None:
+            used &= ~self.held_out
+        return slice(None) if used.all() else np.flatnonzero(used)
+
     def _of_fitted(self, values: Floats) -> Floats:
         return values if self.held_out is None else np.where(self.held_out, np.nan, values)
 

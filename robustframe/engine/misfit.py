@@ -26,13 +26,15 @@ _PLACES = np.array([-1.25, -0.75, -0.25, 0.25, 0.75, 1.25, 2.0])
 
 # Logarithms are tried where the bins explain this share of the scores' variance, and named where they cut the
 # typical miss to this share. A spline is named where the bins explain this much.
-_BENT, _BETTER, _PLAINLY_BENT = 0.1, 0.75, 0.4
+_BENT, _BETTER, _PLAINLY_BENT = 0.1, 0.85, 0.4
 _TRIAL_ROWS, _TRIAL_GROUPS = 1024, 32
 
 # Two populations each hold this share of the rows, and between them the density falls to this share.
 _POPULATION, _VALLEY = 0.15, 0.3
 # Scores are binned evenly near the line, and by factors far from it.
-_SCORE_BINS = np.sinh(np.linspace(-6.0, 6.0, 41))
+_SCORE_BINS = np.sinh(np.linspace(-6.0, 6.0, 81))
+# A valley is so many bins wide, since values that are heaped on round numbers leave narrow ones.
+_VALLEY_BINS = 6
 # Rounded values and small groups leave valleys of their own.
 _FINE_STEP, _LEAST_DOF = 0.2, 8.0
 
@@ -42,8 +44,8 @@ _TENFOLD, _NARROW, _VERY_HEAVY = 10.0, 0.3, 3.0
 
 
 def diagnose(rows: Rows, scores: Sequence[FittedScores], standings: Standings, noise: Noise) -> Misfit | None:
-    if len(standings.y) < _FEWEST_ROWS:
-        return None
+    if (exact := _off_exact_lines(scores)) or len(standings.y) < _FEWEST_ROWS:
+        return exact
     return (
         _curve(rows, scores, standings) or _two_populations(standings) or _looseness(scores, standings, noise)
     )
@@ -56,9 +58,10 @@ def _curve(rows: Rows, scores: Sequence[FittedScores], standings: Standings) -> 
     if bend < _BENT:
         return None
     best = _best_logarithms(rows, scores)
-    if best is not None and best.amount <= _BETTER:
-        return best
-    return Misfit("curved", float(np.sqrt(1.0 - bend))) if bend >= _PLAINLY_BENT else None
+    spline = Misfit("curved", float(np.sqrt(1.0 - bend))) if bend >= _PLAINLY_BENT else None
+    if best is None or best.amount > (_BETTER if spline is None else spline.amount):
+        return spline
+    return best
 
 
 def _bend(standings: Standings) -> float:
@@ -119,6 +122,18 @@ def _expected(rows: Rows, groups: Groups, noise: Noise, options: Options) -> Flo
     return expected
 
 
+def _off_exact_lines(scores: Sequence[FittedScores]) -> Misfit | None:
+    """Exact fits have no noise to learn from, but may leave a second population off their lines."""
+    rows = off_line = 0
+    for part in scores:
+        rows += int(part.fit.data.sizes.sum())
+        if (exact := part.fit.own_noise <= part.fit.least_noise).any():
+            fitted = part.rows_of(exact)
+            off_line += int(np.count_nonzero(np.abs(part.statistic[fitted]) > _PLAUSIBLE))
+    is_population = rows >= _FEWEST_ROWS and off_line >= _POPULATION * rows
+    return Misfit("two_populations", off_line / rows) if is_population else None
+
+
 def _two_populations(standings: Standings) -> Misfit | None:
     """Whether the scores have a deep valley with a good share of the rows on each side."""
     smooth = (standings.unit < _FINE_STEP * standings.deviation) & (standings.dof >= _LEAST_DOF)
@@ -126,9 +141,10 @@ def _two_populations(standings: Standings) -> Misfit | None:
     if len(scores) < _FEWEST_ROWS:
         return None
     below = np.concatenate([[0], scores.searchsorted(_SCORE_BINS), [len(scores)]])
-    counts = np.diff(below)
+    starts, stops = below[:-_VALLEY_BINS], below[_VALLEY_BINS:]
+    counts = stops - starts
     rims = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    smaller = np.minimum(below[:-1], len(scores) - below[1:]) / len(scores)
+    smaller = np.minimum(starts, len(scores) - stops) / len(scores)
     # Three standard errors keep chance from digging the valley.
     valleys = (
         (counts < _VALLEY * rims) & (rims - counts > 3.0 * np.sqrt(rims + counts)) & (smaller >= _POPULATION)

@@ -11,11 +11,12 @@ import numpy as np
 
 from robustframe.kernels.views import Bools, Floats, Ints
 
-# Only a row that is off by this factor gets the second look.
-LEAST_FACTOR = 3.0
+# Only a row that is off by this factor gets the second look. Limits on factors stop just short of a round
+# number, because whole numbers would meet that exactly, and the last bit would then decide.
+LEAST_FACTOR = 2.999
 
 # A count that is expected to be under this many steps is zero, or nearly, by chance alone.
-_FEWEST_STEPS = 10.0
+_FEWEST_STEPS = 9.999
 
 # Where there is no step, a zero counts as this share of the expected value.
 _AS_ZERO = 1e-9

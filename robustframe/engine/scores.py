@@ -32,13 +32,13 @@ _MOST_DISCOUNT = 10.0
 
 # Under a learned tail, a flagged row is also among the table's rarest: its p-value is this share of alpha.
 # For a row that is this many times off, so much is at stake that alpha itself will do.
-_RARE, _GROSS_FACTOR = 0.4, 5.0
+_RARE, _GROSS_FACTOR = 0.4, 4.999
 
 # A value that is this many times too small has all but vanished, and stands out this much sooner.
-_VANISHED, _SOONER = 100.0, 30.0
+_VANISHED, _SOONER = 99.99, 30.0
 
 # The second look lowers a p-value by at most a power of half the row's factor, since a heavy tail gets that
-# far now and then. The power is one of these in wide noise. In narrow noise the ratio adds little, so it is 1.
+# far now and then. These are the powers in wide noise. In narrow noise the ratio adds little, so it is 1.
 _POWER_ABOVE, _POWER_BELOW = 4.0, 2.0
 
 # Symmetric noise crosses zero where that is within so many deviations. Other noise does so this often.

@@ -196,4 +196,5 @@ def _humps() -> Floats:
     humps = np.diff(special.ndtr((_EDGES - _HUMP_CENTRES[:, None, None]) / _HUMP_WIDTHS[:, None]))
     humps = (humps / humps.sum(axis=-1, keepdims=True)).reshape(-1, 1, 1, len(_EDGES) - 1)
     shares = _HUMP_SHARES[:, None, None]
-    return np.log(shares * humps + (1.0 - shares) * np.exp(_normals().log_bins)).reshape(-1, len(_EDGES) - 1)
+    mixtures: Floats = shares * humps + (1.0 - shares) * np.exp(_normals().log_bins)
+    return np.log(mixtures).reshape(-1, len(_EDGES) - 1)

@@ -23,25 +23,27 @@ _NEAR_SHARE, _FEWEST_NEAR = 0.2, 20
 # From this share, rows near the line are too many to be errors.
 _TOO_MANY = 0.35
 
-# A row is near the line within this many steps, or within this factor.
-_NEAR_STEPS, _NEAR_FACTOR = 3.5, 1.5
+# A row is near the line within this many steps, or within this factor. These limits and the next two are
+# not round, because whole numbers would meet them exactly, and the last bit would then decide.
+_NEAR_STEPS, _NEAR_FACTOR = 3.55, 1.51
 
 # Noise leaves no gap of this factor between one departure and the next.
-_GAP = 8.0
+_GAP = 8.01
 
 # In noise, the lower quartile of the departures is at most this share of their ninth decile.
-_CROWDED = 0.36
+_CROWDED = 0.351
 
 # The median of |z| for a standard normal z.
 _MEDIAN_SIZE = 0.6745
 
 
 @routine
-def _shows_steps(y: View, fitted: View, rows: int, step: float) -> bool:
+def _shows_steps(y: View, fitted: View, rows: int, step: float, usual_zeros: bool) -> bool:
     """Whether an exact fit's rows leave the line by a step often enough for that to be rounding.
 
     The smaller the step beside the value, the fewer rows it takes: 2.8 beside two of 2.9 will do. A step as
-    large as the value is that of a count, and must not be confused with a fee that was charged twice.
+    large as the value is that of a count, and must not be confused with a fee that was charged twice. Values
+    are counts if their step is 1, if they take a third value, or if zero is usual among them.
     """
     one, two, least, flat = 0, 0, math.inf, True
     for i in range(rows):
@@ -50,7 +52,7 @@ def _shows_steps(y: View, fitted: View, rows: int, step: float) -> bool:
         if 0.5 < steps < 2.5:
             one, two = one + (steps < 1.5), two + (steps >= 1.5)
             least = min(least, abs(y[i] / fitted[i] - 1.0))
-    counts = flat and (step == 1.0 or two > 0 or abs(fitted[0]) < 0.5 * step)
+    counts = flat and (step == 1.0 or two > 0 or usual_zeros or abs(fitted[0]) < 0.5 * step)
     return one + two >= least * rows or (counts and one >= max(_FEWEST_STEPS, _LEAST_STEP_SHARE * rows))
 
 
@@ -66,14 +68,16 @@ def _trace(y: View, fitted: View, rows: int, step: float) -> float:
 
 
 @kernel
-def settle_steps(ys: Floats, fitteds: Floats, offsets: Ints, sizes: Ints, steps: Floats) -> None:
+def settle_steps(
+    ys: Floats, fitteds: Floats, offsets: Ints, sizes: Ints, usual_zeros: bool, steps: Floats
+) -> None:
     """Reduce to a trace the step of each exact fit that does not show it. Other groups have size 0.
 
     The values of an exact fit share a large divisor, such as a price, that has nothing to do with rounding.
     """
     for g in range(sizes.size):
         y, fitted = from_item(viewed(ys), offsets[g]), from_item(viewed(fitteds), offsets[g])
-        if sizes[g] > 0 and steps[g] > 0.0 and not _shows_steps(y, fitted, sizes[g], steps[g]):
+        if sizes[g] > 0 and steps[g] > 0.0 and not _shows_steps(y, fitted, sizes[g], steps[g], usual_zeros):
             steps[g] = _trace(y, fitted, sizes[g], steps[g])
 
 

@@ -94,11 +94,39 @@ def test_counts_in_packs_get_the_flags_of_the_plain_counts(mean, rows, pack):
     assert flagged_rows(rf.audit(counts.assign(y=counts["y"] * pack), "y", by="group")) == flagged_rows(plain)
 
 
+@pytest.mark.parametrize("mean", [0.05, 0.1, 0.3])
+@pytest.mark.parametrize("pack", [12, 1000])
+def test_sparse_counts_in_packs_get_the_lines_of_the_plain_counts(mean, pack):
+    table = orders(30, 60, seed=4)
+    table["total"] = np.random.default_rng(4).poisson(mean * table["quantity"])
+    plain, packed = audit_orders(table), audit_orders(table.assign(total=table["total"] * pack))
+    assert flagged_rows(packed) == flagged_rows(plain)
+    assert packed["robust_fitted"].to_numpy() == pytest.approx(pack * plain["robust_fitted"], abs=1e-3 * pack)
+
+
 @pytest.mark.parametrize("sales", [[2.9, 2.8, 2.9], [2.9, 2.9, 2.9, 2.7, 2.9], [1.1, 1.2, 1.1]], ids=str)
 def test_figures_with_two_digits_may_differ_in_the_last(sales):
     audited = rf.audit(pd.DataFrame({"sales": (np.array(sales) * 1e6).round()}), "sales")
     assert flagged_rows(audited) == []
     assert audited["robust_score"].abs().max() < 5
+
+
+def test_values_that_thin_out_below_a_ceiling_are_its_noise():
+    rng = np.random.default_rng(5)
+    visibility = np.where(rng.random(3000) < 0.17, rng.uniform(0.5, 10, 3000).round(2), 10)
+    visibility[0] = 100
+    assert flagged_rows(rf.audit(pd.DataFrame({"visibility": visibility}), "visibility")) == [0]
+
+
+@pytest.mark.parametrize(
+    "values", [[2.0] * 100 + [3.99] * 10, [1.0] * 30 + [0.0]], ids=["a fee rises", "a rate falls to zero"]
+)
+def test_a_load_that_leaves_a_constant_fails_its_check(values):
+    per_day = len(values) // 11 if len(values) > 100 else 1
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(len(values)) // per_day, "D")
+    table = pd.DataFrame({"day": days, "y": values})
+    assert not rf.check(table, "y", batch="day", as_of=days[-1]).passed
+    assert rf.check(table[:-per_day], "y", batch="day", as_of=days[-1 - per_day]).passed
 
 
 def test_departures_that_crowd_toward_an_exact_line_are_its_noise():

@@ -1,6 +1,7 @@
 """What must not change a result, on tables that hypothesis draws."""
 
 import numpy as np
+import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,8 +31,19 @@ def messy_tables(draw):
     return table.assign(y=table["y"].mask(holes))
 
 
-@quick
-@given(untied_tables(), methods, factors, factors, st.sampled_from([-1, 1]))
+@st.composite
+def whole_tables(draw):
+    """Counts, or exact totals of whole prices, of which a few are a whole number of times too large."""
+    rng, rows = np.random.default_rng(draw(seeds)), draw(st.integers(4, 80))
+    group = np.arange(draw(st.integers(1, 30))).repeat(rows)
+    quantity = rng.integers(1, draw(st.integers(2, 12)), len(group))
+    y = rng.poisson(draw(st.floats(0.05, 10)) * quantity) if draw(st.booleans()) else (group + 1) * quantity
+    slips = np.where(rng.random(len(group)) < 0.05, rng.choice([0, 2, 3, 5, 10, 100], len(group)), 1)
+    return pd.DataFrame({"group": group, "x1": quantity, "y": y * slips})
+
+
+@settings(quick, max_examples=120)
+@given(untied_tables() | messy_tables() | whole_tables(), methods, factors, factors, st.sampled_from([-1, 1]))
 def test_flags_do_not_depend_on_units(table, method, y_factor, x_factor, x_sign):
     converted = table.assign(y=table["y"] * y_factor, x1=table["x1"] * x_factor * x_sign)
     expected = flagged_rows(audit_groups(table, method=method))

@@ -44,7 +44,7 @@ def test_a_tail_whose_values_are_heaped_on_round_numbers_is_still_a_tail():
     rng = np.random.default_rng(6)
     scores = rng.standard_t(2, ROWS)
     heaped = np.where(rng.random(ROWS) < 0.5, 1.4 * np.round(scores / 1.4), scores)
-    assert learn_tails(heaped).high.dof <= 3
+    assert learn_tails(heaped).high.reach(0.01) > 6
 
 
 def test_the_scores_of_small_groups_are_no_tail_if_their_p_values_allow_for_them():
