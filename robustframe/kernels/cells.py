@@ -103,10 +103,8 @@ def expect(
         if knee == knee:
             grown = math.exp(fitted)
             expected, stretch = knee * (grown - 1 / grown) / 2, knee * (grown + 1 / grown) / 2
-        width, rounding = (
-            _width(ladders, model, fitted) * ladders.doubt[line],
-            ladders.unit[model] / 2 / stretch,
-        )
+        width = _width(ladders, model, fitted) * ladders.doubt[line]
+        rounding = ladders.unit[model] / 2 / stretch
         low = math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2)
         high = math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2)
         out.model[i], out.knee[i], out.fitted[i], out.expected[i] = model, knee, fitted, expected
@@ -148,9 +146,8 @@ def _multiplied(guesses: Guesses, i: int, value: float, unit: float, factor: flo
     if abs(factor) >= 1:
         steps = original / unit
         on_grid = abs(steps - np.rint(steps)) <= GRID_ERROR * abs(steps)
-        return _density(guesses, i, original) * (
-            (1 - _AFTER_ROUNDING) / abs(factor) + _AFTER_ROUNDING * on_grid
-        )
+        weight = (1 - _AFTER_ROUNDING) / abs(factor) + _AFTER_ROUNDING * on_grid
+        return _density(guesses, i, original) * weight
     # Digits were lost, so the original may be anywhere in a wider interval. Take the part nearest the line.
     reach = unit / factor / 3
     nearest = min(max(guesses.expected[i], original - reach), original + reach)

@@ -4,6 +4,8 @@ In each row the cell that best explains the row's surprises takes the blame. It 
 set aside, and the cells that it predicted are scored again by models that do without it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from robustframe.kernels.cells import NO_COLUMN
@@ -18,6 +20,8 @@ SUSPECT = -3.0
 # A cell is gross if its column's median alone gives it this score. That takes at least that surprise.
 _GROSS, _GROSS_SURPRISE = -2.0, 2.5
 _MOST_BLAMED = 3
+# The log odds against a slip having reached a cell's leading predictor too, as it does a derived column.
+_SHARED_SLIP = 4.0
 
 
 class Verdicts:
@@ -29,24 +33,47 @@ class Verdicts:
         self.scores = np.full(shape, np.nan)
         self.models = np.repeat(evidence.models.first[:, None], len(matrix), axis=1)  # the one that judged it
         self.partners = np.full(shape, NO_COLUMN)  # the column with which it seems to be swapped
-        self.swap_odds = np.zeros(len(matrix))
-        self._surprise, self._open = np.zeros(shape), evidence.known.copy()
-        self._context = Matrix(matrix.columns, matrix.values, matrix.groups.copy())  # for `set_aside`
+        self.swap_odds = np.zeros(len(matrix))  # for each row
+        self._surprise = np.zeros(shape)
+        self._open = evidence.known.copy()  # not blamed so far
+        # The cells that may still predict. Setting one aside must not change the evidence's own matrix.
+        self._context = Matrix(matrix.columns, matrix.values, matrix.groups.copy())
 
-        for column in matrix.judged:  # One at a time, their arrays stay in the processor's cache.
-            rows = np.flatnonzero(evidence.known[column])
-            self._score(Cells(np.full(len(rows), column), rows))
+        for cells in self._open_cells():
+            self._score(cells)
         self._set_gross_aside()
         self._blame_swaps()
         rows = np.arange(len(matrix))
         for _ in range(_MOST_BLAMED):
             rows = self._blame_one(rows)
+        for cells in self._open_cells():
+            self._ask_second_opinion(cells)
         self._spare_expected_values()
-        self.scores[matrix.judged] = np.where(np.isinf(matrix.values), np.inf, self.scores)[matrix.judged]
+        for column in matrix.judged:
+            self.scores[column, np.isinf(matrix.values[column])] = np.inf
 
     def guess(self, cells: Cells) -> Guess:
         """What was expected of these cells when they got their scores."""
         return self.evidence.models.guess(self.evidence.matrix, cells, start=self.models[cells])
+
+    def _open_cells(self) -> Iterator[Cells]:
+        """One column at a time, so that their arrays stay in the processor's cache."""
+        for column in self.evidence.matrix.judged:
+            rows = np.flatnonzero(self._open[column])
+            yield Cells(np.full(len(rows), column), rows)
+
+    def _ask_second_opinion(self, cells: Cells) -> None:
+        """Judge the cells without their leading predictor too. A copy of a wrong value vouches for it."""
+        models = self.evidence.models
+        cells = cells.take(models.leading[self.models[cells]] != NO_COLUMN)
+        first = self.models[cells]
+        guess = models.guess(self._context, cells, hidden=models.leading[first], start=first)
+        far = np.flatnonzero(self.evidence.surprise(cells, guess) > _SHARED_SLIP)
+        cells, guess = cells.take(far), guess.take(far)
+        scores = self.evidence.odds(cells, guess).score - _SHARED_SLIP
+        is_worse = scores > np.maximum(self.scores[cells], 0.0)
+        overruled = cells.take(is_worse)
+        self.scores[overruled], self.models[overruled] = scores[is_worse], guess.model[is_worse]
 
     def _spare_expected_values(self) -> None:
         """A value within its range is not flagged, however wide the range. A person could not see why."""
@@ -56,6 +83,7 @@ class Verdicts:
         self.scores[within] = -np.logaddexp(0, -self.scores[within])
 
     def _score(self, cells: Cells, hidden: Ints | None = None) -> None:
+        """Judge the cells afresh, each without the column that is `hidden` from it."""
         guess = self.evidence.models.guess(self._context, cells, hidden)
         self.scores[cells], self._surprise[cells], _ = self.evidence.odds(cells, guess)
         self.models[cells] = guess.model
@@ -86,6 +114,7 @@ class Verdicts:
         for cells, partners in ((first, second), (second, first)):
             self._score(cells, partners.columns)
             alone = self.scores[cells]
+            # The cell is wrong if it holds a slip of its own, or else if the two were swapped.
             self.scores[cells] = np.logaddexp(alone, odds + np.logaddexp(0, alone))
             self.partners[cells], self._open[cells] = partners.columns, False
         self._set_aside(first)
@@ -97,9 +126,8 @@ class Verdicts:
         suspects = Cells(columns, rows[which])
         users, which = self._users(suspects)
         without = self.evidence.models.guess(self._context, users, suspects.columns[which])
-        relief = np.bincount(
-            which, self._surprise[users] - self.evidence.surprise(users, without), len(columns)
-        )
+        eased = self._surprise[users] - self.evidence.surprise(users, without)
+        relief = np.bincount(which, eased, len(columns))
         blamed = suspects.take(best_in_row(suspects.rows, self.scores[suspects] + relief))
         self._open[blamed] = False
         self._set_aside(blamed)

@@ -5,7 +5,8 @@ groups, and cells that were set aside as suspect.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -27,31 +28,35 @@ _PREDICTOR_COST = 0.01
 
 def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
     """The ladders of all judged columns, in turn. If the one key `is_given`, every column tries it."""
-    search, ranking = Search(matrix), _Ranking(matrix)
-    scales = {int(y): [False] if np.isnan(matrix.knees[y]) else [False, True] for y in matrix.judged}
-    ranking.add(search.walk([Start(Form(y, logged)) for y in scales for logged in scales[y]]))
+    search, ranking, judged = Search(matrix), _Ranking(matrix), matrix.judged.tolist()
 
+    # First come the paths that ignore all keys, on the plain scale and on the log scale.
+    plain = [Start(Form(y)) for y in judged]
+    logged = [Start(Form(y, logged=True)) for y in judged if matrix.columns[y].has_log_scale]
+    ranking.add(search.walk(plain + logged))
+
+    # Then come the paths within groups: those that suit y, and those that suit what is left of it.
     starts, regrouped = [], {}
-    for y in scales:
-        main = ranking.best(y)
-        keys = [key for key in search.pairs if key != matrix.columns[y].key]
-        for_y = keys[0] if is_given else _best_key(Form(y, scales[y][-1]).response(matrix), keys, search)
-        for_rest = _best_key(ranking.residuals(main), keys, search) if main.x else NO_KEY
-        if for_y != NO_KEY:
-            starts += [
-                Start(Form(y, logged, for_y)) for logged in sorted({main.logged, ranking.median(y).logged})
-            ]
-        if for_rest != NO_KEY:
-            regrouped[main._replace(key=for_rest)] = ranking.lines[main].slopes
-            starts.append(Start(Form(y, main.logged, for_rest)))
+    for y in judged:
+        main, column = ranking.best(y), matrix.columns[y]
+        keys = [key for key in search.pairs if key != column.key]
+        values = Form(y, column.has_log_scale).response(matrix)
+        key_for_y = keys[0] if is_given else _best_key(values, keys, search)
+        if key_for_y != NO_KEY:
+            scales = sorted({main.logged, ranking.median(y).logged})
+            starts += [Start(Form(y, scale, key_for_y)) for scale in scales]
+        key_for_rest = _best_key(ranking.residuals(main), keys, search) if main.x else NO_KEY
+        if key_for_rest != NO_KEY:
+            regrouped[main._replace(key=key_for_rest)] = ranking.lines[main].slopes
+            starts.append(Start(Form(y, main.logged, key_for_rest)))
     ranking.add(regrouped | search.walk(list(dict.fromkeys(starts))))
 
-    keyed = [form for y in scales if (form := ranking.best(y, keyed=True)).key != NO_KEY and form.x]
-    leading = dict.fromkeys([*map(ranking.best, scales), *(keyed if is_given else ())])
-    spares = [_spare(form) for form in leading if form.x]
+    # Last, groups may have slopes of their own, and the leading models get a spare.
+    keyed = [form for y in judged if (form := ranking.best(y, keyed=True)).key != NO_KEY and form.x]
     freed = {form._replace(own_slopes=True): ranking.lines[form].slopes for form in keyed}
-    ranking.add(freed | search.walk(spares))
-    return [lines for y in scales for lines in ranking.ladder(y)]
+    leading = dict.fromkeys([*map(ranking.best, judged), *(keyed if is_given else ())])
+    ranking.add(freed | search.walk([_spare(form) for form in leading if form.x]))
+    return [lines for y in judged for lines in ranking.ladder(y)]
 
 
 def _spare(form: Form) -> Start:
@@ -81,9 +86,9 @@ class _Ranking:
         self._matrix, self._head = matrix, matrix.take(slice(_COMPARED_ROWS))
         self.lines: dict[Form, Lines] = {}
         self._gains: dict[int, dict[Form, float]] = defaultdict(dict)
-        self._thinned: dict[int, Matrix] = {}
-        self._predicted: dict[Form, Bools] = {}
-        self._plain: dict[int, Floats] = {}
+        self._thinned: dict[int, Matrix] = {}  # for each key, the rows to which its groups are fitted
+        self._predicted: dict[Form, Bools] = {}  # the compared rows that each form can predict
+        self._plain: dict[int, Floats] = {}  # for each column, the losses of its plain median
 
     def add(self, slopes: Mapping[Form, Floats]) -> None:
         """A column's first form must be its plain median."""
@@ -110,6 +115,7 @@ class _Ranking:
         return form.response(self._matrix) - self.lines[form].predict(self._matrix)
 
     def best(self, y: int, keyed: bool = False) -> Form:
+        """The form that gains most. With `keyed`, any form with a key comes before all without."""
         gains = self._gains[y]
         return max(gains, key=lambda form: (keyed and form.key != NO_KEY, gains[form]))
 
@@ -118,11 +124,10 @@ class _Ranking:
         return max((form for form in gains if not form.x and form.key == NO_KEY), key=gains.__getitem__)
 
     def ladder(self, y: int) -> list[Lines]:
-        """Best first: the forms that some rows need, and those that stand in if one or two cells are suspect."""
+        """Best first: the forms that some rows need, and those that stand in where a cell is suspect."""
         gains, median = self._gains[y], self.median(y)
-        ranked = sorted(
-            (form for form in gains if gains[form] > gains[median]), key=lambda form: -gains[form]
-        )
+        better = [form for form in gains if gains[form] > gains[median]]
+        ranked = sorted(better, key=gains.__getitem__, reverse=True)
         needed, waiting = [], np.isfinite(self._head.values[y])
         for form in ranked:
             served = waiting & self._predicted[form]
@@ -131,18 +136,14 @@ class _Ranking:
                 waiting &= ~served
         kept = set(needed)
         for form in needed[:_COVERED]:
-            kept |= self._stand_ins(form, ranked)
+            kept.update(_stand_ins(form, ranked))
         return [self.lines[form] for form in [*(form for form in ranked if form in kept), median]]
 
-    def _stand_ins(self, form: Form, ranked: list[Form]) -> set[Form]:
-        """The best form without each of this one's inputs, and the best without any of its predictors."""
-        inputs = [_inputs(other) for other in ranked]
-        gaps = [*({each} for each in _inputs(form)), set(form.x)]
-        found = (
-            next((other for other, used in zip(ranked, inputs, strict=True) if not used & gap), None)
-            for gap in gaps
-        )
-        return {other for other in found if other is not None}
+
+def _stand_ins(form: Form, ranked: list[Form]) -> Iterator[Form]:
+    """The best form without each of this one's inputs, and the best without any of its predictors."""
+    for gap in [*({each} for each in _inputs(form)), set(form.x)]:
+        yield from islice((other for other in ranked if gap.isdisjoint(_inputs(other))), 1)
 
 
 def _inputs(form: Form) -> set[int]:

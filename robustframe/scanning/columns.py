@@ -38,6 +38,10 @@ _CALENDAR = {
     "minute": (0, 59),
     "date": (1500_01_01, 2200_12_31),
 }
+# Beyond these sizes the square of a value is no longer a float.
+_SMALLEST, _LARGEST = 1e-100, 1e100
+
+IDS, DATE_PARTS = "it holds ids", "it holds dates or parts of dates"
 # Ids and dates may count time, and so predict. These two are no amounts at all.
 _CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
 
@@ -55,6 +59,10 @@ class Column(NamedTuple):
     key: int = 0  # the number of the key that it also serves as, if it does
 
     @property
+    def has_log_scale(self) -> bool:
+        return not np.isnan(self.knee)
+
+    @property
     def predicts(self) -> bool:
         return self.reason not in (_CODES, _CLOCK)
 
@@ -68,13 +76,12 @@ def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Column:
         return Column(name, f"it has fewer than {FEWEST_VALUES} values{where}")
     if len(distinct) == 1:
         return Column(name, f"it is constant{where}")
-    reason = None
     if len(distinct) == 2 and (counts.min() > _RARE * len(values) or set(distinct) == {0, 1}):
-        reason = f"it has only two values{where}"
-    elif not wanted:
-        reason = _label_kind(name, values, distinct, rows * len(values) / len(sample))
-    if reason is not None:
-        return Column(name, reason)
+        return Column(name, f"it has only two values{where}")
+    if not _SMALLEST < _typical_size(values) < _LARGEST:
+        return Column(name, "its values are too large or too small to compute with")
+    if not wanted and (kind := _label_kind(name, values, distinct, rows * len(values) / len(sample))):
+        return Column(name, kind)
     apart = _apart(values, distinct[counts.argmax()])
     values = values[values != apart] if apart else values
     unit = _unit(values)
@@ -89,8 +96,13 @@ def on_grid(values: Floats, unit: Floats | float) -> Bools:
     return np.asarray(np.abs(steps - np.rint(steps)) <= GRID_ERROR * np.abs(steps))
 
 
+def _typical_size(values: Floats) -> float:
+    return float(np.median(np.abs(values[values != 0])))
+
+
 def _unit(values: Floats) -> float:
-    finest = 10.0 ** (np.floor(np.log10(np.median(np.abs(values[values != 0])))) - _DIGITS)
+    """The largest power of ten, up to 1, of which the values are multiples."""
+    finest = 10.0 ** (np.floor(np.log10(_typical_size(values))) - _DIGITS)
     step, unit = np.array(column_step(values)), 1.0
     if not step:
         return float(finest)
@@ -108,6 +120,7 @@ def _knee(values: Floats, unit: float, zeros: bool) -> float:
 
 
 def _apart(values: Floats, mode: float) -> float:
+    """The most frequent value if it stands for "none" or "unknown", and else NaN."""
     others = values[values != mode]
     share = 1 - len(others) / len(values)
     if len(others) < FEWEST_VALUES or share < _MARKER_SHARE:
@@ -127,10 +140,10 @@ def _label_kind(name: Hashable, values: Floats, distinct: Floats, count: float) 
     is_serial = is_unique and high - low < 1.1 * count
     is_long = low >= 10 ** (_LABEL_DIGITS - 1) and high < 2 * low
     if words[-1] in _LABEL_WORDS or is_serial or is_long:
-        return "it holds ids" if is_unique else _CODES
+        return IDS if is_unique else _CODES
     first, last = _CALENDAR.get(words[-1], (np.inf, 0))
     if first <= low and high <= last and "per" not in words:
-        return "it holds dates or parts of dates"
+        return DATE_PARTS
     return _CLOCK if _is_clock(values, distinct) else None
 
 

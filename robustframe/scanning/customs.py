@@ -55,18 +55,18 @@ class Customs(NamedTuple):
 def learn_customs(sample: Floats, unit: float, apart: float) -> Customs:
     values = sample[np.isfinite(sample)]
     share = float(np.mean(values == apart))
-    return Customs(
-        _favourites(values[values != apart], unit), {float(apart): share} if share else {}, 1 - share
-    )
+    habits = {float(apart): share} if share else {}
+    return Customs(_favourites(values[values != apart], unit), habits, 1 - share)
 
 
 def _favourites(sample: Floats, unit: float) -> Favourites | None:
+    """None if the counts of the values are as smooth as a curve would have them."""
     values, counts = np.unique(sample, return_counts=True)
-    low, high = (
-        np.clip(np.arange(len(values)) + step, 0, len(values) - 1) for step in (-_NEIGHBOURS, _NEIGHBOURS)
-    )
+    places = np.arange(len(values))
+    low, high = np.maximum(places - _NEIGHBOURS, 0), np.minimum(places + _NEIGHBOURS, len(values) - 1)
     reached = counts.cumsum()
     around = reached[high] - reached[low] + counts[low] - counts
+    # This is the count that a value would have if its neighbours' cells were spread evenly.
     expected = np.maximum(around, 1) * unit / np.maximum(values[high] - values[low], unit)
     # A cell is no evidence for its own value, so each count leaves one out.
     favours = [(np.log((counts - 1 + each) / (expected + each)) * counts).sum() for each in _DAMPINGS]

@@ -8,6 +8,7 @@ from scipy import special
 
 from robustframe.columns.source import Source
 from robustframe.kernels.cells import NO_COLUMN
+from robustframe.kernels.views import Bools
 from robustframe.scanning.blame import SUSPECT, Verdicts
 from robustframe.scanning.choosing import choose
 from robustframe.scanning.customs import Customs, learn_customs
@@ -47,32 +48,42 @@ class Learned:
 
 
 def learn(sample: Source, layout: Layout, is_key_given: bool) -> Learned:
-    """The layout must have a column that is judged."""
-    matrix = layout.read(sample)
-    lines, head = choose(matrix, is_key_given), matrix.take(slice(_TRIAL_ROWS))
-    customs = {
-        int(y): learn_customs(matrix.values[y], matrix.units[y], matrix.aparts[y]) for y in matrix.judged
-    }
-    shapes = [learn_shape(each, [head, matrix], _TRIAL_REACH) for each in lines]
-    first = Learned(layout, lines, shapes, customs, _USUAL, {})
-    trial = first.judge(head, first.models())
+    """Choose the models, scan some rows on trial, and learn the rest from what that finds.
 
-    known, scores = trial.evidence.known, trial.scores
+    The layout must have a column that is judged.
+    """
+    matrix = layout.read(sample)
+    head, judged = matrix.take(slice(_TRIAL_ROWS)), matrix.judged.tolist()
+    lines = choose(matrix, is_key_given)
+    customs = {y: learn_customs(matrix.values[y], matrix.units[y], matrix.aparts[y]) for y in judged}
+    shapes = [learn_shape(each, [head, matrix], _TRIAL_REACH) for each in lines]
+    trial = Verdicts(Evidence(head, Models(layout.columns, lines, shapes), customs, _USUAL))
+
+    known, is_suspect = trial.evidence.known, trial.scores > SUSPECT
     is_habit = np.zeros_like(known)
-    for y in customs:
-        customs[y] = customs[y].with_habits(head.values[y][known[y] & (scores[y] > SUSPECT)], known[y].sum())
-        is_habit[y] = (customs[y].look_up(head.values[y])[1] > 0) & (scores[y] > SUSPECT)
+    for y in judged:
+        customs[y] = customs[y].with_habits(head.values[y][known[y] & is_suspect[y]], known[y].sum())
+        is_habit[y] = is_suspect[y] & np.isin(head.values[y], list(customs[y].habits))
+
+    sound = head.without((trial.scores > _PLAIN_SLIP) & ~is_habit)
+    shapes = [learn_shape(each, [sound, matrix], _REACH) for each in lines]
+    main = {y: lines[_usual_model(trial, y)].form for y in judged}
+    return Learned(layout, lines, shapes, customs, _rates(trial, is_habit), main)
+
+
+def _rates(trial: Verdicts, is_habit: Bools) -> Rates:
+    """The rates that the trial found, drawn towards the usual ones."""
+    known = trial.evidence.known
     found = Rates(
-        special.expit(scores[known & ~is_habit]).sum(), np.count_nonzero(trial.partners != NO_COLUMN) / 2
+        slip=np.nansum(special.expit(trial.scores[known & ~is_habit])),
+        swap=np.count_nonzero(trial.partners != NO_COLUMN) / 2,
     )
-    rates = Rates._make(
+    return Rates._make(
         min((count + usual * worth) / (known.sum() + worth), _HIGHEST_RATE)
         for count, usual, worth in zip(found, _USUAL, _WORTH, strict=True)
     )
-    sound = head.without((scores > _PLAIN_SLIP) & ~is_habit)
-    shapes = [learn_shape(each, [sound, matrix], _REACH) for each in lines]
-    main = {
-        y: lines[np.bincount(np.append(trial.models[y][known[y]], trial.models[y, 0])).argmax()].form
-        for y in customs
-    }
-    return Learned(layout, lines, shapes, customs, rates, main)
+
+
+def _usual_model(trial: Verdicts, column: int) -> int:
+    models = trial.models[column][trial.evidence.known[column]]
+    return int(np.bincount(models).argmax() if len(models) else trial.evidence.models.first[column])

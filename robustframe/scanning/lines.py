@@ -69,6 +69,7 @@ def regress(problems: Sequence[Floats]) -> list[Floats]:
         groups = Groups(np.arange(len(y)), offsets_of(np.array([problems[n].shape[1] for n in numbers])))
         models = fit_models(Rows(y, tuple(map(Predictor, x)), True), groups, Noise(), _PLAIN_MM)
         found = models.line[:, :-1].copy()
+        # The engine fits about a centre, and the intercept is wanted at 0.
         found[:, 0] += models.line[:, -1] - (found * models.centres[:, :-1]).sum(axis=1)
         found[models.status > 0] = np.nan
         lines.update(zip(numbers, found, strict=True))
@@ -91,18 +92,17 @@ def fit_lines(slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix]) -> 
     `matrices` has the rows to fit under each key.
     """
     fitted = [_levels(form, shared, matrices[form.key]) for form, shared in slopes.items()]
-    large = [
-        (lines, group, problem)
-        for lines in fitted
-        if lines.form.own_slopes
-        for group, problem in _large_groups(lines.form, matrices[lines.form.key])
-    ]
-    for (lines, group, problem), line in zip(large, regress([each[-1] for each in large]), strict=True):
-        lines.coefficients[:, group], lines.doubt[group] = line, doubt(*problem.shape)
+    freed = [lines for lines in fitted if lines.form.own_slopes]
+    problems = [_large_groups(lines.form, matrices[lines.form.key]) for lines in freed]
+    found = iter(regress([problem for groups in problems for problem in groups.values()]))
+    for lines, groups in zip(freed, problems, strict=True):
+        for group, problem in groups.items():
+            lines.coefficients[:, group], lines.doubt[group] = next(found), doubt(*problem.shape)
     return fitted
 
 
 def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
+    """Each group's level is the median of what the shared slopes leave of y."""
     rest = form.response(matrix)
     for slope, column in zip(slopes, form.x, strict=True):
         rest -= slope * matrix.scaled[int(form.logged), column]
@@ -126,10 +126,11 @@ def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
     return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, sizes
 
 
-def _large_groups(form: Form, matrix: Matrix) -> list[tuple[int, Floats]]:
+def _large_groups(form: Form, matrix: Matrix) -> dict[int, Floats]:
+    """The problem of each group that has enough complete rows for slopes of its own."""
     groups, data = matrix.groups[form.key], form.variables(matrix)
     rows = np.flatnonzero(np.isfinite(data).all(axis=0))
     data, sizes = data[:, rows[groups[rows].argsort(kind="stable")]], np.bincount(groups[rows])
     offsets = offsets_of(sizes)
     large = np.flatnonzero(sizes >= _ROWS_PER_COEFFICIENT * len(data))
-    return [(int(group), data[:, offsets[group] : offsets[group + 1]][:, :_GROUP_ROWS]) for group in large]
+    return {int(group): data[:, offsets[group] : offsets[group + 1]][:, :_GROUP_ROWS] for group in large}

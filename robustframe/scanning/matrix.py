@@ -66,11 +66,12 @@ class Matrix:
 
 
 def from_scale(scaled: Floats, knees: Floats | float) -> Floats:
+    """The inverse of T(v) = asinh(v/c). Where the knee c is NaN, the scale is that of the values."""
     return np.where(np.isnan(knees), scaled, np.sinh(scaled) * knees)
 
 
 def stretch(values: Floats, knee: float) -> Floats:
-    """dv/dT, which turns a width on the scale T(v) = asinh(v/c) into one of values. Without a knee it is 1."""
+    """dv/dT, which turns a width on the scale T(v) = asinh(v/c) into one of values, or else 1."""
     return np.ones(len(values)) if np.isnan(knee) else np.sqrt(values * values + knee * knee)
 
 

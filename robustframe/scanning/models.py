@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from robustframe.engine.rows import offsets_of
 from robustframe.kernels.cells import NO_COLUMN, Guesses, Ladders, expect, weigh
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.scanning.columns import Column
@@ -58,14 +59,16 @@ class Models:
         # The ends of each column's ladder. A column that is not judged has none, and gets some valid number.
         self.first = np.minimum(ys.searchsorted(numbers), len(ys) - 1)
         self.last = ys.searchsorted(numbers, "right") - 1
-        # [model, column]: whether it uses the column, as its key or a predictor; and with a slope near −1
+        # For each model: its first predictor, or NO_COLUMN.
+        self.leading = np.array([each.form.x[0] if each.form.x else NO_COLUMN for each in lines])
+        # [model, column]: whether it uses the column, as its key or as a predictor.
         self.uses = self._ladders.key_column[:, None] == numbers
+        # [model, column]: whether the column has a slope near −1, as another part of the same sum has.
         self.subtracts = np.zeros_like(self.uses)
         for model, each in enumerate(lines):
-            self.uses[model, list(each.form.x)] = True
-            self.subtracts[model, list(each.form.x)] = (each.slopes < -1 / _NEAR_ONE) & (
-                each.slopes > -_NEAR_ONE
-            )
+            predictors = list(each.form.x)
+            self.uses[model, predictors] = True
+            self.subtracts[model, predictors] = (-_NEAR_ONE < each.slopes) & (each.slopes < -1 / _NEAR_ONE)
 
     def guess(
         self, matrix: Matrix, cells: Cells, hidden: Ints | None = None, start: Ints | None = None
@@ -84,12 +87,13 @@ class Models:
 
 def _ladders(columns: Sequence[Column], lines: Sequence[Lines], shapes: Sequence[Shape]) -> Ladders:
     forms = [each.form for each in lines]
-    groups, depth = np.array([len(each.doubt) for each in lines]), max(len(form.x) for form in forms)
-    starts = groups.cumsum() - groups
+    groups = np.array([len(each.doubt) for each in lines])
+    starts, depth = offsets_of(groups)[:-1], max(len(form.x) for form in forms)
     x, coefficients = np.full((len(forms), depth), NO_COLUMN), np.zeros((groups.sum(), 1 + depth))
-    for model, (form, _, fitted, _) in enumerate(lines):
-        x[model, : len(form.x)] = form.x
-        coefficients[starts[model] : starts[model] + groups[model], : len(fitted)] = fitted.T
+    for model, each in enumerate(lines):
+        count, own_rows = len(each.form.x), slice(starts[model], starts[model] + groups[model])
+        x[model, :count] = each.form.x
+        coefficients[own_rows, : 1 + count] = each.coefficients.T
     key_columns = {column.key: number for number, column in enumerate(columns) if column.key != NO_KEY}
     shape = Shape._make(map(np.array, zip(*shapes, strict=True)))
     return Ladders(

@@ -38,30 +38,35 @@ class Shape(NamedTuple):
 
 def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape:
     """From the residuals up to the quantile `reach`, in the first matrix that has enough of them."""
+    form = lines.form
     for matrix in matrices:
-        form, fitted = lines.form, lines.predict(matrix)
+        fitted = lines.predict(matrix)
         residuals = form.response(matrix) - fitted
         known = np.isfinite(residuals)
         if np.count_nonzero(known) >= max(_LEAST_SHARE * len(matrix), FEWEST_VALUES / 2):
             break
-    fitted, residuals, knee = fitted[known], residuals[known], form.knee(matrix)
+    fitted, residuals = fitted[known], residuals[known]
     # Rounding leaves a quarter of a unit on average, even in a row that is exactly on the line.
-    sizes = np.sqrt(
-        residuals**2 + (matrix.units[form.y] / 4 / (knee * np.cosh(fitted) if form.logged else 1.0)) ** 2
-    )
+    stretches = form.knee(matrix) * np.cosh(fitted) if form.logged else 1.0
+    rounding = matrix.units[form.y] / 4 / stretches
+    sizes = np.sqrt(residuals**2 + rounding**2)
     knots, widths = _widths(fitted, sizes)
     sizes /= np.interp(fitted, knots, widths)
     both = _student(sizes, reach)
-    sides = [
-        both * np.maximum(_student(side, reach) / both, _NARROWEST_SIDE) ** _SIDE_WEIGHT
-        if len(side) >= _SIDE_ROWS
-        else both
-        for side in (sizes[residuals <= 0], sizes[residuals >= 0])
-    ]
+    sides = [_side(side, both, reach) for side in (sizes[residuals <= 0], sizes[residuals >= 0])]
     return Shape(knots, widths, *np.transpose(sides))
 
 
+def _side(sizes: Floats, both: Floats, reach: float) -> Floats:
+    """The t of one side of the line, drawn towards that of `both` sides."""
+    if len(sizes) < _SIDE_ROWS:
+        return both
+    ratios = np.maximum(_student(sizes, reach) / both, _NARROWEST_SIDE)
+    return np.asarray(both * ratios**_SIDE_WEIGHT)
+
+
 def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """The knots, and the relative size of the residuals in a bin of rows around each."""
     bins = min(KNOTS, len(fitted) // _KNOT_ROWS)
     if bins < 2:
         return np.zeros(KNOTS), np.ones(KNOTS)

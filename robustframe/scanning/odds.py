@@ -45,7 +45,9 @@ class Evidence:
         self.matrix, self.models, self.customs, self.rates = matrix, models, customs, rates
         self.known = np.zeros(matrix.values.shape, np.bool_)
         self.known[matrix.judged] = np.isfinite(matrix.values[matrix.judged])
-        self._lifts, self._habits, self._vague, self.alone = np.zeros((4, *matrix.values.shape))
+        self._lifts, self._habits = np.zeros((2, *matrix.values.shape))  # as `Customs.look_up` gives them
+        self._vague = np.zeros(matrix.values.shape)  # the density under the slips that need no model
+        self.alone = np.zeros(matrix.values.shape)  # the surprise under the column's median
         self._rests = np.ones(len(matrix.columns))
         for column, custom in customs.items():
             self._lifts[column], self._habits[column] = custom.look_up(matrix.values[column])
@@ -53,7 +55,7 @@ class Evidence:
             self._weigh_alone(column)
 
     def _weigh_alone(self, column: int) -> None:
-        """Each value's surprise to the column's median, and its density under the slips that need no model."""
+        """Fill in what can be known of a column's cells without the other columns."""
         cells = Cells(np.full(len(self.matrix), column), np.arange(len(self.matrix)))
         values, unit = self.matrix.values[column], self.matrix.units[column]
         self.alone[column], density = self.guess_alone(cells).weigh(values)
@@ -69,15 +71,15 @@ class Evidence:
         return np.where(values == self.matrix.aparts[cells.columns], 0.0, guess.weigh(values).surprise)
 
     def odds(self, cells: Cells, guess: Guess) -> Odds:
-        values, slipped = self.matrix.values[cells], self._vague[cells]
+        values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
         surprise, density = guess.weigh(values)
-        far = np.flatnonzero(surprise > _ORDINARY)
+        sound = _with_customs(density, self._lifts[cells], self._habits[cells], units)
+        slipped, far = self._vague[cells], np.flatnonzero(surprise > _ORDINARY)
         slipped[far] += self._altered(cells.take(far), guess.take(far), _FACTOR_SHARES, _EXCHANGED_DIGITS)
-        sound = _with_customs(
-            density, self._lifts[cells], self._habits[cells], self.matrix.units[cells.columns]
-        )
         surprise[values == self.matrix.aparts[cells.columns]] = 0.0
-        return Odds(np.log(self.rates.slip * slipped / sound), surprise, sound)
+        # Both densities of an absurd value, such as 1e300, are 0 in floats.
+        score = np.where(sound > 0, np.log(self.rates.slip * slipped / sound), np.inf)
+        return Odds(score, surprise, sound)
 
     def sound_if(self, cells: Cells, guess: Guess, values: Floats) -> Floats:
         """The density of these other values in the cells, if they are sound."""
@@ -97,6 +99,7 @@ class Evidence:
         return shares
 
     def _altered(self, cells: Cells, guess: Guess, shares: Mapping[str, float], digits: float) -> Floats:
+        """The density of each value if a factor or an exchange of digits made it from a sound one."""
         values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
         factors, densities = np.array([FACTORS[name] for name in shares]), np.empty(len(values))
         weigh_slips(guess, values, units, factors, np.array(list(shares.values())), digits, densities)
@@ -104,4 +107,5 @@ class Evidence:
 
 
 def _with_customs(density: Floats, lifts: Floats, habits: Floats, units: Floats) -> Floats:
+    """A model's density with its column's customs. No value can have a chance of more than 1."""
     return np.asarray(np.minimum(density * lifts + habits / units, 1 / units))

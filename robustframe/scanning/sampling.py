@@ -34,8 +34,10 @@ class Sample(NamedTuple):
 
 
 class _Census(NamedTuple):
+    """An entry for each bucket."""
+
     counts: Ints
-    least: Digests
+    least: Digests  # the smallest digest in it
 
 
 def draw(table: Table, names: Labels, by: Labels) -> Sample:
@@ -66,6 +68,10 @@ def _digests(source: Source, names: Labels, by: Labels) -> tuple[Digests, Digest
     return row_digests(source, by) if by else own, own
 
 
+def _buckets(placing: Digests) -> Ints:
+    return (placing >> _SHIFT).astype(np.int64)
+
+
 def _slices(source: Source, names: Labels) -> Iterator[Source]:
     for start in range(0, max(source.length, 1), _SLICE_ROWS):
         yield source.take(np.arange(start, min(start + _SLICE_ROWS, source.length)), names)
@@ -75,7 +81,7 @@ def _count(names: Labels, source: Source) -> _Census:
     census = _Census(np.zeros(_BUCKETS, np.int64), np.full(_BUCKETS, np.iinfo(np.uint64).max, np.uint64))
     for rows in _slices(source, names):
         found = row_digests(rows, names)
-        buckets = (found >> _SHIFT).astype(np.int64)
+        buckets = _buckets(found)
         np.add.at(census.counts, buckets, 1)
         np.minimum.at(census.least, buckets, found)
     return census
@@ -100,15 +106,16 @@ def _quotas(counts: Ints, budget: int, whole_groups: bool) -> Ints:
 def _within(quotas: Ints, placing: Digests, own: Digests) -> Ints:
     """The rows of smallest digests in each bucket, as many as its quota."""
     order = np.lexsort((own, placing))
-    buckets = (placing[order] >> _SHIFT).astype(np.int64)
+    buckets = _buckets(placing[order])
     return order[places_in_group(buckets) < quotas[buckets]]
 
 
 def _offer(names: Labels, by: Labels, least: Digests, quotas: Ints, source: Source) -> Source:
     """The rows of a piece that may belong to the sample."""
-    placing, own = map(
-        np.concatenate, zip(*(_digests(rows, names, by) for rows in _slices(source, names)), strict=True)
-    )
-    buckets = (placing >> _SHIFT).astype(np.int64)
-    possible = np.flatnonzero((quotas[buckets] > 1) | ((quotas[buckets] == 1) & (placing == least[buckets])))
+    parts = [_digests(rows, names, by) for rows in _slices(source, names)]
+    placing, own = map(np.concatenate, zip(*parts, strict=True))
+    buckets = _buckets(placing)
+    # Most buckets of a large table give one row or none, and the census has told which row that is.
+    is_least = placing == least[buckets]
+    possible = np.flatnonzero((quotas[buckets] > 1) | ((quotas[buckets] == 1) & is_least))
     return source.take(possible[_within(quotas, placing[possible], own[possible])], names)

@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from robustframe.columns.source import Source
 from robustframe.engine.slips import NO_SLIP, name_slips
@@ -82,36 +84,40 @@ class Scorer:
 
     def __call__(self, source: Source) -> Scored:
         """With `by`, the piece must hold whole groups."""
-        scores = np.empty((len(self.reported), source.length * self.keeps_scores))
-        shared = None if self.by else self.learned.models()
         for name in self.names:
             source.column(name)  # Each is converted here, and not once in every thread.
+        scores = np.empty((len(self.reported), source.length if self.keeps_scores else 0))
+        work = partial(self._judge, source, None if self.by else self.learned.models(), scores)
+        tasks = self._tasks(source)
+        parts = run_tasks(work, tasks, [float(len(rows) * len(self.names)) for rows in tasks], self.threads)
 
-        def work(rows: Ints) -> tuple[Flags, Ints]:
-            matrix, models = self._read(source.take(rows, self.names), shared)
-            found, counts = [], np.zeros(len(self.reported), np.int64)
+        flags, positions = Flags.concatenate([flags for flags, _ in parts]), source.column(ROW).to_numpy()
+        placed = flags._replace(rows=positions[flags.rows])
+        strongest = flags.rows[placed.strongest_first()[:SHOWN_CELLS]]
+        return Scored(
+            flags=placed,
+            keys=source.take(flags.rows, self.key),
+            shown=source.take(np.unique(strongest), self.reads),
+            counts=sum((counts for _, counts in parts), np.zeros(len(self.reported), np.int64)),
+            positions=positions[: scores.shape[1]],
+            scores=scores,
+        )
+
+    def _judge(self, source: Source, shared: Models | None, scores: Floats, rows: Ints) -> tuple[Flags, Ints]:
+        """The flags of these rows, and the cells judged in each column. Their `scores` are filled in."""
+        found, counts = [], np.zeros(len(self.reported), np.int64)
+        with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
+            piece = source.take(rows, self.names)
+            matrix, models = self._read_groups(piece) if shared is None else (self._read(piece), shared)
             for start in range(0, len(rows), self._block_rows):
                 block = slice(start, start + self._block_rows)
                 verdicts = self.learned.judge(matrix.take(block), models)
-                flags = _flags(verdicts, self.reported)
+                flags, reported = _flags(verdicts, self.reported), verdicts.scores[self.reported]
                 found.append(flags._replace(rows=rows[block][flags.rows]))
-                counts += np.count_nonzero(~np.isnan(verdicts.scores[self.reported]), axis=1)
+                counts += np.count_nonzero(~np.isnan(reported), axis=1)
                 if self.keeps_scores:
-                    scores[:, rows[block]] = verdicts.scores[self.reported]
-            return Flags.concatenate(found), counts
-
-        tasks = self._tasks(source)
-        parts = run_tasks(work, tasks, [float(len(rows) * len(self.names)) for rows in tasks], self.threads)
-        flags, positions = Flags.concatenate([flags for flags, _ in parts]), source.column(ROW).to_numpy()
-        placed = flags._replace(rows=positions[flags.rows])
-        return Scored(
-            placed,
-            source.take(flags.rows, self.key),
-            source.take(np.unique(flags.rows[placed.strongest_first()[:SHOWN_CELLS]]), self.reads),
-            sum((counts for _, counts in parts), np.zeros(len(self.reported), np.int64)),
-            positions[: scores.shape[1]],
-            scores,
-        )
+                    scores[:, rows[block]] = reported
+        return Flags.concatenate(found), counts
 
     @property
     def reads(self) -> Labels:
@@ -130,24 +136,24 @@ class Scorer:
         cuts = np.unique(groups.offsets[groups.offsets.searchsorted(cuts)])
         return [groups.order[start:stop] for start, stop in itertools.pairwise(cuts)]
 
-    def _read(self, source: Source, shared: Models | None) -> tuple[Matrix, Models]:
-        """The rows, and the models that judge them. Those under `by` are fitted to these very groups."""
+    def _read(self, source: Source) -> Matrix:
+        used_keys = np.unique([each.form.key for each in self.learned.lines])
+        return self.learned.layout.read(source, used_keys)
+
+    def _read_groups(self, source: Source) -> tuple[Matrix, Models]:
+        """Whole groups of `by`, and the models as fitted to these very groups."""
         layout, learned = self.learned.layout, self.learned.lines
-        if shared is not None:
-            return layout.read(source, np.unique([each.form.key for each in learned])), shared
         codes = source.grouping(self.by).codes.astype(np.int64)
         matrix = Matrix(layout.columns, layout.values(source), np.stack([np.zeros_like(codes), codes]))
-        order = np.argsort(row_digests(source, self.names))
-        fitted_rows = {_BY: thinned(matrix.take(order), _BY, _GROUP_ROWS)}
-        fitted = iter(
-            fit_lines({each.form: each.slopes for each in learned if each.form.key == _BY}, fitted_rows)
-        )
-        return matrix, self.learned.models(
-            [each if each.form.key == NO_KEY else next(fitted) for each in learned]
-        )
+        # The rows that a large group is fitted to must not depend on the order in which a host sends them.
+        shuffled = matrix.take(np.argsort(row_digests(source, self.names)))
+        slopes = {each.form: each.slopes for each in learned if each.form.key == _BY}
+        refitted = {each.form: each for each in fit_lines(slopes, {_BY: thinned(shuffled, _BY, _GROUP_ROWS)})}
+        return matrix, self.learned.models([refitted.get(each.form, each) for each in learned])
 
 
 def _flags(verdicts: Verdicts, reported: Ints) -> Flags:
+    """The cells with a positive score, and what to tell a person of each."""
     places, rows = np.nonzero(verdicts.scores[reported] > 0)
     cells, matrix = Cells(reported[places], rows), verdicts.evidence.matrix
     guess, values = verdicts.guess(cells), matrix.values[cells]
@@ -156,7 +162,7 @@ def _flags(verdicts: Verdicts, reported: Ints) -> Flags:
 
     slips = name_slips(values, expected, lower, upper)
     is_clear = verdicts.evidence.share_of(slips, cells, guess) >= _CLEAR_SHARE
-    is_swap = verdicts.swap_odds[rows] > np.log(_CLEAR_SHARE / (1 - _CLEAR_SHARE))
-    partners = np.where(is_swap, verdicts.partners[cells], NO_COLUMN)
     slips[~is_clear | (verdicts.partners[cells] != NO_COLUMN)] = NO_SLIP
+    is_clear_swap = verdicts.swap_odds[rows] > special.logit(_CLEAR_SHARE)
+    partners = np.where(is_clear_swap, verdicts.partners[cells], NO_COLUMN)
     return Flags(rows, cells.columns, values, expected, lower, upper, verdicts.scores[cells], slips, partners)

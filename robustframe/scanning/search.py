@@ -1,6 +1,9 @@
-"""Forward selection of predictors on a few hundred rows, with the candidates of all paths fitted together."""
+"""Forward selection of predictors on a few hundred rows.
 
-from collections.abc import Iterable
+A path starts from a column's median. At each step it tries the column that correlates best with what is left
+to explain, and it ends when that gains too little. The steps of many paths are fitted in one call.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +19,10 @@ _FREE_PREDICTORS, _LATE_GAIN, _MOST_PREDICTORS = 3, 0.07, 10
 _ROWS_PER_COEFFICIENT = 5
 
 _SEARCH_ROWS = 400
-# At each step so many predictors are fitted, of those that correlate at least so much with the residuals.
-_TRIED, _LEAST_CORRELATION = 2, 0.2
-# The second is fitted only if it correlates this much of what the first does.
-_RIVAL = 0.8
+# A column that has a value in less than this share of those rows is searched on rows of its own.
+_PRESENT_SHARE = 0.6
+# A column is tried only if it correlates this much with the residuals.
+_LEAST_CORRELATION = 0.2
 # Residuals past this quantile are capped, so that slips in any of a model's columns do not count.
 SOUND_SHARE = 0.85
 # Paths are walked so many at a time, since each holds a number for every column and searched row.
@@ -40,7 +43,8 @@ def loss(sizes: Floats, stretches: Floats, unit: float) -> Floats:
     if len(known) < _ROWS_PER_COEFFICIENT:
         return np.full(len(sizes), np.nan)
     widths = capped_mean(known, SOUND_SHARE) * stretches + unit / 4
-    return np.asarray(np.log(widths) + 2.5 * np.log(1 + np.minimum(sizes * stretches / widths, 8.0) ** 2 / 5))
+    distances = np.minimum(sizes * stretches / widths, 8.0)
+    return np.asarray(np.log(widths) + 2.5 * np.log(1 + distances**2 / 5))
 
 
 def _neighbours(groups: Ints) -> tuple[Ints, Ints]:
@@ -64,18 +68,21 @@ def _softened(rows: Floats) -> Floats:
     return _unit_rows(np.clip(rows, -bound, bound))
 
 
+def _tamed(rows: Floats) -> Floats:
+    """Clipped at their 2% and 98% quantiles, with each gap filled by the median."""
+    ordered, counts = np.sort(rows), np.isfinite(rows).sum(axis=1, keepdims=True)
+    places = (counts * np.array([0.02, 0.5, 0.98])).astype(np.int64)
+    low, middle, high = np.hsplit(np.take_along_axis(ordered, places, axis=1), 3)
+    return _unit_rows(np.nan_to_num(np.clip(rows, low, high) - middle))
+
+
 class _View:
     """The rows on which paths of one scale and key are searched. Under a key they are differences of rows."""
 
     def __init__(self, scaled: Floats, first: Ints, second: Ints | None) -> None:
         self.first, self._second = first, second
         self.data = self.of(scaled)
-        ordered, known = np.sort(self.data), np.isfinite(self.data).sum(axis=1, keepdims=True)
-        low, middle, high = (
-            np.take_along_axis(ordered, (share * known).astype(np.int64), axis=1)
-            for share in (0.02, 0.5, 0.98)
-        )
-        self.tamed = _unit_rows(np.nan_to_num(np.clip(self.data, low, high) - middle))
+        self.tamed = _tamed(self.data)
         self.softened = _softened(self.tamed)
 
     def of(self, values: Floats) -> Floats:
@@ -83,55 +90,63 @@ class _View:
 
 
 class _Path:
+    """A form that gains one predictor at a time."""
+
     def __init__(self, start: Start, view: _View, matrix: Matrix) -> None:
-        (self.form, self._barred), self._view = start, view
-        self._y, self._unit = view.of(self.form.response(matrix)), matrix.units[self.form.y]
+        self.form, self.slopes = start.form, np.empty(0)
+        self._barred, self._view = start.barred, view
+        self._y = view.of(self.form.response(matrix))
+        self._unit = matrix.units[self.form.y]
         self._stretches = stretch(matrix.values[self.form.y, view.first], self.form.knee(matrix))
         known = self._y[np.isfinite(self._y)]
         self._residuals = self._y - (np.median(known) if len(known) else 0.0)
         self._loss = loss(np.abs(self._residuals), self._stretches, self._unit)
-        self.slopes = np.empty(0)
-        self._free = view.tamed  # the columns, less what the chosen predictors explain of them
+        self._unexplained = view.tamed  # the columns, less what the chosen predictors explain of them
 
-    def candidates(self) -> list[int]:
+    def candidate(self) -> int | None:
+        """The column to try next, if any is worth a fit."""
         known = np.isfinite(self._residuals)
         residuals, chosen = self._residuals[known], len(self.form.x)
         if len(residuals) < _ROWS_PER_COEFFICIENT * (chosen + 2) or chosen == _MOST_PREDICTORS:
-            return []
-        bound, target = np.sort(np.abs(residuals))[int(SOUND_SHARE * len(residuals))], np.zeros(len(known))
+            return None
+        bound = np.sort(np.abs(residuals))[int(SOUND_SHARE * len(residuals))]
+        target = np.zeros(len(known))
         target[known] = _unit_rows(np.clip(residuals, -bound, bound))
-        strength = np.abs(
-            np.einsum("cr,r->c", _softened(self._free) if chosen else self._view.softened, target)
-        )
-        strength[[self.form.y, *self.form.x, *self._barred]] = 0.0
-        best = np.argsort(-strength, kind="stable")[:_TRIED]
-        return [
-            int(column)
-            for column in best
-            if strength[column] >= max(_LEAST_CORRELATION, _RIVAL * strength[best[0]])
-        ]
+        columns = _softened(self._unexplained) if chosen else self._view.softened
+        correlations = np.nan_to_num(np.abs(np.einsum("cr,r->c", columns, target)))
+        correlations[[self.form.y, *self.form.x, *self._barred]] = 0.0
+        return int(correlations.argmax()) if correlations.max() >= _LEAST_CORRELATION else None
 
     def problem(self, column: int) -> Floats:
+        """y and the predictors, with this column as the last."""
         return np.vstack([self._y, self._view.data[[*self.form.x, column]]])
 
-    def advance(self, tried: Iterable[tuple[int, Floats]]) -> bool:
-        """Take the best of these columns, each given with its fitted line, if it gains enough."""
+    def advance(self, column: int, line: Floats) -> bool:
+        """Take the column as a predictor, if the line that was fitted with it gains enough."""
+        intercept, slopes = line[0], line[1:]
+        residuals = self._y - intercept - np.einsum("c,cr->r", slopes, self.problem(column)[1:])
+        sizes = np.abs(residuals) * doubt(len(line), int(np.isfinite(residuals).sum()))
+        losses = loss(sizes, self._stretches, self._unit)
+
         rows = max(int(np.isfinite(self._loss).sum()), 1)
-        best, most = None, (LEAST_GAIN if len(self.form.x) < _FREE_PREDICTORS else _LATE_GAIN) + 2 / rows
-        for column, line in tried:
-            residuals = self._y - line[0] - np.einsum("c,cr->r", line[1:], self.problem(column)[1:])
-            sizes = np.abs(residuals) * doubt(len(line), int(np.isfinite(residuals).sum()))
-            losses = loss(sizes, self._stretches, self._unit)
-            # A row that the new model cannot predict gains nothing.
-            if (gain := float(np.nansum(self._loss - losses)) / rows) > most:
-                best, most = (column, line[1:], residuals, losses), gain
-        if best is None:
+        gain = np.nansum(self._loss - losses) / rows  # A row that the line cannot predict gains nothing.
+        least_gain = LEAST_GAIN if len(self.form.x) < _FREE_PREDICTORS else _LATE_GAIN
+        if gain <= least_gain + 2 / rows:
             return False
-        column, self.slopes, self._residuals, self._loss = best
-        self.form = self.form._replace(x=(*self.form.x, column))
-        direction = _unit_rows(self._free[column])
-        self._free = self._free - np.einsum("cr,r->c", self._free, direction)[:, None] * direction
+
+        self.form, self.slopes = self.form._replace(x=(*self.form.x, column)), slopes
+        self._residuals, self._loss = residuals, losses
+        direction = _unit_rows(self._unexplained[column])
+        overlaps = np.einsum("cr,r->c", self._unexplained, direction)
+        self._unexplained = self._unexplained - np.outer(overlaps, direction)
         return True
+
+
+def _step(paths: list[_Path]) -> list[_Path]:
+    """Try a further predictor on each path. Returns the paths that took it."""
+    tried = {path: column for path in paths if (column := path.candidate()) is not None}
+    lines = regress([path.problem(column) for path, column in tried.items()])
+    return [path for path, line in zip(tried, lines, strict=True) if path.advance(tried[path], line)]
 
 
 class Search:
@@ -145,13 +160,9 @@ class Search:
         forms = {start.form: np.empty(0) for start in starts}
         starts = [start for start in starts if start.form.key == NO_KEY or len(self.pairs[start.form.key][0])]
         for first in range(0, len(starts), _PATHS):
-            paths = [
-                _Path(start, self._view(start.form), self._matrix) for start in starts[first : first + _PATHS]
-            ]
-            while paths:
-                steps = [(path, path.candidates()) for path in paths]
-                lines = iter(regress([path.problem(column) for path, columns in steps for column in columns]))
-                paths = [path for path, columns in steps if path.advance([(c, next(lines)) for c in columns])]
+            batch = starts[first : first + _PATHS]
+            paths = [_Path(start, self._view(start.form), self._matrix) for start in batch]
+            while paths := _step(paths):
                 forms |= {path.form: path.slopes for path in paths}
         return forms
 
@@ -160,13 +171,12 @@ class Search:
         first, second = self.pairs.get(form.key, (np.arange(len(self._matrix)), None))
         present = np.isfinite(form.response(self._matrix))
         known = present[first] if second is None else present[first] & present[second]
-        is_shared = known[:_SEARCH_ROWS].mean() >= 0.6 or not known.any()
+        is_shared = known[:_SEARCH_ROWS].mean() >= _PRESENT_SHARE or not known.any()
         if is_shared and (form.logged, form.key) in self._views:
             return self._views[form.logged, form.key]
         rows = np.flatnonzero(known | is_shared)[:_SEARCH_ROWS]
-        view = _View(
-            self._matrix.scaled[int(form.logged)], first[rows], None if second is None else second[rows]
-        )
+        scaled = self._matrix.scaled[int(form.logged)]
+        view = _View(scaled, first[rows], None if second is None else second[rows])
         if is_shared:
             self._views[form.logged, form.key] = view
         return view

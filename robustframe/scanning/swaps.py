@@ -37,10 +37,15 @@ class Swaps(NamedTuple):
         return Swaps(self.first.take(which), self.second.take(which), self.odds[which])
 
 
+class _Pairs(NamedTuple):
+    columns: Ints
+    rows: Ints
+    partners: Ints
+
+
 def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floats) -> Swaps:
     """`context` has the cells that may predict. `models` and `surprise` are those of each cell so far."""
-    first, partners = _pairs(evidence, models, surprise)
-    second = Cells(partners, first.rows)
+    first, second = _pairs(evidence, models, surprise)
     # Most pairs end at the first cell, and nearly all at the second.
     before, after = _surprises(evidence, context, first, second, models)
     kept = np.flatnonzero((before > _FAR) & (after < _NEAR))
@@ -57,35 +62,45 @@ def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floa
     return swaps.take(np.flatnonzero(swaps.odds > 0))
 
 
-def _pairs(evidence: Evidence, models: Ints, surprise: Floats) -> tuple[Cells, Ints]:
-    """Each surprising cell with the columns near it, and any cell with those that its model subtracts."""
-    judged, subtracts = evidence.matrix.judged, evidence.models.subtracts
-    columns, rows = np.nonzero(surprise > _FAR)
-    places = judged.searchsorted(columns)[:, None] + np.delete(np.arange(-_REACH, _REACH + 1), _REACH)
-    which, step = np.nonzero((places >= 0) & (places < len(judged)))
-    pairs = [(columns[which], rows[which], judged[places[which, step]])]
-    for column in judged:
-        ladder = slice(evidence.models.first[column], evidence.models.last[column])
-        parts = np.flatnonzero(subtracts[ladder].any(axis=0))
-        rows, which = np.nonzero(subtracts[:, parts][models[column]] & evidence.known[column, :, None])
-        pairs.append((np.full(len(rows), column), rows, parts[which]))
-    columns, rows, partners = map(np.concatenate, zip(*pairs, strict=True))
+def _pairs(evidence: Evidence, models: Ints, surprise: Floats) -> tuple[Cells, Cells]:
+    """The two cells of each swap that is worth a look."""
+    found = [_with_neighbours(evidence, surprise)]
+    found += [_with_other_parts(evidence, models, column) for column in evidence.matrix.judged]
+    columns, rows, partners = map(np.concatenate, zip(*found, strict=True))
     known = evidence.known[partners, rows]
-    return Cells(columns, rows).take(known), partners[known]
+    return Cells(columns, rows).take(known), Cells(partners, rows).take(known)
+
+
+def _with_neighbours(evidence: Evidence, surprise: Floats) -> _Pairs:
+    """Each surprising cell, with each judged column within reach."""
+    judged = evidence.matrix.judged
+    columns, rows = np.nonzero(surprise > _FAR)
+    steps = np.r_[-_REACH:0, 1 : _REACH + 1]
+    places = judged.searchsorted(columns)[:, None] + steps
+    cell, step = np.nonzero((places >= 0) & (places < len(judged)))
+    return _Pairs(columns[cell], rows[cell], judged[places[cell, step]])
+
+
+def _with_other_parts(evidence: Evidence, models: Ints, column: int) -> _Pairs:
+    """Each cell of the column, with each column that its model subtracts."""
+    subtracts = evidence.models.subtracts
+    ladder = slice(evidence.models.first[column], evidence.models.last[column])
+    parts = np.flatnonzero(subtracts[ladder].any(axis=0))
+    rows, part = np.nonzero(subtracts[:, parts][models[column]] & evidence.known[column, :, None])
+    return _Pairs(np.full(len(rows), column), rows, parts[part])
 
 
 def _surprises(
     evidence: Evidence, context: Matrix, cells: Cells, partners: Cells, models: Ints
 ) -> tuple[Floats, Floats]:
     """Of each cell's own value, and of its partner's in its place."""
-    guess, values = (
-        evidence.models.guess(context, cells, partners.columns, models[cells]),
-        evidence.matrix.values,
-    )
+    guess = evidence.models.guess(context, cells, hidden=partners.columns, start=models[cells])
+    values = evidence.matrix.values
     return guess.weigh(values[cells]).surprise, guess.weigh(values[partners]).surprise
 
 
 def _prior(evidence: Evidence, first: Cells, second: Cells) -> Floats:
+    """The log odds of each swap before its values are seen. Neighbours are swapped most often."""
     judged = evidence.matrix.judged
     distance = np.abs(judged.searchsorted(first.columns) - judged.searchsorted(second.columns))
     return np.asarray(np.log(evidence.rates.swap * np.where(distance == 1, _NEXT, _FURTHER / distance)))
@@ -103,16 +118,15 @@ def _support(evidence: Evidence, context: Matrix, cells: Cells, partners: Cells)
 def _harm(evidence: Evidence, context: Matrix, swaps: Swaps, models: Ints) -> Floats:
     """The surprise that undoing each swap would add to the other cells of its row."""
     values, uses, rows = evidence.matrix.values, evidence.models.uses, swaps.first.rows
-    first, second = (Cells(cells.columns, np.arange(len(rows))) for cells in (swaps.first, swaps.second))
+    # These two matrices have a row for each swap: as it stands, and with the swap undone.
     before, after = (context.take(rows).without(np.isnan(context.scaled[0][:, rows])) for _ in range(2))
+    first, second = (Cells(cells.columns, np.arange(len(rows))) for cells in (swaps.first, swaps.second))
     before.values[first], before.values[second] = values[swaps.first], values[swaps.second]
     after.values[first], after.values[second] = values[swaps.second], values[swaps.first]
 
-    users = (uses[models[:, rows], first.columns] | uses[models[:, rows], second.columns]) & evidence.known[
-        :, rows
-    ]
-    users[first] = users[second] = False
-    others = Cells(*np.nonzero(users))
-    own = values[others.columns, rows[others.rows]]
-    now, then = (evidence.models.guess(each, others).weigh(own).surprise for each in (before, after))
-    return np.asarray(np.maximum(np.bincount(others.rows, then - now, len(rows)), 0.0))
+    is_user = uses[models[:, rows], first.columns] | uses[models[:, rows], second.columns]
+    is_user[first] = is_user[second] = False
+    users = Cells(*np.nonzero(is_user & evidence.known[:, rows]))
+    own = values[users.columns, rows[users.rows]]
+    now, then = (evidence.models.guess(each, users).weigh(own).surprise for each in (before, after))
+    return np.asarray(np.maximum(np.bincount(users.rows, then - now, len(rows)), 0.0))
