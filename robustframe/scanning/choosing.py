@@ -54,7 +54,7 @@ def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
     # Last, groups may have slopes of their own, and the leading models get a spare.
     keyed = [form for y in judged if (form := ranking.best(y, keyed=True)).key != NO_KEY and form.x]
     freed = {form._replace(own_slopes=True): ranking.lines[form].slopes for form in keyed}
-    leading = dict.fromkeys([*map(ranking.best, judged), *(keyed if is_given else ())])
+    leading = dict.fromkeys([*map(ranking.best, judged), *keyed])
     ranking.add(freed | search.walk([_spare(form) for form in leading if form.x]))
     return [lines for y in judged for lines in ranking.ladder(y)]
 

@@ -21,7 +21,7 @@ from robustframe.columns.values import (
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Labels, Table
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.columns import FEWEST_VALUES, Column, describe
+from robustframe.scanning.columns import IDS, Column, describe
 from robustframe.scanning.matrix import NO_KEY, Matrix
 from robustframe.scanning.sampling import Sample
 
@@ -30,6 +30,7 @@ MAX_COLUMNS = 1_000
 
 # Dates may predict. They are no numbers, so nobody needs to be told that they were not judged.
 HOLDS_DATES = "it holds dates"
+_EXCLUDED = "it is excluded"
 
 # A column can serve as a key if this share of the rows is in groups of at least this size.
 _GROUPED_SHARE, _GROUP_ROWS = 0.6, 5
@@ -58,11 +59,11 @@ class Key(NamedTuple):
 class Layout:
     columns: list[Column]
     keys: list[Key]  # that of NO_KEY first
+    naming: Labels  # a column that tells the rows of the sample apart, if one does
 
     def values(self, source: Source) -> Floats:
-        return np.array([_floats(source, column.name) for column in self.columns]).reshape(
-            len(self.columns), source.length
-        )
+        columns = [_floats(source, column.name) for column in self.columns]
+        return np.reshape(columns, (len(self.columns), source.length))
 
     def read(self, source: Source, used: Ints | None = None) -> Matrix:
         """The rows, with their groups under the keys that are `used`, or else under all."""
@@ -78,39 +79,42 @@ def columns_to_read(table: Table, request: Request) -> tuple[list[Hashable], dic
     for role, names in request._asdict().items():
         for name in names:
             require_column(name, table.names, role)
-            if role in ("y", "by") and name in request.exclude:
-                raise RobustFrameError(f"Column {name!r} is in both {role} and exclude. Take it out of one.")
-    if (count := len(table.names) - len(request.exclude)) > MAX_COLUMNS:
-        raise RobustFrameError(
-            f"A scan takes at most {MAX_COLUMNS:,} columns, and this table has {count:,}. "
-            "Select fewer, or name the others in exclude."
-        )
-    for name in request.y:
-        if name in (*request.by, *request.key):
-            raise RobustFrameError(f"Column {name!r} is in y, so it cannot also be in by or key.")
+    _require_scannable([name for name in table.names if name not in request.exclude])
     usable: list[Hashable] = []
     unread: dict[Hashable, str] = {}
     for name in table.names:
-        if name not in request.exclude:
-            require_column(name, table.names, "scan")
         try:
             kind = _kind(table.layout.column(name))
         except RobustFrameError:
             if name in (*request.y, *request.by, *request.key):
                 raise
-            unread[name] = "it is excluded" if name in request.exclude else "it mixes kinds of value"
+            unread[name] = _EXCLUDED if name in request.exclude else "it mixes kinds of value"
             continue
         if name in request.exclude:
-            unread |= {name: "it is excluded"} if is_number(kind) else {}
+            if is_number(kind):
+                unread[name] = _EXCLUDED
         elif name in (*request.y, *request.by) or is_number(kind) or _is_date(kind) or _is_label(kind):
             usable.append(name)
     return usable, unread
 
 
+def _require_scannable(names: Labels) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise RobustFrameError(
+            f"A scan takes at most {MAX_COLUMNS:,} columns, and this table has {len(names):,}. "
+            "Select fewer, or name the others in exclude."
+        )
+    # The flagged cells name their columns as text, in which pandas' labels 1 and "1" are the same.
+    texts = list(map(str, names))
+    for text in texts:
+        require_column(text, texts, "scan")
+
+
 def lay_out(sample: Sample, request: Request) -> Layout:
+    """Decide from the sample which columns are judged, and which may group the rows."""
     rows, columns = sample.rows, []
     for name in request.y:
-        read_numbers(rows.column(name), name, "y")
+        read_numbers(rows.column(name), name, "y")  # It refuses a column of anything else.
     for name in rows.names:
         kind = _kind(rows.column(name))
         if is_number(kind):
@@ -122,21 +126,30 @@ def lay_out(sample: Sample, request: Request) -> Layout:
     keys = [request.by] if request.by else [[name] for name in _key_columns(rows, columns)]
     numbers = {names[0]: number for number, names in enumerate(keys, NO_KEY + 1)}
     columns = [column._replace(key=numbers.get(column.name, NO_KEY)) for column in columns]
-    return Layout(columns, [Key((), []), *(Key(names, rows.grouping(names).keys) for names in keys)])
+    levels = [Key(names, rows.grouping(names).keys) for names in keys]
+    return Layout(columns, [Key((), []), *levels], _naming(rows, columns))
 
 
 def numbers_as_text(rows: Source) -> dict[Hashable, str]:
     """The text columns that a reader would take for numbers, and so might believe to have been judged."""
-    texts = {
-        name: decoded(rows.column(name)).drop_null()
-        for name in rows.names
-        if is_text(_kind(rows.column(name)))
-    }
-    return {
-        name: "it holds text, though most of it reads as numbers"
-        for name, text in texts.items()
-        if len(text) >= FEWEST_VALUES and reads_as_number(text).true_count > len(text) / 2
-    }
+    found = {}
+    for name in rows.names:
+        if is_text(_kind(rows.column(name))):
+            text = decoded(rows.column(name)).drop_null()
+            if reads_as_number(text).true_count > len(text) / 2:
+                found[name] = "it holds text, though most of it reads as numbers"
+    return found
+
+
+def _naming(rows: Source, columns: list[Column]) -> Labels:
+    """The first column of ids or of text that has another value in every row."""
+    ids = {column.name for column in columns if column.reason == IDS}
+    for name in rows.names:
+        column = rows.column(name)
+        may_name = (name in ids or is_text(_kind(column))) and not column.null_count
+        if may_name and rows.grouping([name]).count == rows.length:
+            return [name]
+    return []
 
 
 def _key_columns(rows: Source, columns: list[Column]) -> list[Hashable]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from robustframe.arguments import column_names
-from robustframe.columns.source import Source
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import Table
@@ -23,10 +22,11 @@ from robustframe.scanning.layout import (
     numbers_as_text,
 )
 from robustframe.scanning.learning import learn
-from robustframe.scanning.result import CELL_FIELDS, Found, Scan
+from robustframe.scanning.findings import Findings
+from robustframe.scanning.result import Scan
 from robustframe.scanning.sampling import draw
 from robustframe.scanning.scoring import Flags, Scored, Scorer
-from robustframe.scanning.wording import Description, describe_model
+from robustframe.scanning.wording import Cell, Description, describe_model
 
 
 def scan(
@@ -53,52 +53,54 @@ def scan(
     >>> cells.columns.tolist()
     ['row', 'station', 'column', 'value', 'expected', 'lower', 'upper', 'score', 'slip']
     """
-    table, given = table_of(frame), {"y": y, "by": by, "key": key, "exclude": exclude}
-    request = Request(
-        **{role: () if names is None else column_names(role, names) for role, names in given.items()}
-    )
-    if y is not None and not request.y:
-        raise RobustFrameError("y names no column. Leave it out to judge all of them.")
-    names, unjudged = columns_to_read(table, request)
-    for name in request.key:
-        if str(name) in ("row", *(field.name for field in CELL_FIELDS)):
-            raise RobustFrameError(
-                f"key: the flagged cells have a column {name!r} of their own. Rename yours."
-            )
-
+    table, request = table_of(frame), _request(y=y, by=by, key=key, exclude=exclude)
+    names, unread = columns_to_read(table, request)
     sample = draw(table, names, request.by)
-    layout = lay_out(sample, request)
-    unjudged |= numbers_as_text(sample.rows) | _reasons(layout, request)
-    reported = [number for number, column in enumerate(layout.columns) if column.name not in unjudged]
-    described = {
-        name: Description(name, reason) for name, reason in unjudged.items() if reason != HOLDS_DATES
-    }
-    if not reported:
-        nothing = Found(Flags.concatenate([]), table.layout.take(np.empty(0, np.int64), request.key), None)
-        return Scan(
-            table,
-            sample.table_rows,
-            _in_order(table, described),
-            [],
-            nothing,
-            partial(np.empty, (0, sample.table_rows)),
-        )
-
     with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
-        learned = learn(sample.rows, layout, bool(request.by))
-    scorer = Scorer(
-        learned, names, request.by, request.key, np.array(reported), table.whole is not None, table.threads
-    )
-    parts = _score(table, scorer)
-    for number, cells in zip(reported, np.sum([part.counts for part in parts], axis=0), strict=True):
-        described[layout.columns[number].name] = describe_model(learned, number, int(cells))
+        layout = lay_out(sample, request)
+    reasons = unread | numbers_as_text(sample.rows) | _reasons(layout, request)
+    described = {name: Description(name, reason) for name, reason in reasons.items() if reason != HOLDS_DATES}
+    reported = [number for number, column in enumerate(layout.columns) if column.name not in reasons]
+    if not reported:
+        no_keys = table.layout.take(np.empty(0, np.int64), request.key)
+        descriptions = _in_order(table, described)
+        findings = Findings(sample.table_rows, layout, descriptions, Flags.concatenate([]), no_keys, no_keys)
+        return Scan(table, findings, partial(np.empty, (0, sample.table_rows)))
+
+    with np.errstate(all="ignore"):
+        learned = learn(sample.rows, layout, is_key_given=bool(request.by))
     # A frame in memory may change, so its scores are kept. Those of any other table are computed on request.
-    scores = partial(_scores, parts) if scorer.keeps_scores else partial(_scored_again, table, scorer)
-    labels = [column.name for column in layout.columns]
-    return Scan(table, sample.table_rows, _in_order(table, described), labels, _found(parts), scores)
+    keeps_scores = table.whole is not None
+    scorer = Scorer(learned, names, request.by, request.key, np.array(reported), keeps_scores, table.threads)
+    scored = _score(table, scorer)
+    for number, cells in zip(reported, scored.counts.tolist(), strict=True):
+        described[layout.columns[number].name] = describe_model(learned, number, cells)
+    descriptions = _in_order(table, described)
+    findings = Findings(sample.table_rows, layout, descriptions, scored.flags, scored.keys, scored.shown)
+    if keeps_scores:
+        return Scan(table, findings, scored.scores_in_order)
+    return Scan(table, findings, partial(_scores_afresh, table, scorer))
+
+
+def _request(**given: Names | None) -> Request:
+    named = {role: () if names is None else column_names(role, names) for role, names in given.items()}
+    request = Request(**named)
+    if given["y"] is not None and not request.y:
+        raise RobustFrameError("y names no column. Leave it out to judge all of them.")
+    for name in request.y:
+        if name in (*request.by, *request.key):
+            raise RobustFrameError(f"Column {name!r} is in y, so it cannot also be in by or key.")
+    for name in request.exclude:
+        if name in (*request.y, *request.by):
+            raise RobustFrameError(f"Column {name!r} is in exclude, so it cannot also be in y or by.")
+    for name in request.key:
+        if name in Cell._fields:
+            raise RobustFrameError(f"key: the flagged cells have their own column {name!r}. Rename yours.")
+    return request
 
 
 def _reasons(layout: Layout, request: Request) -> dict[Hashable, str]:
+    """Why each of the layout's columns is not reported, if it is not."""
     unwanted = [column.name for column in layout.columns if request.y and column.name not in request.y]
     reasons = {column.name: column.reason for column in layout.columns if column.reason is not None}
     return dict.fromkeys(unwanted, "it is not in y") | reasons
@@ -108,31 +110,11 @@ def _in_order(table: Table, described: dict[Hashable, Description]) -> list[Desc
     return [described[name] for name in dict.fromkeys(table.names) if name in described]
 
 
-def _score(table: Table, scorer: Scorer) -> list[Scored]:
-    return (
-        table.fold_groups(scorer.reads, scorer.by, scorer) if scorer.by else table.fold(scorer.reads, scorer)
-    )
+def _score(table: Table, scorer: Scorer) -> Scored:
+    if scorer.by:
+        return Scored.merge(table.fold_groups(scorer.reads, scorer.by, scorer))
+    return Scored.merge(table.fold(scorer.reads, scorer))
 
 
-def _found(parts: list[Scored]) -> Found:
-    flags, keys = Flags.concatenate([part.flags for part in parts]), [part.keys for part in parts]
-    order, joined = flags.strongest_first(), Source.concatenate(keys)
-    return Found(
-        flags.take(order),
-        joined.take(order, joined.names),
-        Source.concatenate([part.shown for part in parts]),
-    )
-
-
-def _scored_again(table: Table, scorer: Scorer) -> Floats:
-    return _scores(_score(table, replace(scorer, keeps_scores=True)))
-
-
-def _scores(parts: list[Scored]) -> Floats:
-    """[reported column, row], in the table's order."""
-    if len(parts) == 1 and (np.diff(parts[0].positions) > 0).all():
-        return parts[0].scores
-    scores = np.empty((len(parts[0].counts), sum(len(part.positions) for part in parts)))
-    for part in parts:
-        scores[:, part.positions] = part.scores
-    return scores
+def _scores_afresh(table: Table, scorer: Scorer) -> Floats:
+    return _score(table, replace(scorer, keeps_scores=True)).scores_in_order()

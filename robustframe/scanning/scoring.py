@@ -64,12 +64,32 @@ class Flags(NamedTuple):
 
 
 class Scored(NamedTuple):
+    """What was found in a piece of a table, or in all of it."""
+
     flags: Flags  # with rows by their position in the table
     keys: Source  # for each flag
     shown: Source  # the rows of the strongest flags, with ROW
     counts: Ints  # for each reported column, the cells that were judged
     positions: Ints  # of the rows whose scores were kept: all or none
     scores: Floats  # [reported column, row]
+
+    @classmethod
+    def merge(cls, parts: Sequence["Scored"]) -> "Scored":
+        """With the strongest flags first."""
+        flags = Flags.concatenate([part.flags for part in parts])
+        keys, order = Source.concatenate([part.keys for part in parts]), flags.strongest_first()
+        return cls(
+            flags=flags.take(order),
+            keys=keys.take(order, keys.names),
+            shown=Source.concatenate([part.shown for part in parts]),
+            counts=np.sum([part.counts for part in parts], axis=0),
+            positions=np.concatenate([part.positions for part in parts]),
+            scores=parts[0].scores if len(parts) == 1 else np.hstack([part.scores for part in parts]),
+        )
+
+    def scores_in_order(self) -> Floats:
+        is_ordered = (np.diff(self.positions) > 0).all()
+        return self.scores if is_ordered else self.scores[:, self.positions.argsort()]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,112 @@
+"""All that a scan found, free of any host. The result, its page and the command only read it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from robustframe.columns.source import Source
+from robustframe.columns.values import python_values
+from robustframe.engine.slips import NAMES
+from robustframe.hosts.table import ROW, Labels
+from robustframe.kernels.cells import NO_COLUMN
+from robustframe.scanning.layout import Layout
+from robustframe.scanning.scoring import SHOWN_CELLS, Flags
+from robustframe.scanning.wording import SWAP, Cell, Description, listed
+from robustframe.text import counted
+
+# The columns of `cells`, after `row` and the key.
+CELL_FIELDS = [
+    pa.field("column", pa.string()),
+    *(pa.field(name, pa.float64()) for name in ("value", "expected", "lower", "upper", "score")),
+    pa.field("slip", pa.string()),
+]
+_MODEL_SCHEMA = pa.schema(
+    {
+        "column": pa.string(),
+        "formula": pa.string(),
+        "by": pa.list_(pa.string()),
+        "reason": pa.string(),
+        "habits": pa.list_(pa.float64()),
+        "words": pa.string(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    rows: int  # of the table
+    layout: Layout
+    descriptions: Sequence[Description]  # in the table's order
+    flags: Flags  # strongest first
+    keys: Source  # for each flag
+    shown: Source  # the whole rows of the strongest flags, with ROW
+
+    @property
+    def judged(self) -> list[Description]:
+        return [each for each in self.descriptions if each.reason is None]
+
+    @property
+    def naming(self) -> Labels:
+        """The columns by which a person finds a row again."""
+        return self.keys.names or self.layout.naming
+
+    @property
+    def headline(self) -> str:
+        if not self.judged:
+            return "No column could be judged."
+        cells, columns = sum(each.judged for each in self.judged), counted(len(self.judged), "column")
+        return f"{counted(cells, 'cell')} judged in {columns}, {len(self.flags.rows):,} flagged."
+
+    @property
+    def caveats(self) -> list[str]:
+        """Sentences on what the scan has let pass: whole columns, and the habits of the others."""
+        unjudged = defaultdict(list)
+        for each in self.descriptions:
+            if each.reason is not None:
+                unjudged[each.reason].append(each.column)
+        sentences = [f"Not judged: {listed(names)} ({reason})." for reason, names in unjudged.items()]
+        return sentences + [each.habit_words for each in self.descriptions if each.habits]
+
+    @cached_property
+    def cells(self) -> pa.Table:
+        flags, names = self.flags, [str(column.name) for column in self.layout.columns]
+        slips = [
+            NAMES[slip] if partner == NO_COLUMN else SWAP + names[partner]
+            for slip, partner in zip(flags.slips, flags.partners, strict=True)
+        ]
+        numbers = [flags.values, flags.expected, flags.lower, flags.upper, flags.scores]
+        columns = [names[each] for each in flags.columns]
+        own = pa.table([columns, *numbers, slips], schema=pa.schema(CELL_FIELDS))
+        return pa.table(
+            [flags.rows, *map(self.keys.column, self.keys.names), *own.columns],
+            ["row", *map(str, self.keys.names), *own.column_names],
+        )
+
+    @property
+    def models(self) -> pa.Table:
+        records = [
+            {
+                "column": str(each.column),
+                "formula": each.formula,
+                "by": None if each.reason else list(map(str, each.by)),
+                "reason": each.reason,
+                "habits": None if each.reason else list(each.habits),
+                "words": each.words,
+            }
+            for each in self.descriptions
+        ]
+        return pa.Table.from_pylist(records, _MODEL_SCHEMA)
+
+    def strongest(self, count: int = SHOWN_CELLS) -> list[Cell]:
+        return [Cell(**record) for record in self.cells.select(Cell._fields)[:count].to_pylist()]
+
+    def whole_row(self, position: int) -> dict[Hashable, Any]:
+        """The cells that were read in the row of one of the `strongest` flags."""
+        names = [name for name in self.shown.names if name != ROW]
+        row = self.shown.take(np.flatnonzero(self.shown.column(ROW).to_numpy() == position), names)
+        return {name: python_values(row.column(name))[0] for name in names}
