@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from robustframe.cli.commands import accept, audit, demo, history, run, warm
+from robustframe.cli.commands import accept, audit, demo, history, run, scan, warm
 from robustframe.cli.exits import Exit, command
 from robustframe.cli.signals import stoppable
 from robustframe.cli.terminal import alert, outlast_readers, print_json
@@ -28,6 +28,7 @@ class _Command(typer.core.TyperCommand):
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 _COMMANDS: list[Callable[..., Exit]] = [
     demo.demo,
+    scan.scan,
     audit.audit,
     run.run,
     accept.accept,

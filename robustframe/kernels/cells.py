@@ -147,7 +147,7 @@ def _multiplied(guesses: Guesses, i: int, value: float, unit: float, factor: flo
         steps = original / unit
         on_grid = abs(steps - np.rint(steps)) <= GRID_ERROR * abs(steps)
         weight = (1 - _AFTER_ROUNDING) / abs(factor) + _AFTER_ROUNDING * on_grid
-        return _density(guesses, i, original) * weight
+        return float(_density(guesses, i, original) * weight)
     # Digits were lost, so the original may be anywhere in a wider interval. Take the part nearest the line.
     reach = unit / factor / 3
     nearest = min(max(guesses.expected[i], original - reach), original + reach)

@@ -20,7 +20,8 @@ _RARE = 0.02
 
 # Where values have no step of their own, their unit is this many digits below a typical value.
 _DIGITS = 7
-# Zeros stand for "none" from this share on. So does a value far from all others, such as −999, from that one.
+# Zeros stand for "none" from this share on. From that share on, so does a value that is far from
+# all others, or the only negative one, such as −999.
 _ZERO_SHARE, _MARKER_SHARE = 0.3, 0.05
 
 # Similar whole numbers with this many digits are labels. Shorter ones may well be salaries or populations.
@@ -126,7 +127,8 @@ def _apart(values: Floats, mode: float) -> float:
     if len(others) < FEWEST_VALUES or share < _MARKER_SHARE:
         return np.nan
     low, high = np.quantile(others, [1 - _MOST, _MOST])
-    is_marker = max(low - mode, mode - high) > 3 * (high - low) > 0 and share < 0.5
+    is_remote = max(low - mode, mode - high) > 3 * (high - low) > 0
+    is_marker = share < 0.5 and (is_remote or mode < 0 <= np.quantile(others, _RARE) < high)
     return mode if is_marker or (mode == 0 and share >= _ZERO_SHARE) else np.nan
 
 

@@ -25,6 +25,7 @@ CELL_FIELDS = [
     *(pa.field(name, pa.float64()) for name in ("value", "expected", "lower", "upper", "score")),
     pa.field("slip", pa.string()),
 ]
+CELL_NAMES = ["row", *(field.name for field in CELL_FIELDS)]
 _MODEL_SCHEMA = pa.schema(
     {
         "column": pa.string(),
@@ -103,7 +104,9 @@ class Findings:
         return pa.Table.from_pylist(records, _MODEL_SCHEMA)
 
     def strongest(self, count: int = SHOWN_CELLS) -> list[Cell]:
-        return [Cell(**record) for record in self.cells.select(Cell._fields)[:count].to_pylist()]
+        records = self.cells.select(CELL_NAMES)[:count].to_pylist()
+        units = [self.layout.columns[number].unit for number in self.flags.columns[:count]]
+        return [Cell(**record, unit=unit) for record, unit in zip(records, units, strict=True)]
 
     def whole_row(self, position: int) -> dict[Hashable, Any]:
         """The cells that were read in the row of one of the `strongest` flags."""

@@ -68,7 +68,7 @@ class Models:
         for model, each in enumerate(lines):
             predictors = list(each.form.x)
             self.uses[model, predictors] = True
-            self.subtracts[model, predictors] = (-_NEAR_ONE < each.slopes) & (each.slopes < -1 / _NEAR_ONE)
+            self.subtracts[model, predictors] = (each.slopes > -_NEAR_ONE) & (each.slopes < -1 / _NEAR_ONE)
 
     def guess(
         self, matrix: Matrix, cells: Cells, hidden: Ints | None = None, start: Ints | None = None
@@ -80,8 +80,9 @@ class Models:
         count, model = len(cells.rows), self.first[cells.columns] if start is None else start.copy()
         guess = Guess(model, *np.empty((len(Guess._fields) - 1, count)))
         hidden = np.full(count, NO_COLUMN) if hidden is None else hidden
-        scaled = matrix.scaled.reshape(2 * len(matrix.columns), len(matrix))
-        expect(self._ladders, *map(np.ascontiguousarray, (scaled, matrix.groups, cells.rows, hidden)), guess)
+        scaled = np.ascontiguousarray(matrix.scaled.reshape(2 * len(matrix.columns), len(matrix)))
+        groups, rows, hidden = map(np.ascontiguousarray, (matrix.groups, cells.rows, hidden))
+        expect(self._ladders, scaled, groups, rows, hidden, guess)
         return guess
 
 

@@ -1,91 +1,91 @@
-"""A scan's models as the config file of a nightly job."""
+"""A scan's models as the options of nightly checks, each tried on the table first.
 
-import json
-import re
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+A check has one model where a scan has a ladder, and it knows no customs. So a model that served the scan
+may fail a check on many sound rows, as in a column of a few values. A simpler one then takes its place.
+"""
 
-from robustframe.checks.rules import Rules
+import math
+import warnings
+from collections.abc import Hashable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robustframe.checks import check
+from robustframe.columns.source import Source
+from robustframe.columns.values import joined, read_predictor
+from robustframe.errors import ModelWarning
+from robustframe.hosts.table import Table
+from robustframe.kernels.views import Ints
 from robustframe.quoting import identifier
 from robustframe.scanning.findings import Findings
-from robustframe.scanning.layout import HOLDS_DATES
 from robustframe.scanning.wording import Description
-from robustframe.text import printable
 
-STORE = "audits"
+# A model suits a check if it flags no more rows than the scan did, but for so many and this share of all.
+_SPARE_FLAGS, _SPARE_SHARE = 3, 0.005
+# Where less than this share of the rows can be checked today, a check asks for only half as many.
+_FULL_SHARE = 0.9
 
-_PREFACE = """\
-# `robustframe run` fails on the rows that stand out, and on its first night on the old ones too.
-# Once you have looked into a check's rows, `robustframe accept CONFIG NAME` stops counting them.
-"""
-_BATCH_ADVICE = "# If this column marks the loads, take out the # to judge each new load against the earlier ones."
-# A scan flags slips, and an audit also small differences where a model is very sharp.
-_MIN_RATIO = 1.5
+# A column, and a value of it whose rows a check leaves out.
+_Omission = tuple[Hashable, float]
 
 
-class Variable(str):
-    """The name of an environment variable, from which `run` reads a value."""
+class Draft(NamedTuple):
+    model: Description
+    options: dict[str, Any]  # of `check`
+    conditions: list[str]  # SQL for the rows to keep
+    flagged: int  # in the table that was scanned
 
 
-def draft_config(findings: Findings, shared: Mapping[str, Any]) -> str:
-    """TOML with a check for each judged column. Every check gets the keys in `shared`, such as its source."""
-    dates = [column.name for column in findings.layout.columns if column.reason == HOLDS_DATES]
-    lines = [_PREFACE, _entry("store", STORE)]
-    for name, description in zip(_check_names(findings.judged), findings.judged, strict=True):
-        entries = {"name": name, **shared, **_model(description), **_limits(description, findings.rows)}
-        if conditions := _conditions(description, findings):
-            entries["where"] = _joined(shared.get("where"), conditions)
-        lines += ["", f"# {printable(description.words)}", "[[check]]"]
-        lines += [_entry(key, value) for key, value in entries.items()]
-        if dates:
-            # It is only offered. With a date of birth as its batch, a check would pass nearly all rows unseen.
-            lines += [_BATCH_ADVICE, f"# {_entry('batch', dates[0])}"]
-    return "\n".join([*lines, ""])
+def draft_checks(findings: Findings, table: Table) -> list[Draft]:
+    """A check for each judged column."""
+    return [_best_draft(model, findings, table) for model in findings.judged]
 
 
-def _check_names(descriptions: list[Description]) -> Iterator[str]:
-    """The names of the columns. `run` refuses two that differ in case alone."""
-    taken = set()
-    for description in descriptions:
-        name = str(description.column) or "column"
-        while name.casefold() in taken:
-            name += "_"
-        taken.add(name.casefold())
-        yield name
+def _best_draft(model: Description, findings: Findings, table: Table) -> Draft:
+    inputs = {model.column, *model.predictors}
+    numbers = [number for number, column in enumerate(findings.layout.columns) if column.name in inputs]
+    suspect_rows = np.unique(findings.flags.rows[np.isin(findings.flags.columns, numbers)])
+    tried = []
+    for simpler in _ever_simpler(model):
+        tried.append(_try(simpler, _omissions(simpler, findings), table))
+        if tried[-1].flagged <= len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows:
+            break
+    return min(tried, key=lambda draft: draft.flagged)
 
 
-def _model(description: Description) -> dict[str, Any]:
-    model: dict[str, Any] = {"y": description.formula}
-    if description.formula is None:
-        model = {"y": description.column, "x": list(description.predictors)}
-    # As in the scan, the rows of a small or new group are still judged.
-    return model | ({"by": list(description.by), "fallback": []} if description.by else {})
+def _ever_simpler(model: Description) -> Iterator[Description]:
+    yield model
+    if model.by:
+        yield model._replace(by=())
+    if model.predictors:
+        yield model._replace(by=(), predictors=(), terms=model.terms[:1])
 
 
-def _limits(description: Description, rows: int) -> dict[str, Any]:
-    return {"min_ratio": _MIN_RATIO}
+def _omissions(model: Description, findings: Findings) -> list[_Omission]:
+    """The column's habits, and the markers of its predictors, such as −999."""
+    predictors = [column for column in findings.layout.columns if column.name in model.predictors]
+    markers = [(column.name, float(column.apart)) for column in predictors if abs(column.apart) > 0]
+    return [(model.column, habit) for habit in model.habits] + markers
 
 
-def _conditions(description: Description, findings: Findings) -> list[str]:
-    """SQL that leaves out the rows in which the column holds one of its habits."""
-    return [f"{identifier(description.column)} IS DISTINCT FROM {value!r}" for value in description.habits]
+def _try(model: Description, omissions: list[_Omission], table: Table) -> Draft:
+    options: dict[str, Any] = {"y": model.formula}
+    if model.formula is None:
+        options = {"y": model.column, "x": list(model.predictors)}
+    if model.by:  # As in the scan, the rows of a small or new group are still judged.
+        options |= {"by": list(model.by), "fallback": []}
+    if omissions:
+        table = table.where(list(dict(omissions)), partial(_rows_without, omissions))
+    with warnings.catch_warnings(action="ignore", category=ModelWarning):  # `run` gives them.
+        result = check(table, progress=False, **options)
+    if result.checked < _FULL_SHARE * result.rows:
+        options["min_checked"] = math.floor(100 * result.checked / result.rows / 2) / 100
+    conditions = [f"{identifier(name)} IS DISTINCT FROM {value!r}" for name, value in omissions]
+    return Draft(model, options, conditions, len(result.findings.flagged))
 
 
-def _joined(given: str | None, conditions: list[str]) -> str:
-    return " AND ".join([*([] if given is None else [f"({given})"]), *conditions])
-
-
-def _entry(key: str, value: Any) -> str:
-    return f"{key} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    if isinstance(value, Variable):
-        return f'"${{{value}}}"'
-    if not isinstance(value, str):
-        return str(value)
-    literal = re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", value)  # `run` would read it from the environment.
-    # A string of JSON is one of TOML, which also wants DEL escaped.
-    return json.dumps(literal, ensure_ascii=False).replace("\x7f", r"\u007f")
+def _rows_without(omissions: list[_Omission], source: Source) -> Ints:
+    kept = [joined(read_predictor(source.column(name), name)) != value for name, value in omissions]
+    return np.flatnonzero(np.all(kept, axis=0))

@@ -103,7 +103,7 @@ class Evidence:
         values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
         factors, densities = np.array([FACTORS[name] for name in shares]), np.empty(len(values))
         weigh_slips(guess, values, units, factors, np.array(list(shares.values())), digits, densities)
-        return densities * self._rests[cells.columns]
+        return np.asarray(densities * self._rests[cells.columns])
 
 
 def _with_customs(density: Floats, lifts: Floats, habits: Floats, units: Floats) -> Floats:

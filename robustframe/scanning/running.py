@@ -13,6 +13,7 @@ from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
 from robustframe.options import Names
+from robustframe.scanning.findings import CELL_NAMES, Findings
 from robustframe.scanning.layout import (
     HOLDS_DATES,
     Layout,
@@ -22,11 +23,10 @@ from robustframe.scanning.layout import (
     numbers_as_text,
 )
 from robustframe.scanning.learning import learn
-from robustframe.scanning.findings import Findings
 from robustframe.scanning.result import Scan
 from robustframe.scanning.sampling import draw
 from robustframe.scanning.scoring import Flags, Scored, Scorer
-from robustframe.scanning.wording import Cell, Description, describe_model
+from robustframe.scanning.wording import Description, describe_model
 
 
 def scan(
@@ -94,7 +94,7 @@ def _request(**given: Names | None) -> Request:
         if name in (*request.y, *request.by):
             raise RobustFrameError(f"Column {name!r} is in exclude, so it cannot also be in y or by.")
     for name in request.key:
-        if name in Cell._fields:
+        if name in CELL_NAMES:
             raise RobustFrameError(f"key: the flagged cells have their own column {name!r}. Rename yours.")
     return request
 

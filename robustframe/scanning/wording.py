@@ -1,6 +1,7 @@
 """What a scan did with each column, as a formula for an audit and in words; and what it says of a cell."""
 
 import keyword
+import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -17,12 +18,19 @@ class Description(NamedTuple):
 
     column: Hashable
     reason: str | None
-    formula: str | None = None  # None too if a formula cannot spell one of its columns
+    terms: Sequence[str | None] = ()  # of the column and each predictor; None if a formula cannot spell it
     by: Sequence[Hashable] = ()
     predictors: Sequence[Hashable] = ()
     logged: bool = False
     habits: Sequence[float] = ()
     judged: int = 0  # cells
+
+    @property
+    def formula(self) -> str | None:
+        if not self.terms or None in self.terms:
+            return None
+        response, *terms = map(str, self.terms)
+        return f"{response} ~ {' + '.join(terms) or 1}"
 
     @property
     def words(self) -> str:
@@ -55,10 +63,12 @@ class Cell(NamedTuple):
     upper: float
     score: float
     slip: str | None
+    unit: float  # in which its column is recorded
 
     def rounded(self, estimate: float) -> str:
-        """With no more digits than the width of the range supports."""
-        return number(estimate, 10 * (self.upper - self.lower))
+        """To the column's unit, or to two digits of the range's width if that is coarser."""
+        step = min(max(self.unit, (self.upper - self.lower) / 10), 1.0)
+        return number(round(estimate, -math.floor(math.log10(step))) + 0.0)  # Adding 0 turns −0 into 0.
 
     @property
     def guess(self) -> str:
@@ -85,7 +95,7 @@ def describe_model(learned: Learned, y: int, judged: int) -> Description:
     return Description(
         column=response.name,
         reason=None,
-        formula=_formula(response, predictors, form.logged),
+        terms=[_term(column, form.logged) for column in (response, *predictors)],
         by=layout.keys[form.key].names,
         predictors=[column.name for column in predictors],
         logged=form.logged,
@@ -100,17 +110,11 @@ def listed(names: Sequence[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _formula(response: Column, predictors: list[Column], logged: bool) -> str | None:
-    names = [column.name for column in (response, *predictors)]
-    if not all(isinstance(name, str) and name and "`" not in name for name in names):
-        return None
-    terms = " + ".join(_term(column, logged) for column in predictors)
-    return f"{_term(response, logged)} ~ {terms or 1}"
-
-
-def _term(column: Column, logged: bool) -> str:
+def _term(column: Column, logged: bool) -> str | None:
     """Away from zero, the scan's log scale is a logarithm but for a constant."""
-    name = str(column.name)
+    name = column.name
+    if not isinstance(name, str) or not name or "`" in name:
+        return None
     spelt = name if name.isidentifier() and not keyword.iskeyword(name) else f"`{name}`"
     if not (logged and column.has_log_scale):
         return spelt

@@ -24,7 +24,7 @@ from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups, run
 from robustframe.pipeline.results import result_schema
 from robustframe.scanning import scan
-from robustframe.scanning.findings import CELL_FIELDS
+from robustframe.scanning.result import CELL_FIELDS
 
 Given: TypeAlias = Mapping[str, Any]
 

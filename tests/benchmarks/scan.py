@@ -148,7 +148,13 @@ def elections(seed):
         spoiled, swapped = swap_candidates(table, list(table.columns[:candidates]), 0.01, seed)
         flagged = set(rf.scan(spoiled, by="town").cells["row"])
         found = len(flagged.intersection(swapped))
-        yield [candidates, f"{len(table):,}", len(swapped), f"{found / len(swapped):.0%}", len(flagged) - found]
+        yield [
+            candidates,
+            f"{len(table):,}",
+            len(swapped),
+            f"{found / len(swapped):.0%}",
+            len(flagged) - found,
+        ]
 
 
 def real_errors(seed):
@@ -162,13 +168,11 @@ def real_errors(seed):
     yield ["diamonds", "a size of 0 or over 20 mm", len(wrong), len(wrong & flagged.keys()), len(flagged)]
 
 
-def boost_each_column(table):
-    """The residuals of gradient boosting with its default settings, for each column on all others."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
-
+def boost_each_column(table, booster):
+    """The residuals of gradient boosting, for each column on all others."""
     for name in table.select_dtypes("number"):
         others = table.drop(columns=name)
-        yield table[name] - HistGradientBoostingRegressor().fit(others, table[name]).predict(others)
+        yield table[name] - booster.fit(others, table[name]).predict(others)
 
 
 def cpu_seconds(work, repeats):
@@ -181,12 +185,13 @@ def cpu_seconds(work, repeats):
 
 
 def speed(seed):
+    from sklearn.ensemble import HistGradientBoostingRegressor
     from threadpoolctl import threadpool_limits
 
-    table = measurements(20_000, 20, seed)
+    table, booster = measurements(20_000, 20, seed), HistGradientBoostingRegressor()
     with threadpool_limits(1):  # The idle threads of OpenMP spin, which would count against boosting.
         yield ["scan", f"{cpu_seconds(lambda: rf.scan(table), 3):.2f}"]
-        yield ["gradient boosting", f"{cpu_seconds(lambda: list(boost_each_column(table)), 1):.2f}"]
+        yield ["gradient boosting", f"{cpu_seconds(lambda: list(boost_each_column(table, booster)), 1):.2f}"]
 
 
 def growth(seed):
@@ -205,7 +210,11 @@ SECTIONS = {
         ["candidates", "stations", "swaps", "found", "other stations flagged"],
         elections,
     ),
-    "real": ("Errors that public tables hold.", ["table", "error", "cells", "found", "all flags"], real_errors),
+    "real": (
+        "Errors that public tables hold.",
+        ["table", "error", "cells", "found", "all flags"],
+        real_errors,
+    ),
     "speed": ("20,000 rows by 20 columns.", ["method", "CPU seconds"], speed),
     "growth": ("Larger tables.", ["rows", "columns", "CPU seconds", "µs for a cell"], growth),
 }

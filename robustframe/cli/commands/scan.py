@@ -1,10 +1,6 @@
 """robustframe scan"""
 
-import glob
-import os
-import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,16 +8,16 @@ import typer
 from robustframe import scanning
 from robustframe.cli.exits import Exit
 from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given
-from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report, write_text
+from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report
+from robustframe.cli.scan_config import ScanConfig
 from robustframe.cli.sources import Source, read_source
 from robustframe.cli.summaries import SHOWN_ROWS, _json_value
 from robustframe.cli.terminal import alert, print_json, say, working
-from robustframe.errors import RobustFrameError
+from robustframe.columns.values import python_values
 from robustframe.files.header import locate
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.files.storage import shown
 from robustframe.scanning.findings import Findings
-from robustframe.scanning.nightly import Nightly
 from robustframe.text import counted, named
 
 
@@ -70,7 +66,7 @@ def scan(
         check_destination("--out", out, source.local_files(), ROW_SUFFIXES)
     if report is not None:
         check_report(report, source)
-    nightly = None if config is None else plan_config(config, source, reading, memory_limit)
+    nightly = None if config is None else ScanConfig(config, source, reading, memory_limit)
 
     columns = Columns(y or (), by=by or (), key=key or (), infer=True)
     rows = read_source(source, lambda read: read(columns, reading), memory_limit, quiet=quiet)

@@ -1,0 +1,105 @@
+"""What a scan flags, and what it lets pass."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import robustframe as rf
+from tests.benchmarks.scan import public_table, spoil
+from tests.scanning.tables import (
+    SLIPS,
+    ballots,
+    measurements,
+    orders,
+    slips_of,
+    spoiled_orders,
+    swap_candidates,
+)
+
+
+def flags(table, **options):
+    return slips_of(rf.scan(table, **options).cells)
+
+
+@pytest.mark.parametrize("table", [orders(), measurements(2000, 8), measurements(30, 60)])
+def test_a_sound_table_has_no_flags(table):
+    assert flags(table) == {}
+
+
+@pytest.mark.parametrize(
+    ("factor", "slip"), [(0, "zero"), (-1, "sign"), (10, "x10"), (0.1, "/10"), (1000, "x1000"), (3.7, None)]
+)
+def test_only_the_wrong_cell_of_a_row_is_blamed_and_its_slip_is_named(factor, slip):
+    table = orders()
+    true = table.loc[20, "kilos"]
+    table.loc[20, "kilos"] = round(true * factor, 2)
+    cells = rf.scan(table).cells
+    assert slips_of(cells) == {(20, "kilos"): slip}
+    assert cells.loc[0, "lower"] < true < cells.loc[0, "upper"]
+
+
+def test_a_slip_that_reached_a_derived_column_does_not_vouch_for_itself():
+    table = spoiled_orders()
+    found = flags(table.assign(cents=(100 * table["total"]).round()))
+    assert {(7, "total"), (7, "cents")} <= found.keys()
+
+
+def test_groups_get_slopes_of_their_own_where_refunds_rule_out_a_log_scale():
+    table = orders()
+    table.loc[::10, ["quantity", "total", "kilos"]] *= -1
+    table.loc[3::100, "total"] *= 2
+    assert flags(table).keys() == {(row, "total") for row in range(3, 600, 100)}
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, 1.7e308, -1e160])
+def test_an_absurd_value_is_flagged_and_hides_no_other(value):
+    table = spoiled_orders()
+    table.loc[3, "kilos"] = value
+    assert flags(table) == SLIPS | {(3, "kilos"): None}
+
+
+def test_a_marker_is_reported_as_a_habit_and_flags_nothing():
+    table = spoiled_orders()
+    table.loc[100:160, "total"] = -999
+    scan = rf.scan(table)
+    assert slips_of(scan.cells) == SLIPS
+    assert list(scan.models.set_index("column").loc["total", "habits"]) == [-999]
+
+
+def test_one_column_is_judged_by_its_own_values():
+    table = pd.DataFrame({"price": np.random.default_rng(0).uniform(90, 110, 50).round(2)})
+    table.loc[3, "price"] *= 1000
+    assert flags(table).keys() == {(3, "price")}
+
+
+def test_a_slip_outside_y_flags_no_cell_of_y():
+    assert flags(spoiled_orders(), y="quantity") == {}
+
+
+def test_a_dirty_table_does_not_mask_itself():
+    table = public_table("plm", "Produc").drop(columns=["year", "region"])
+    spoiled, planted = spoil(table, list(table.columns[1:]), 0.03, np.random.default_rng(0))
+    found = flags(spoiled).keys()
+    assert len(found & planted.keys()) >= 0.7 * len(planted)
+    assert len(found - planted.keys()) <= 0.03 * len(planted)
+
+
+@pytest.mark.parametrize("candidates", [2, 5])
+def test_swapped_candidates_are_found_though_the_sum_holds(candidates):
+    table = ballots(150, candidates)
+    spoiled, swapped = swap_candidates(table, list(table.columns[:candidates]), 0.01)
+    rows = {row for row, _ in flags(spoiled, by="town")}
+    assert len(rows.intersection(swapped)) >= 0.9 * len(swapped)
+    assert len(rows.difference(swapped)) <= 0.002 * len(table)
+
+
+def test_davis_has_one_swap_and_nothing_else():
+    expected = {(11, "weight"): "swap with height", (11, "height"): "swap with weight"}
+    assert flags(public_table("carData", "Davis")) == expected
+
+
+def test_every_impossible_size_of_a_diamond_is_flagged():
+    diamonds = public_table("ggplot2", "diamonds")
+    sizes, found = diamonds[["x", "y", "z"]].stack(), flags(diamonds)
+    assert set(sizes.index[(sizes == 0) | (sizes > 20)]) <= found.keys()
+    assert len(found) <= 200
