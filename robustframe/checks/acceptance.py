@@ -60,9 +60,21 @@ class Acceptance(NamedTuple):
         return "\n  ".join([f"Accepted run {self.run_id!r} of the check {self.name!r}:", *lines])
 
 
+def covering(findings: Iterable[Finding], acceptances: Sequence[Acceptance]) -> Acceptance | None:
+    """The latest of the acceptances that together cover all of these findings, if they do."""
+    latest = []
+    for finding in findings:
+        matches = [each for each in acceptances if any(own.covers(finding) for own in each.findings)]
+        if not matches:
+            return None
+        latest.append(matches[-1])
+    return max(latest, key=lambda each: each.time, default=None)
+
+
 def accept(folder: Location, run: store.Footer, rows: Hashes, note: object) -> Acceptance:
     """Record the findings of the run with this footer, and its flagged rows by their hashes."""
-    now, findings = datetime.datetime.now(datetime.UTC), [Finding(**each) for each in run["findings"]]
+    now = datetime.datetime.now(datetime.UTC)
+    findings = [Finding(**each) for each in run["findings"]]
     text = without_secrets("" if note is None else str(note))
     accepted = Acceptance(run["name"], run["run_id"], now, text, findings, [f"{row:016x}" for row in rows])
     record = accepted._asdict() | {"time": now.isoformat(), "findings": run["findings"]}
@@ -76,13 +88,13 @@ def accept_latest(folder: Location, name: str, note: str | None) -> Acceptance:
     run = next(store.newest_first(store.list_files(folder, name), name), None)
     if run is None:
         raise RobustFrameError(f"The store {address(folder)} has no run of the check {name!r}. Run it first.")
-    _, state = run.read() or (None, {})
-    if "flagged" not in state:
+    content = run.read()
+    if content is None or "flagged" not in content.state:
         raise RobustFrameError(
             f"The latest run, {address(run.file.location)}, is damaged or was written by an earlier version. "
             "Run the check again, and accept that run."
         )
-    return accept(folder, run.footer, state["flagged"], note)
+    return accept(folder, run.footer, content.state["flagged"], note)
 
 
 def read_acceptances(files: Iterable[store.File], name: str | None = None) -> list[Acceptance]:
@@ -102,7 +114,7 @@ def _read(file: store.File) -> Acceptance | None:
         record["time"] = datetime.datetime.fromisoformat(record["time"])
         record["findings"] = [Finding(**each) for each in record["findings"]]
         acceptance = Acceptance(**{field: record[field] for field in Acceptance._fields})
-        accepted_rows([acceptance])
+        accepted_rows([acceptance])  # It raises for a hash that is damaged.
     except (ValueError, TypeError, KeyError) as error:
         warnings.warn(f"An acceptance is passed over. {file.info.path} is damaged: {error}", stacklevel=1)
         return None

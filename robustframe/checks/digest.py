@@ -15,7 +15,8 @@ from robustframe.columns.values import is_number, is_time, to_floats
 Hashes: TypeAlias = NDArray[np.uint64]
 
 # A database's sums differ in their last bits from one query to the next. This leaves eight digits.
-_IGNORED_BITS = np.uint64(24)
+_IGNORED_BITS, _HALF_OF_IGNORED = np.uint64(24), np.uint64(2**23)
+# Multiplying by this odd number mixes the bits of a hash, and loses none.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -47,7 +48,8 @@ def _exact(source: Source, name: Hashable) -> Hashes:
 
 def _rounded(source: Source, name: Hashable) -> Hashes:
     """The bits of each number. Whole ones keep them all, since they may be ids."""
+    # A NaN has many patterns of bits and a zero has two, so each is given one.
     values = np.nan_to_num(to_floats(source.column(name)), nan=np.pi, posinf=np.inf, neginf=-np.inf) + 0.0
     bits = values.view(np.uint64)
-    rounded = (bits + (np.uint64(1) << _IGNORED_BITS - np.uint64(1))) >> _IGNORED_BITS << _IGNORED_BITS
+    rounded = (bits + _HALF_OF_IGNORED) >> _IGNORED_BITS << _IGNORED_BITS
     return np.where(values == np.rint(values), bits, rounded)

@@ -69,54 +69,48 @@ class Evidence:
     @property
     def learned(self) -> dict[str, Any]:
         noise = self.audit.plan.learned.noise
-        spread, skew, prior = noise.spread, noise.skew, noise.prior
-        name = next(name for name, power in SKEWS.items() if power == skew)
-        return {"spread": spread, "skew": name, "prior": None if prior is None else prior._asdict()}
+        skew = next(name for name, power in SKEWS.items() if power == noise.skew)
+        prior = None if noise.prior is None else noise.prior._asdict()
+        return {"spread": noise.spread, "skew": skew, "prior": prior}
 
 
 def gather(scope: Scope, rules: Rules) -> Evidence:
     table, options, loading = scope.table, scope.options, scope.loading
     table.require_free(options.prefix + name for name in mark_names(rules))
     judged = None if loading is None else loading.news.judged(loading.loads, scope.identity.contents.columns)
-    counts_all = loading is None or loading.news.rewritten
-    duplicates = (
-        find_duplicates(table, rules.key, None if counts_all else judged) if rules.key else Duplicates()
-    )
+    rewritten = loading is not None and loading.news.rewritten
+    duplicates = Duplicates()
+    if rules.key:
+        duplicates = find_duplicates(table, rules.key, None if rewritten else judged)
     listed, strays = _read_accept(scope, rules)
 
-    audit = first = run(table, options, judged=judged, keep=True)
+    unexcused = run(table, options, judged=judged, keep=True)
     window = None if loading is None else Window.of(loading.loads, loading.news, loading.timetable)
-    habits = None if window is None else find_habits(audit, window)
-    if habits is not None:
-        audit = excuse(audit, habits)
-    rows, status_counts = (
-        find_flagged(audit.table, options.prefix) if window and counts_all else audit.flagged
-    )
+    habits = None if window is None else find_habits(unexcused, window)
+    audit = unexcused if habits is None else excuse(unexcused, habits)
+    rows, status_counts = find_flagged(audit.table, options.prefix) if rewritten else audit.flagged
     marks = mark(audit, rows.whole, scope.columns, rules, listed, scope.past)
-    columns = zip(mark_names(rules), (marks.accepted, marks.new), strict=False)
+    mark_columns = {options.prefix + name: pa.array(getattr(marks, name)) for name in mark_names(rules)}
     evidence = Evidence(
         scope=scope,
         rules=rules,
         audit=audit,
         status_counts=status_counts,
-        flagged=rows.with_columns({options.prefix + name: pa.array(each) for name, each in columns}),
+        flagged=rows.with_columns(mark_columns),
         marks=marks,
         duplicates=duplicates,
         strays=strays,
-        gaps=gaps_since((scope.past.before or {}).get("status_counts", {}), status_counts)
-        if not window
-        else [],
-        in_tail=np.zeros(len(marks.hashes), np.bool_) if habits is None else habits.in_tail(rows.whole),
-        excused=len(first.flagged.rows.positions) - len(audit.flagged.rows.positions),
+        gaps=gaps_since(scope.past.status_counts, status_counts)
+        if window is None
+        else find_gaps(audit, window),
+        in_tail=np.zeros(rows.whole.length, np.bool_) if habits is None else habits.in_tail(rows.whole),
+        excused=unexcused.flagged.rows.whole.length - audit.flagged.rows.whole.length,
     )
     if loading is None or window is None:
         return evidence
+    sizes = judge_sizes(loading.loads, loading.news, options.min_ratio)
     return dataclasses.replace(
-        evidence,
-        window=window,
-        gaps=find_gaps(audit, window),
-        attendance=take_attendance(audit, window),
-        sizes=judge_sizes(loading.loads, loading.news, options.min_ratio),
+        evidence, window=window, attendance=take_attendance(audit, window), sizes=sizes
     )
 
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from robustframe.checks.acceptance import accepted_rows
 from robustframe.checks.digest import Hashes, row_hashes
-from robustframe.checks.habits import row_ratios
 from robustframe.checks.identity import Keys, among, key_columns
 from robustframe.checks.past import Past
+from robustframe.checks.ratios import audited_ratios
 from robustframe.checks.rules import Rules
 from robustframe.columns.keys import digests
 from robustframe.columns.source import Source
@@ -22,7 +22,6 @@ from robustframe.errors import RobustFrameError
 from robustframe.hosts.registry import memory_table_of
 from robustframe.kernels.views import Bools
 from robustframe.pipeline.audit import Audit
-from robustframe.report.amounts import Response
 
 # A key without a value does not vouch for one that is this many times the expected one, as 999999999 may be.
 _ABSURD = 1e4
@@ -99,23 +98,29 @@ def mark(
     pinned = past.state.get("pinned", np.empty((0, 2), np.uint64))
     if listed is not None:
         with_value, by_key = _on_list(audit, flagged, keys, rules.key, listed)
-        pairs = np.c_[digests(keys, flagged.length), hashes]
-        pinned = np.r_[pinned, pairs[by_key & ~np.isin(pairs[:, 0], pinned[:, 0])]]
+        pinned = _pin(pinned, digests(keys, flagged.length)[by_key], hashes[by_key])
         accepted |= with_value | (by_key & np.isin(hashes, pinned[:, 1]))
     new = _new(keys, rules.key, past.flagged) if "new" in mark_names(rules) else None
     return Marks(hashes, accepted, new, pinned)
+
+
+def _pin(pinned: Hashes, keys: Hashes, rows: Hashes) -> Hashes:
+    """The pinned pairs, and those of the keys that have none yet."""
+    unpinned = ~np.isin(keys, pinned[:, 0])
+    return np.concatenate([pinned, np.column_stack([keys[unpinned], rows[unpinned]])])
 
 
 def _on_list(
     audit: Audit, flagged: Source, keys: Keys, names: Sequence[Hashable], listed: Listed
 ) -> tuple[Bools, Bools]:
     """The rows that are listed with their value, and those that are listed by their key alone."""
-    y, with_value, alone = audit.plan.terms.y_columns[0], np.zeros(flagged.length, np.bool_), listed.keys
+    y = audit.plan.terms.y_columns[0]
+    with_value, alone = np.zeros(flagged.length, np.bool_), listed.keys
     if listed.values is not None:
         values = _numbers(key_columns(flagged, [y], "y")[0])
         with_value = among([*keys, values], [*listed.keys, listed.values], [*names, y])
         alone = [key.filter(listed.values.is_null()) for key in listed.keys]
-    ratios = row_ratios(flagged, Response.of(audit.plan.terms), audit.options.prefix)
+    ratios = audited_ratios(audit, flagged)
     # Where zero was expected, every value has an infinite ratio.
     absurd = (np.abs(ratios) >= _ABSURD) & (to_floats(flagged.column(audit.options.prefix + "fitted")) > 0)
     return with_value, among(keys, alone, names) & ~absurd

@@ -39,6 +39,8 @@ _NUMBER, _YEAR = re.compile(r"[0-9]+"), re.compile(r"(19|20)\d\d")
 # What six or eight digits in a row may mean, other than a number or a date from the year down.
 _COMPACT_DATES = {6: ("%d%m%y", "%m%d%y", "%m%Y"), 8: ("%d%m%Y", "%m%d%Y")}
 _WEEKS_IN_A_YEAR = (52, 53)
+# One larger gap among the numbers 1 to 52 is the rest of a year, and not some loads that never came.
+_MOST_SKIPPED_WEEKS = 4
 
 
 class Dates(NamedTuple):
@@ -66,8 +68,10 @@ def order_loads(values: pa.Array, levels: pa.Array | None, name: Hashable) -> tu
     dates = _dates(values, name) if len(values) else None
     if levels is not None:
         order = _sorted(pc.index_in(values, levels.cast(values.type)))
-        return order, dates if dates is not None and (np.diff(dates.elapsed[order]) > 0).all() else None
+        dates_agree = dates is not None and (np.diff(dates.elapsed[order]) > 0).all()
+        return order, dates if dates_agree else None
     if dates is not None:
+        # Loads of one time, such as its parts 9 and 10, go by their labels.
         order = _sorted(pa.array(padded(values.to_pylist())) if is_text(values.type) else values)
         return order[np.argsort(dates.elapsed[order], kind="stable")], dates
     if is_text(values.type):
@@ -101,43 +105,52 @@ def _dates_in_labels(labels: Sequence[str], name: Hashable) -> Dates | None:
         if (stamp := _STAMP.search(label)) is None or _HALF_DAYS.search(label):
             return None
         stamps.append(stamp)
-    spelt = [re.sub(r"\D", "-", s["date"]) if s["mark"] else "-".join(_compact(s["date"])) for s in stamps]
-    days = pd.to_datetime(spelt, format="%Y-%m-%d", errors="coerce")
+    days = pd.to_datetime(
+        [_with_hyphens(stamp["date"]) for stamp in stamps], format="%Y-%m-%d", errors="coerce"
+    )
     if days.isna().any() or days.min().year < 1900:
         return None
-    clock = np.array([[float(s[part] or 0) for part in ("hour", "minute", "second")] for s in stamps])
+    clock = np.array(
+        [[float(part or 0) for part in stamp.group("hour", "minute", "second")] for stamp in stamps]
+    )
     if (clock > [24, 59, 61]).any():  # These digits are a counter.
         clock[:] = 0
     local = to_floats(pa.array(days.as_unit("s").asi8)) + clock @ [3600, 60, 1]
     zoned = all(stamp["offset"] for stamp in stamps)
     dates = Dates(local, local - [_offset(stamp["offset"]) for stamp in stamps] if zoned else None)
     newest = [labels[at] for at in np.flatnonzero(dates.elapsed == dates.elapsed.max())]
-    if len({_NUMBER.sub("0", label) for label in newest}) > 1:  # such as a morning and an evening
+    if _differ_in_words(newest):  # such as a morning and an evening
         raise _refusal(name, newest[0])
     return dates
 
 
-def _compact(date: str) -> tuple[str, str, str]:
-    return date[:4], date[4:6], date[6:]
+def _with_hyphens(date: str) -> str:
+    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if date.isdigit() else re.sub(r"\D", "-", date)
+
+
+def _differ_in_words(labels: Sequence[str]) -> bool:
+    """Whether they differ in more than their numbers."""
+    return len({_NUMBER.sub("0", label) for label in labels}) > 1
 
 
 def _offset(text: str) -> float:
+    """The seconds of an offset from UTC, such as Z, -05 or +05:30."""
     digits = text[1:].replace(":", "")
-    return (-1 if text[0] == "-" else 1) * (3600 * int(digits[:2] or 0) + 60 * int(digits[2:] or 0))
+    seconds = 3600 * int(digits[:2] or 0) + 60 * int(digits[2:] or 0)
+    return -seconds if text[0] == "-" else seconds
 
 
 def _order_text(labels: Sequence[str], name: Hashable) -> Ints:
     """Labels without dates must differ in one number alone, or in several of which the first is a year."""
-    if len({len(label) for label in labels}) == 1 and all(map(_SORTABLE_ID.fullmatch, labels)):
-        shapes = {_NUMBER.sub("0", label) for label in labels}
-        if len(shapes) > 1:
-            return _sorted(pa.array(labels))
+    one_length = len(set(map(len, labels))) == 1
+    if one_length and all(map(_SORTABLE_ID.fullmatch, labels)) and _differ_in_words(labels):
+        return _sorted(pa.array(labels))
     for label in labels:
         if _MISLEADING.search(label) or _HALF_DAYS.search(label):
             raise _refusal(name, label)
     if len(labels) < 2:
         return np.arange(len(labels))
-    if len({_NUMBER.sub("0", label) for label in labels}) > 1:
+    if _differ_in_words(labels):
         raise _refusal(name, labels[0])
     fields = list(zip(*map(_NUMBER.findall, labels), strict=True))
     if not all(map(_YEAR.fullmatch, fields[0])):
@@ -154,7 +167,7 @@ def _refuse_wrapping(numbers: Sequence[str], name: Hashable) -> None:
     greatest, width = values.index(max(values)), max(map(len, numbers))
     if max(values) in _WEEKS_IN_A_YEAR and min(values) == 1 and len(values) < max(values):
         steps = np.diff(np.sort(values))
-        if np.count_nonzero(steps > 1) == 1 and steps.max() > 4:
+        if np.count_nonzero(steps > 1) == 1 and steps.max() > _MOST_SKIPPED_WEEKS:
             raise _refusal(name, numbers[greatest])
     width += width == 7  # An integer has lost the zero of its day.
     for form in _COMPACT_DATES.get(width, ()):
@@ -166,6 +179,6 @@ def _refuse_wrapping(numbers: Sequence[str], name: Hashable) -> None:
 
 def _refusal(name: Hashable, example: object) -> RobustFrameError:
     return RobustFrameError(
-        f"batch: column {name!r} holds labels such as {example!r:.60}, of which the greatest is often not the "
-        "newest. Convert it to dates, or to numbers that count the loads."
+        f"batch: column {name!r} holds labels such as {example!r:.60}, of which the greatest is often "
+        "not the newest. Convert it to dates, or to numbers that count the loads."
     )

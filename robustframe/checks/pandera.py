@@ -57,7 +57,7 @@ def _by_label(result: CheckResult[Any], index: "pd.Index[Any]") -> "pd.Series[bo
 
 
 def _valid_rows(result: CheckResult[Any]) -> Bools:
-    valid, evidence = np.ones(len(result.frame), np.bool_), result._evidence
+    valid, evidence = np.ones(len(result.frame), np.bool_), result.evidence
     if result.failures == ("flagged",):
         positions, loading = evidence.flagged.positions, evidence.scope.loading
         if loading is not None and loading.later.number:  # Positions count the rows that were not left out.
@@ -65,7 +65,7 @@ def _valid_rows(result: CheckResult[Any]) -> Bools:
         valid[positions] = evidence.marks.accepted
     elif not result.passed:
         raise CheckFailed(_in_one_line(result))
-    for reason in result._reasons:
+    for reason in result.verdict.reasons:
         if reason.failure is None:
             warnings.warn(f"Check {result.name!r}: {reason.text}", stacklevel=1)
     return valid

@@ -1,9 +1,10 @@
-"""What the store knows that bears on this run: the run before, what has been judged, and what was accepted."""
+"""What the store knows that bears on this run: the run before, and what was judged and accepted."""
 
 import datetime
 import itertools
 import json
 from collections.abc import Iterator, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -37,18 +38,25 @@ class Identity(NamedTuple):
         return not (sample and self.contents.sample and set(sample).isdisjoint(self.contents.sample))
 
     def has_same_load(self, run: store.Footer) -> bool:
-        return bool(run["digest"] == self.contents.digest if self.load is None else run["load"] == self.load)
+        if self.load is None:
+            return bool(run["digest"] == self.contents.digest)
+        return bool(run["load"] == self.load)
 
 
 class Past(NamedTuple):
     before: store.Footer | None = None  # the latest other run
     flagged: pa.Table | None = None  # its rows
-    state: store.State = {}
+    state: store.State = MappingProxyType({})
     judged: Ledger | None = None  # by the run from which on everything counts
     judged_load: str | None = None  # the newest load of that run, which must do where it has no ledger
     arrivals: Sequence[datetime.datetime] = ()  # when runs first saw each of the last loads, tonight's too
     backfill: bool = False  # whether a later night has been judged already
     acceptances: Sequence[Acceptance] = ()
+
+    @property
+    def status_counts(self) -> dict[str, int]:
+        """Those of the run before."""
+        return {} if self.before is None else dict(self.before["status_counts"])
 
 
 def recorded_options(options: Options, rules: Rules) -> dict[str, Any]:
@@ -66,19 +74,19 @@ def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
     for run in runs:
         if (content := run.read()) is None:
             continue
-        footer, (flagged, state) = run.footer, content
+        footer, state = run.footer, content.state
         if past.before is None:
-            past = past._replace(
-                before=footer, flagged=flagged, state=state, arrivals=_arrivals(footer, identity)
-            )
+            arrivals = _arrivals(footer, identity)
+            past = past._replace(before=footer, flagged=content.flagged, state=state, arrivals=arrivals)
         # To try again must not turn a failure into a pass, so all that the failed run judged still counts.
-        if identity.load is None or footer["status"] != "fail" or not identity.has_same_load(footer):
+        failed_on_this_load = identity.load and footer["status"] == "fail" and identity.has_same_load(footer)
+        if not failed_on_this_load:
             return past._replace(judged=_ledger(footer, state, identity), judged_load=footer["load"])
     return past
 
 
 def _of_same_check(runs: Iterator[store.Run], identity: Identity) -> Iterator[store.Run]:
-    """Where none of the last runs is of the same check, its options or its table have changed."""
+    """The runs of this check. Where none of the last runs is, its options have changed, and all serve."""
     recent = []
     for run in itertools.islice(runs, _NAMESAKES):
         if identity.is_same_check(run.footer):
@@ -88,17 +96,21 @@ def _of_same_check(runs: Iterator[store.Run], identity: Identity) -> Iterator[st
 
 
 def _until(runs: Iterator[store.Run], as_of: datetime.datetime) -> tuple[bool, Iterator[store.Run]]:
-    """Whether a run at `as_of` is a backfill, and the runs that come before it. Others pass over backfills."""
+    """Whether a run at `as_of` is a backfill, and the runs that come before it.
+
+    Only another backfill goes by a backfill, or an old night would become the last one that was judged.
+    """
 
     def is_later(run: store.Run) -> bool:
         return "as_of" in run.footer and datetime.datetime.fromisoformat(run.footer["as_of"]) > as_of
 
+    def is_regular(run: store.Run) -> bool:
+        return not run.footer.get("backfill")
+
     ahead, runs = itertools.tee(runs)
-    front = next((run for run in ahead if not run.footer.get("backfill")), None)
-    backfill = front is not None and is_later(front)
-    return backfill, (
-        run for run in runs if not is_later(run) and (backfill or not run.footer.get("backfill"))
-    )
+    latest = next(filter(is_regular, ahead), None)
+    backfill = latest is not None and is_later(latest)
+    return backfill, (run for run in runs if not is_later(run) and (backfill or is_regular(run)))
 
 
 def _arrivals(before: store.Footer, identity: Identity) -> list[datetime.datetime]:

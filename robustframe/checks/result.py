@@ -16,6 +16,7 @@ from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Outcome, Verdict
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
+from robustframe.kernels.views import Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
 from robustframe.report.listing import list_flags
@@ -39,21 +40,21 @@ class CheckResult(Generic[Frame]):
     run_id: str
     time: datetime.datetime
     path: str | None  # of the stored run
-    _evidence: Evidence
-    _verdict: Verdict
+    evidence: Evidence  # the facts that were gathered
+    verdict: Verdict  # each reason, with the kind of failure that it is
 
     @property
     def options(self) -> Options:
         """Those of the audit, with a dated batch as `time`."""
-        return self._evidence.options
+        return self.evidence.options
 
     @property
     def rules(self) -> Rules:
-        return self._evidence.rules
+        return self.evidence.rules
 
     @property
     def audit(self) -> Audit:
-        return self._evidence.audit
+        return self.evidence.audit
 
     @property
     def audited(self) -> Any:
@@ -66,7 +67,7 @@ class CheckResult(Generic[Frame]):
 
     @property
     def status(self) -> Outcome:
-        return self._verdict.status
+        return self.verdict.status
 
     @property
     def passed(self) -> bool:
@@ -76,12 +77,12 @@ class CheckResult(Generic[Frame]):
     @property
     def rows(self) -> int:
         """The number of rows that count: with `batch`, the newest load and all else since the last run."""
-        return self._evidence.rows
+        return self.evidence.rows
 
     @property
     def checked(self) -> int:
         """How many of those could be checked."""
-        return self._evidence.checked
+        return self.evidence.checked
 
     @property
     def flagged(self) -> Any:
@@ -89,32 +90,36 @@ class CheckResult(Generic[Frame]):
 
         A frame of the input's library; a pyarrow Table for Spark and DuckDB.
         """
-        return self._evidence.flagged.frame
+        return self.evidence.flagged.frame
 
     @property
     def findings(self) -> Findings:
         """The flagged rows as a run's file holds them, and the counts by status."""
-        return self._evidence.findings
+        return self.evidence.findings
 
     @property
     def failures(self) -> tuple[Failure, ...]:
         """The kinds of failure, such as "stale" or "flagged". docs/checks.md lists them."""
-        return self._verdict.failures
+        return self.verdict.failures
 
     @property
     def _reasons(self) -> tuple[Reason, ...]:
-        return self._verdict.reasons
+        return self.verdict.reasons
+
+    @property
+    def _evidence(self) -> Evidence:
+        return self.evidence
 
     @property
     def reasons(self) -> tuple[str, ...]:
         """Why the status is not "pass", with one entry for each cause."""
-        return tuple(reason.text for reason in self._reasons)
+        return tuple(reason.text for reason in self.verdict.reasons)
 
     @property
     def advice(self) -> tuple[str, ...]:
         """What would help."""
-        advice = [advice for reason in self._reasons for advice in reason.advice]
-        if self.rules.store is not None and (self._verdict.findings or len(self._counted)):
+        advice = [advice for reason in self.verdict.reasons for advice in reason.advice]
+        if self.rules.store is not None and (self.verdict.findings or len(self._counted)):
             advice.append(
                 "Once you have looked into this, `robustframe accept` or result.accept() records so."
             )
@@ -129,12 +134,12 @@ class CheckResult(Generic[Frame]):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self._verdict.notes
+        return self.verdict.notes
 
     @property
-    def _counted(self) -> Any:
+    def _counted(self) -> Ints:
         """The positions of the flagged rows that were not accepted."""
-        return np.flatnonzero(~self._evidence.marks.accepted)
+        return np.flatnonzero(~self.evidence.marks.accepted)
 
     def raise_for_status(self) -> Frame:
         """Raise CheckFailed if the status is "fail". Else return the input frame, so a chain goes on."""
@@ -152,9 +157,8 @@ class CheckResult(Generic[Frame]):
             raise RobustFrameError(
                 "An acceptance is kept in the store, so give the check one: store='audits'."
             )
-        return acceptance.accept(
-            self.rules.store, self.footer(), self._evidence.marks.hashes[self._counted], note
-        )
+        rows = self.evidence.marks.hashes[self._counted]
+        return acceptance.accept(self.rules.store, self.footer(), rows, note)
 
     def write_report(
         self,
@@ -170,11 +174,11 @@ class CheckResult(Generic[Frame]):
         """
         from robustframe.checks.reporting import write_report  # Most checks write none.
 
-        write_report(path, self._evidence, self.summary(), self.advice if verdict else None, notes, order)
+        write_report(path, self.evidence, self.summary(), self.advice if verdict else None, notes, order)
 
     def summary(self) -> dict[str, Any]:
         """The verdict and its counts, ready for JSON."""
-        evidence, marks = self._evidence, self._evidence.marks
+        evidence, marks = self.evidence, self.evidence.marks
         loading = evidence.scope.loading
         return {
             "name": self.name,
@@ -199,9 +203,9 @@ class CheckResult(Generic[Frame]):
         """The summary, with the options and what was learned, as a run's file records them."""
         footer = self.summary() | {
             "prefix": self.options.prefix,
-            "options": self._evidence.scope.identity.options,
-            "learned": self._evidence.learned,
-            "findings": [finding._asdict() for finding in self._verdict.findings],
+            "options": self.evidence.scope.identity.options,
+            "learned": self.evidence.learned,
+            "findings": [finding._asdict() for finding in self.verdict.findings],
         }
         del footer["path"]  # A file may move.
         return footer
@@ -212,7 +216,7 @@ class CheckResult(Generic[Frame]):
 
     def __repr__(self) -> str:
         counts = f"{self.checked:,} of {counted(self.rows, 'row')} checked, {len(self._counted):,} flagged"
-        accepted = int(self._evidence.marks.accepted.sum())
+        accepted = int(self.evidence.marks.accepted.sum())
         counts += f", {accepted:,} accepted" if accepted else ""
         lines = [
             f"Check {self.name!r}: {self.status}. {counts}.",
@@ -228,6 +232,6 @@ class CheckResult(Generic[Frame]):
     def _worst_rows(self) -> list[str]:
         if not len(self._counted):
             return []
-        rows = self._evidence.flagged.take(self._counted)
+        rows = self.evidence.flagged.take(self._counted)
         listing = list_flags(self.audit, rows, _ROWS_SHOWN, key=self.rules.key, batch=self.rules.batch)
         return [f"Rows to check, {listing.order}:", *(f"  {line}" for line in listing.sentences())]

@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from robustframe.arguments import checked, column_name, column_names, number, option, refuse
+from robustframe.engine.series.grid import DAY, HOUR, MINUTE, WEEK
 from robustframe.errors import RobustFrameError, suggest
 from robustframe.options import ALL_COLUMNS, Keywords, Names, Options
 from robustframe.report.listing import LISTED_COLUMNS
 
-# A number and its unit, once or more. pandas would read a bare number as nanoseconds.
-_DURATION = re.compile(r"(?i)(\s*\d+(\.\d+)?\s*(w|weeks?|d|days?|h|hours?|min|minutes?|s|seconds?))+\s*")
+# A bare number is refused, and so is "m", which may mean minutes or months.
+_AMOUNT_OF_TIME = r"\s*(\d+(?:\.\d+)?)\s*(weeks?|w|days?|d|hours?|h|minutes?|min|seconds?|s)\s*"
+_SECONDS = {"w": WEEK, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 
 
 class RuleKeywords(TypedDict, total=False):
@@ -53,16 +55,17 @@ def _moment(name: str, value: Any) -> datetime.date:
 
 
 def _duration(name: str, value: Any) -> datetime.timedelta:
-    is_text = isinstance(value, str) and _DURATION.fullmatch(value)
-    if is_text or isinstance(value, datetime.timedelta | np.timedelta64):
-        with suppress(ValueError, OverflowError):
-            given = (
-                re.sub(r"weeks?|w", "W", re.sub(r"days?|d\b|d(?=\d)", "D", value.lower()))
-                if is_text
-                else value
+    with suppress(ValueError, OverflowError):
+        length = None
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            length = pd.Timedelta(value).to_pytimedelta()
+        elif isinstance(value, str) and re.fullmatch(f"({_AMOUNT_OF_TIME})+", value.lower()):
+            parts = re.findall(_AMOUNT_OF_TIME, value.lower())
+            length = datetime.timedelta(
+                seconds=sum(float(count) * _SECONDS[unit[0]] for count, unit in parts)
             )
-            if (length := pd.Timedelta(given)) > datetime.timedelta():
-                return length.to_pytimedelta()
+        if isinstance(length, datetime.timedelta) and length > datetime.timedelta():
+            return length
     raise refuse(name, value, "a positive timedelta, or text such as '36h' or '2 days'")
 
 

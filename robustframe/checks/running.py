@@ -25,7 +25,7 @@ def check(
 
     With `batch`, a pass means that the newest load came on time, that its rows were checked, and that it
     looks like the earlier loads. With `store` too, that holds for all that came since the last run. A failure
-    does not raise until the result's `raise_for_status` is called, and the run is stored whatever the verdict.
+    raises nothing until the result's `raise_for_status` is called. The run is stored whatever the verdict.
 
     >>> import robustframe as rf
     >>> votes = rf.datasets.election()
@@ -40,7 +40,7 @@ def check(
 def checking(
     frame: Frame, y: Hashable, x: Names | None = None, **options: Unpack[CheckKeywords]
 ) -> Iterator[CheckResult[Frame]]:
-    """As `check`, in the form of a `with` block."""
+    """As `check`, in a `with` block. Released code calls it, though a result now needs no block."""
     yield check(frame, y, x, **options)
 
 
@@ -56,7 +56,7 @@ def stored(result: CheckResult[Frame]) -> CheckResult[Frame]:
     """The result with its path, once it is written to its store, if it has one."""
     if (folder := result.rules.store) is None:
         return result
-    scope, marks = result._evidence.scope, result._evidence.marks
+    scope, marks = result.evidence.scope, result.evidence.marks
     identity, contents = scope.identity, scope.identity.contents
     footer = result.footer() | {
         "digest": contents.digest,

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 from collections.abc import Hashable
+from functools import partial
 from typing import NamedTuple
 
 from robustframe.checks.ledger import Contents, News, compare, read_contents
@@ -37,45 +38,52 @@ class Scope(NamedTuple):
 
 
 def find_scope(table: Table, options: Options, rules: Rules, run_id: str, time: datetime.datetime) -> Scope:
-    recorded, now = recorded_options(options, rules), time.astimezone()
-    columns = list(
-        dict.fromkeys([*columns_read(options, table.names), *([] if rules.batch is None else [rules.batch])])
-    )
-    loads = None if rules.batch is None else find_loads(table, rules.batch)
-    if (
-        rules.max_age is not None
-        and rules.store is None
-        and (loads is None or (loads.number and not loads.dates))
-    ):
+    now = time.astimezone()
+    scope = partial(_scope, options=options, rules=rules, run_id=run_id, as_of=rules.as_of or now)
+    all_loads = None if rules.batch is None else find_loads(table, rules.batch)
+    _require_ages(rules, all_loads)
+    if all_loads is None:
+        return scope(table, None)
+
+    in_future = all_loads.in_future(now)
+    is_later = in_future if rules.as_of is None else all_loads.after(rules.as_of)
+    loads, later = all_loads.only(~is_later), all_loads.only(is_later)
+    found = scope(table.where([later.column], later.others) if later.number else table, loads)
+    if options.time is None and loads.acts_as_time and not loads.are_row_times:
+        options = dataclasses.replace(options, time=loads.column)
+
+    contents, past = found.identity.contents, found.past
+    if contents.ledger is not None and past.judged is not None:
+        news = compare(found.table, loads, contents, past.judged)
+    else:
+        news = News.after(loads, past.judged_load)
+    loading = Loading(loads, later, all_loads.only(in_future & is_later), news, _timetable(loads, news))
+    return found._replace(options=options, loading=loading)
+
+
+def _require_ages(rules: Rules, loads: Loads | None) -> None:
+    undated = loads is None or (loads.number and loads.dates is None)
+    if rules.max_age is not None and rules.store is None and undated:
         raise RobustFrameError(
             "max_age needs a batch that holds dates, or a store that shows when data came."
         )
-    if loads is not None:
-        in_future = loads.in_future(now)
-        is_later = in_future if rules.as_of is None else loads.after(rules.as_of)
-        loads, later, future = loads.only(~is_later), loads.only(is_later), loads.only(in_future & is_later)
-        if later.number:
-            table = table.where([later.column], later.others)
-        if options.time is None and loads.acts_as_time and not loads.are_row_times:
-            options = dataclasses.replace(options, time=loads.column)
 
-    # Loads that have labels of their own can be told again by a later run.
+
+def _scope(
+    table: Table, loads: Loads | None, options: Options, rules: Rules, run_id: str, as_of: datetime.date
+) -> Scope:
+    """What the table holds and what the store knows, before the two are compared."""
+    batch = [] if rules.batch is None else [rules.batch]
+    columns = list(dict.fromkeys([*columns_read(options, table.names), *batch]))
+    # Only loads that have labels of their own can be told again by a later run.
     labelled = loads if loads is not None and loads.number and not loads.is_switch else None
-    as_of = rules.as_of or now
-    wanted = rules.store is not None or labelled is not None
-    contents = (
-        read_contents(table, columns, labelled, exact=rules.store is not None) if wanted else Contents()
-    )
-    identity = Identity(recorded, contents, None if labelled is None else labelled.label(), _in_utc(as_of))
+    contents = Contents()
+    if rules.store is not None or labelled is not None:
+        contents = read_contents(table, columns, labelled, exact=rules.store is not None)
+    newest = None if labelled is None else labelled.label()
+    identity = Identity(recorded_options(options, rules), contents, newest, _in_utc(as_of))
     past = Past() if rules.store is None else recall(rules.store, rules.name, run_id, identity)
-    if loads is None:
-        return Scope(table, options, columns, as_of, None, identity, past)
-    if labelled is not None and past.judged is not None:
-        news = compare(table, loads, contents, past.judged)
-    else:
-        news = News.after(loads, past.judged_load)
-    loading = Loading(loads, later, future, news, _timetable(loads, news))
-    return Scope(table, options, columns, as_of, loading, identity, past)
+    return Scope(table, options, columns, as_of, None, identity, past)
 
 
 def _in_utc(moment: datetime.date) -> datetime.datetime:
@@ -86,6 +94,7 @@ def _in_utc(moment: datetime.date) -> datetime.datetime:
 
 
 def _timetable(loads: Loads, news: News) -> Timetable | None:
+    """It is learned from the loads before the fresh ones, if those have shown two gaps."""
     if loads.dates is None or loads.number < 2:
         return None
     earlier = loads.dates.local[~news.fresh]

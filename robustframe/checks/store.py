@@ -3,9 +3,9 @@
 There is no index and no lock. Each file appears whole or not at all, so runs cannot disturb each other.
 """
 
+import bisect
 import datetime
 import hashlib
-import heapq
 import io
 import math
 import re
@@ -37,16 +37,28 @@ _LONGEST_NAME = 200
 _COARSE_TICK, _FINE_TICK = 2 * 10**9, 2 * 10**7
 
 
+class Content(NamedTuple):
+    """What a run's file holds beside its footer."""
+
+    flagged: pa.Table
+    state: State  # empty in the files of earlier releases
+
+
 class Run(NamedTuple):
     footer: Footer
     file: "File"
 
-    def read(self) -> tuple[pa.Table, State] | None:
-        """Its flagged rows and its state; None if they are damaged."""
+    @property
+    def began(self) -> int:
+        """In nanoseconds since 1970."""
+        return round(datetime.datetime.fromisoformat(self.footer["time"]).timestamp() * 1e6) * 1000
+
+    def read(self) -> Content | None:
+        """None if the file is damaged."""
         stored = self.file.read(rows=True)
         if stored is None:
             return None
-        return stored.flagged, dict(np.load(io.BytesIO(stored.state))) if stored.state else {}
+        return Content(stored.flagged, dict(np.load(io.BytesIO(stored.state))) if stored.state else {})
 
 
 class File(NamedTuple):
@@ -97,14 +109,13 @@ def list_files(store: Location, name: str | None = None) -> list[File]:
     filesystem, root = resolve(store)
     with explained(f"Cannot read the store {shown(store)}"):
         if name is not None:
-            return _files(
-                filesystem, f"{root.rstrip('/')}/{_file_name(name)}", below(store, _file_name(name)), False
-            )
+            folder = _file_name(name)
+            return _files(filesystem, f"{root.rstrip('/')}/{folder}", below(store, folder), descend=False)
         if filesystem.get_file_info(root).type != fs.FileType.Directory:
             raise RobustFrameError(
                 f"There is no store at {address(store)}. A check makes one when given store."
             )
-        return _files(filesystem, root, store, True)
+        return _files(filesystem, root, store, descend=True)
 
 
 def _files(filesystem: fs.FileSystem, path: str, folder: Location, descend: bool) -> list[File]:
@@ -114,7 +125,7 @@ def _files(filesystem: fs.FileSystem, path: str, folder: Location, descend: bool
         if entry.is_file:
             files.append(File(filesystem, entry, folder))
         elif descend and entry.type == fs.FileType.Directory and not entry.base_name.startswith("."):
-            files += _files(filesystem, entry.path, below(folder, entry.base_name), False)
+            files += _files(filesystem, entry.path, below(folder, entry.base_name), descend=False)
     return files
 
 
@@ -123,15 +134,14 @@ def newest_first(files: list[File], name: str) -> Iterator[Run]:
 
     A file is written after its run began, so no run in a file that is older than a run's start is later.
     """
-    waiting: list[tuple[int, int, Run]] = []
-    for count, file in enumerate(sorted(files, key=_written, reverse=True)):
-        while waiting and -waiting[0][0] > _written(file):
-            yield heapq.heappop(waiting)[-1]
+    waiting: list[Run] = []  # oldest first
+    for file in sorted(files, key=_written, reverse=True):
+        while waiting and waiting[-1].began > _written(file):
+            yield waiting.pop()
         # Where a file system ignores case, names that differ only in case share a folder.
         if (run := file.run()) is not None and run.footer["name"] == name:
-            began = round(datetime.datetime.fromisoformat(run.footer["time"]).timestamp() * 1e6) * 1000
-            heapq.heappush(waiting, (-began, count, run))
-    yield from (run for *_, run in sorted(waiting))
+            bisect.insort_left(waiting, run, key=lambda each: each.began)
+    yield from reversed(waiting)
 
 
 def _written(file: File) -> float:

@@ -1,6 +1,7 @@
 """When loads usually come, learned from the earlier ones. Times are seconds on the loads' own clock."""
 
 import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,11 @@ _USUAL = 0.9
 _CLOCK_MONTHS, _CLOCK_HOUR = (3, 4, 9, 10, 11), 3
 
 
+class NextLoad(NamedTuple):
+    time: float  # that it should bear
+    due: float  # by which it should be here
+
+
 class Timetable:
     """Gaps are counted in the slots that are usually filled, so that a closed weekend is no gap."""
 
@@ -24,9 +30,7 @@ class Timetable:
         self.loads, span = len(slots), int(np.ptp(slots)) + 1
         cycles = self.grid.cycles if self.grid.step < WEEK else ()
         self.cycle = max((cycle for cycle in cycles if cycle <= span), default=1)
-        chances = span // self.cycle + ((np.arange(self.cycle) - slots[0]) % self.cycle < span % self.cycle)
-        filled = np.bincount(slots % self.cycle, minlength=self.cycle) / chances
-        self._working = np.flatnonzero(filled >= filled.max() / 2)
+        self._working = _working_phases(slots, span, self.cycle)
         gaps = np.sort(np.maximum(np.diff(self._working_until(slots)), 1)) if len(slots) > 1 else np.ones(1)
         self.typical_gap = int(np.quantile(gaps, 0.5, method="lower"))
         self.usual_gap = int(np.quantile(gaps, _USUAL, method="lower"))
@@ -44,26 +48,34 @@ class Timetable:
         """From each time to the next, in working slots."""
         return np.diff(self._working_until(self.grid.slots(times)))
 
-    def following(self, time: float) -> tuple[float, float]:
-        """The time of the load that should follow one at `time`, and the time by which it should be here.
+    def following(self, time: float) -> NextLoad:
+        """The load that should follow one at `time`.
 
-        A load may bear the start of its period, as yesterday's does when it comes this morning.
+        It is due a slot later, since it may bear the start of its period, as yesterday's load does.
         """
         count = int(self._working_until(self.grid.slots(np.array([time])))[0]) + self.usual_gap - 1
         cycles, place = divmod(count, len(self._working))
         slot = cycles * self.cycle + int(self._working[place])
-        return to_seconds(self.grid.time(slot)), to_seconds(self.grid.time(slot + 1))
+        return NextLoad(to_seconds(self.grid.time(slot)), to_seconds(self.grid.time(slot + 1)))
 
     def may_be_clock_change(self, time: float) -> bool:
-        """Whether the hour that is missing after this time may be one that some country's clocks have skipped.
+        """Whether the hour that is missing after this time may be one that some clocks have skipped.
 
         Clocks move at night. On a clock that stays, such as UTC, business then opens an hour later.
         """
         date = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=time)
-        closes = (self.phases(np.array([time]))[0] + 1) % self.cycle not in self._working
-        return (
-            self.grid.step < DAY and date.month in _CLOCK_MONTHS and bool(date.hour < _CLOCK_HOUR or closes)
-        )
+        if self.grid.step >= DAY or date.month not in _CLOCK_MONTHS:
+            return False
+        next_phase = (self.phases(np.array([time]))[0] + 1) % self.cycle
+        return date.hour < _CLOCK_HOUR or next_phase not in self._working
+
+
+def _working_phases(slots: Ints, span: int, cycle: int) -> Ints:
+    """The phases of the cycle that had a load at least half as often as the most regular one."""
+    whole_cycles, rest = divmod(span, cycle)
+    occasions = whole_cycles + ((np.arange(cycle) - slots[0]) % cycle < rest)
+    filled = np.bincount(slots % cycle, minlength=cycle) / occasions
+    return np.flatnonzero(filled >= filled.max() / 2)
 
 
 def to_seconds(time: datetime.datetime) -> float:

@@ -1,9 +1,9 @@
-"""From the evidence to pass, warn or fail: the list of tests, less what was accepted, with each cause once."""
+"""From the evidence to pass, warn or fail: all reasons, less the accepted ones, with each cause once."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from robustframe.checks.acceptance import Acceptance, Finding
+from robustframe.checks.acceptance import Finding, covering
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons import arrival, coverage, values
 from robustframe.checks.reasons.reason import Failure, Reason, load_name
@@ -11,7 +11,7 @@ from robustframe.text import counted, named, printable, utc
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 
-TESTS: tuple[Callable[[Evidence], Iterator[Reason]], ...] = (
+_TESTS: tuple[Callable[[Evidence], Iterator[Reason]], ...] = (
     coverage.too_little,
     arrival.staleness,
     arrival.missing_loads,
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        return tuple(dict.fromkeys(each for r in self.reasons if r.failure for each in (r.failure, *r.also)))
+        return tuple(dict.fromkeys(failure for reason in self.reasons for failure in reason.failures))
 
     @property
     def findings(self) -> list[Finding]:
@@ -48,8 +48,8 @@ class Verdict(NamedTuple):
 
 def judge(evidence: Evidence) -> Verdict:
     reasons, accepted = [], []
-    for reason in (reason for test in TESTS for reason in test(evidence)):
-        if (acceptance := _acceptance(reason, evidence.scope.past.acceptances)) is None:
+    for reason in (reason for test in _TESTS for reason in test(evidence)):
+        if (acceptance := covering(reason.findings, evidence.scope.past.acceptances)) is None:
             findings = tuple(finding._replace(text=reason.text) for finding in reason.findings)
             reasons.append(reason._replace(findings=findings))
         else:
@@ -59,41 +59,32 @@ def judge(evidence: Evidence) -> Verdict:
     return Verdict(tuple(told), (*accepted, *_notes(evidence, told)))
 
 
-def _acceptance(reason: Reason, acceptances: Sequence[Acceptance]) -> Acceptance | None:
-    """The latest of those that together cover all of the reason's findings."""
-    covering = [
-        next(
-            (each for each in reversed(acceptances) if any(own.covers(finding) for own in each.findings)),
-            None,
-        )
-        for finding in reason.findings
-    ]
-    return max(filter(None, covering), key=lambda each: each.time) if covering and all(covering) else None
-
-
 def _each_cause_once(reasons: list[Reason]) -> list[Reason]:
-    whole = [reason for failure in _OF_THE_WHOLE_LOAD for reason in reasons if reason.failure == failure]
-    if any(reason.failure == "too_little_checked" for reason in whole):  # It has counted the unchecked rows.
-        whole = [reason for reason in whole if not reason.counts_unchecked]
+    """The failures that speak of the load as a whole become one reason."""
+    if any(
+        reason.failure == "too_little_checked" for reason in reasons
+    ):  # It has counted the unchecked rows.
         reasons = [reason for reason in reasons if not reason.counts_unchecked]
+    whole = [reason for failure in _OF_THE_WHOLE_LOAD for reason in reasons if reason.failure == failure]
     if len(whole) < 2:
         return reasons
     merged = Reason(
-        " ".join(reason.text for reason in whole),
-        whole[0].failure,
-        tuple(advice for reason in whole for advice in reason.advice),
-        tuple(finding for reason in whole for finding in reason.findings),
-        tuple(reason.failure for reason in whole[1:] if reason.failure),
+        text=" ".join(reason.text for reason in whole),
+        failure=whole[0].failure,
+        advice=tuple(advice for reason in whole for advice in reason.advice),
+        findings=tuple(finding for reason in whole for finding in reason.findings),
+        also=tuple(reason.failure for reason in whole[1:] if reason.failure),
     )
     return [merged if reason is whole[0] else reason for reason in reasons if reason not in whole[1:]]
 
 
 def _notes(evidence: Evidence, reasons: Sequence[Reason]) -> Iterator[str]:
     yield from _notes_on_loads(evidence)
-    if coverage.unchecked(evidence) and not any(r.counts_unchecked or r.failure for r in reasons):
+    if coverage.unchecked(evidence) and not any(each.counts_unchecked or each.failure for each in reasons):
         yield f"Not checked: {coverage.describe_unchecked(evidence)}."
     if evidence.excused:
-        yield f"Not flagged, since most loads have rows as far out in the same way: {counted(evidence.excused, 'row')}."
+        rows = counted(evidence.excused, "row")
+        yield f"Not flagged, since most loads have rows as far out in the same way: {rows}."
     if count := int(evidence.marks.accepted.sum()):
         yield f"On record but not counted: {counted(count, 'accepted flag')}."
     if evidence.strays.number:
@@ -106,13 +97,10 @@ def _notes_on_loads(evidence: Evidence) -> Iterator[str]:
     if loading is None or not loading.loads.number:
         return
     loads, news = loading.loads, loading.news
-    others = int(news.fresh.sum()) - 1
-    late = 0 if news.buckets is None else evidence.rows - int(loads.sizes[news.fresh].sum())
-    since = [counted(others, "other load")] * bool(others) + [counted(late, "late or changed row")] * bool(
-        late
-    )
-    if since:
-        yield f"The newest load counts, {load_name(loads)}, and so do {' and '.join(since)} since the last run."
+    late_rows = 0 if news.buckets is None else evidence.rows - int(loads.sizes[news.fresh].sum())
+    besides = {"other load": int(news.fresh.sum()) - 1, "late or changed row": late_rows}
+    if others := " and ".join(counted(count, noun) for noun, count in besides.items() if count):
+        yield f"The newest load counts, {load_name(loads)}, and with it {others} since the last run."
     elif not news.rewritten:
         yield f"Only the newest load counts: {load_name(loads)}."
     if count := loading.later.number - loading.future.number:

@@ -7,14 +7,16 @@ import numpy as np
 from robustframe.checks.ledger import News
 from robustframe.checks.loads import Loads
 from robustframe.engine.series.latest import judge_latest
-from robustframe.kernels.views import Floats, Ints
 
 # A size within the first factor of the expected one is never odd. `min_ratio` raises that up to the second,
 # but no further: a doubled or halved load must not hide behind an option meant for values.
 _LEAST_RATIO, _WIDE_RATIO = 1.1, 1.5
-_FEWEST_EARLIER, _RECENT = 2, 1_000
+# A size is held against at least and at most so many earlier loads.
+_FEWEST_EARLIER, _MOST_EARLIER = 2, 1_000
 # Each old load that has grown or shrunk takes a model of its own, so only those that moved most get one.
 _MOST_OLD = 8
+# A range without an upper end must still be a whole number in JSON.
+_MOST_ROWS = 2.0**62
 
 
 class Size(NamedTuple):
@@ -39,33 +41,29 @@ def judge_sizes(loads: Loads, news: News, min_ratio: float) -> dict[int, Size]:
     """By position, the loads that are new or have changed their size, if there are enough others."""
     if loads.number <= _FEWEST_EARLIER:
         return {}
-    times = None if loads.dates is None else loads.dates.local
     ratio = float(np.clip(min_ratio, _LEAST_RATIO, _WIDE_RATIO))
-    first = max(int(np.flatnonzero(~news.fresh).max(initial=0)) + 1, _FEWEST_EARLIER)
-    moves = np.abs(np.log(loads.sizes / np.where(news.sizes_before > 0, news.sizes_before, loads.sizes)))
-    moves = np.where(news.fresh, np.inf, moves)[:first]
-    old = [int(at) for at in np.argsort(-moves)[:_MOST_OLD] if moves[at] > np.log(_LEAST_RATIO)]
-    sizes: dict[int, Size] = {}
-    for start, stop in [*((at, at + 1) for at in sorted(old)), (first, loads.number)]:
-        sizes |= zip(range(start, stop), _judge(loads.sizes, times, start, stop, ratio), strict=True)
-    return sizes
+    first_new = max(news.last_known + 1, _FEWEST_EARLIER)
+    spans = [range(at, at + 1) for at in _resized(loads, news, first_new)] + [range(first_new, loads.number)]
+    return {at: size for span in spans for at, size in zip(span, _judge(loads, span, ratio), strict=True)}
 
 
-def _judge(sizes: Ints, times: Floats | None, start: int, stop: int, ratio: float) -> list[Size]:
-    """Where the model has too short a history, a size must lie about as the others do."""
-    read = slice(max(start - _RECENT, 0), stop)
-    latest = judge_latest(
-        sizes[read] * 1.0, None if times is None else times[read], stop - start, min_ratio=ratio
-    )
-    others = np.delete(sizes, slice(start, stop))
-    plain = np.median(others), others.min() / _WIDE_RATIO, others.max() * _WIDE_RATIO
-    ranges = np.c_[latest.expected, latest.lower, latest.upper]
-    return [
-        _size(rows, *(plain if np.isnan(each).any() else each))
-        for rows, each in zip(sizes[start:stop], ranges, strict=True)
-    ]
+def _resized(loads: Loads, news: News, stop: int) -> list[int]:
+    """The positions, before `stop`, of the loads that came late or whose size has changed most."""
+    before = np.where(news.sizes_before > 0, news.sizes_before, loads.sizes)
+    moves = np.where(news.fresh, np.inf, np.abs(np.log(loads.sizes / before)))[:stop]
+    largest = np.argsort(-moves)[:_MOST_OLD]
+    return sorted(int(at) for at in largest if moves[at] > np.log(_LEAST_RATIO))
 
 
-def _size(rows: float, expected: float, lower: float, upper: float) -> Size:
-    """Rounding outward forgives a small load one row."""
-    return Size(int(rows), round(expected), int(max(lower, 0)), int(np.ceil(min(upper, 2.0**62))))
+def _judge(loads: Loads, span: range, ratio: float) -> list[Size]:
+    read = slice(max(span.start - _MOST_EARLIER, 0), span.stop)
+    times = None if loads.dates is None else loads.dates.local[read]
+    latest = judge_latest(loads.sizes[read].astype(np.float64), times, len(span), ratio)
+    # Where the model has too short a history, a size must lie about as the others do.
+    others, unknown = np.delete(loads.sizes, span), np.isnan(latest.lower + latest.upper)
+    expected = np.where(unknown, np.median(others), latest.expected)
+    lower = np.where(unknown, others.min() / _WIDE_RATIO, latest.lower)
+    upper = np.where(unknown, others.max() * _WIDE_RATIO, np.minimum(latest.upper, _MOST_ROWS))
+    # Rounding outward forgives a small load one row.
+    columns = (latest.counts, np.rint(expected), np.floor(lower), np.ceil(upper))
+    return [Size(*map(int, numbers)) for numbers in zip(*columns, strict=True)]

@@ -25,7 +25,8 @@ class Window(NamedTuple):
     @classmethod
     def of(cls, loads: Loads, news: News, timetable: Timetable | None) -> "Window":
         length = max(_LOADS, _CYCLES * (timetable.cycle if timetable else 1))
-        first = int(np.flatnonzero(~news.fresh)[-length:].min(initial=max(loads.number - 1, 0)))
+        earlier = np.flatnonzero(~news.fresh)[-length:]
+        first = int(earlier[0]) if len(earlier) else max(loads.number - 1, 0)
         phases = np.zeros(loads.number, np.int64)
         if timetable is not None and loads.dates is not None:
             phases = timetable.phases(loads.dates.local)

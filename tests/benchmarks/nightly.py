@@ -15,7 +15,7 @@ from tests.benchmarks.markdown import print_table
 from tests.benchmarks.real import shown
 from tests.incidents import DAY, INCIDENTS
 from tests.load_sizes import PATTERNS, odd_share
-from tests.replays import REPLAYS, planted, untouched
+from tests.replays import REPLAYS, missed_incidents, untouched
 from tests.tables import shuffled, sound
 
 MODEL = {"y": "y", "x": "x1", "by": "group"}
@@ -43,18 +43,15 @@ def nights():
 
 
 def incidents():
-    caught = []
+    misses = []
     for replay in (table() for table in REPLAYS):
-        days = [day for day in replay.days(NIGHTS) if not replay.is_special(day)]
-        caught.append(
-            pd.DataFrame(
-                [planted(replay, day, INCIDENTS) for day in days[:: -(len(days) // PLANTINGS)][:PLANTINGS]]
-            ).sum()
-        )
+        ordinary = [day for day in replay.days(NIGHTS) if not replay.is_special(day)]
+        days = ordinary[:: -(len(ordinary) // PLANTINGS)][:PLANTINGS]
+        misses.append(Counter(what for day in days for what in missed_incidents(replay, day, INCIDENTS)))
     print_table(
         f"Incidents that got their verdict and were named, of {PLANTINGS} nights each.",
         ["incident", *(table.__name__ for table in REPLAYS)],
-        ([what, *(each[what] for each in caught)] for what in INCIDENTS),
+        ([what, *(PLANTINGS - each[what] for each in misses)] for what in INCIDENTS),
     )
 
 

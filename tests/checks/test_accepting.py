@@ -63,6 +63,12 @@ def test_an_event_is_accepted_at_its_time_and_size(tmp_path):
     assert (run(100).failures, run(1.2, 36).failures) == (("event",), ("event",))
 
 
+def test_an_accepted_event_does_not_cover_a_row_that_goes_wrong_later(hosted, tmp_path):
+    table = scaled(shop(), shop().day == day(35), 1.2)
+    night(hosted(table), store=tmp_path).accept()
+    assert night(hosted(scaled(table, table.id == ROW, -1e8)), store=tmp_path).failures == ("flagged",)
+
+
 @pytest.mark.parametrize(("factor", "status"), [(1.35, "warn"), (100, "fail")])
 def test_a_change_is_accepted_for_good_and_the_next_is_not(tmp_path, factor, status):
     table = from_day(35, factor, noise=0.02)

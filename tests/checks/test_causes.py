@@ -59,6 +59,13 @@ def test_a_product_that_stays_in_cents_fails_for_good(hosted):
     assert [night(table, number).failures for number in (36, 40, 99)] == [("change",)] * 3
 
 
+@pytest.mark.parametrize(
+    ("factor", "status"), [(10, "fail"), (0.11, "warn"), (80, "fail"), (0.012, "fail"), (40, "warn")]
+)
+def test_only_a_step_that_looks_like_another_unit_keeps_failing(factor, status):
+    assert night(from_day(35, factor), 45).status == status
+
+
 def half_price(noise=0.0):
     table = shop(40, noise=noise)
     return scaled(table, np.random.default_rng(5).random(len(table)) < 0.2, 0.5)

@@ -44,7 +44,7 @@ def test_the_newest_load_is_found_however_loads_are_marked(marker):
 @pytest.mark.parametrize(
     "labels",
     [
-        ["2025-9-30", "2025-10-1"],
+        ["2024-9-30", "2024-10-1"],
         ["9" * 24, "1" + "0" * 24],
         ["2024.9", "2024.10"],
         ["2024-W52", "2025-W1"],

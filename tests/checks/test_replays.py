@@ -4,7 +4,7 @@ import pytest
 
 import robustframe as rf
 from tests.incidents import INCIDENTS
-from tests.replays import chicago, pizza, planted, untouched
+from tests.replays import chicago, missed_incidents, pizza, untouched
 from tests.tables import sound
 
 
@@ -17,8 +17,7 @@ def test_sound_nights_seldom_fail(table):
 
 @pytest.mark.parametrize("table", [pizza, chicago])
 def test_every_incident_is_caught_and_named(table):
-    caught = planted(table(), table().days(1)[0], INCIDENTS)
-    assert [what for what in INCIDENTS if not caught[what]] == []
+    assert missed_incidents(table(), table().days(1)[0], INCIDENTS) == {}
 
 
 def test_a_million_sound_rows_pass_and_three_gross_errors_fail_them():

@@ -24,9 +24,7 @@ def test_a_flag_fails_and_the_message_names_its_row(hosted):
     table = orders(wrong=[7, 100])
     result = check(hosted(table), key="id")
     assert (result.status, bool(result), flagged_ids(result)) == ("fail", False, [7, 100])
-    with pytest.raises(
-        rf.CheckFailed, match=rf"id=7, product='rice'.* found {table.total[7]:.12g}, expected"
-    ):
+    with pytest.raises(rf.CheckFailed, match=rf"id=7, product=rice.* found {table.total[7]:.7g}, expected"):
         result.raise_for_status()
 
 
@@ -101,12 +99,14 @@ def test_the_message_is_short_and_holds_no_control_characters():
 def test_a_formula_and_few_columns_are_enough():
     result = rf.check(orders(wrong=[7]), "log(total) ~ log(quantity)", by="product", columns="status")
     assert flagged_ids(result) == [7]
-    assert "index=7, product='rice': found " in str(result)
+    assert "product=rice, quantity=10: found 494.5174" in str(result)
 
 
 def test_pandas_labels_need_not_be_text(tmp_path):
     table = orders(wrong=[5, 239]).set_axis(range(5), axis=1)
-    result = rf.check(table, 4, 3, by=2, batch=1, key=0, accept=table[-1:], store=tmp_path)
+    result = rf.check(
+        table, 4, 3, by=2, batch=1, key=0, accept=table[-1:], store=tmp_path, as_of="2025-03-20"
+    )
     assert (result.status, result.flagged[0].tolist()) == ("pass", [239])
 
 
@@ -151,7 +151,7 @@ def test_advice_on_a_logarithm_speaks_of_the_values_themselves():
     gross = orders(wrong=[239])
     mild = orders().assign(total=lambda table: table.total.mask(table.id == 239, 1.3 * table.total))
     assert "min_" not in str(check(gross, **model))
-    assert "found log(total) = " in str(check(gross, **model))
+    assert f"found {gross.total[239]:,.7g}" in str(check(gross, **model))
     assert "min_gap=0.405 would drop 1 flag" in str(check(mild, **model))
     assert [check(table, **model, min_gap=0.405).status for table in (mild, gross)] == ["pass", "fail"]
     with pytest.raises(rf.RobustFrameError, match=r"0\.693 is a factor of 2"):

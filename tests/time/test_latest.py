@@ -1,4 +1,4 @@
-"""The last values of plain series, such as the sizes of loads."""
+"""The last values of a series of counts, such as the sizes of loads."""
 
 import numpy as np
 import pandas as pd
@@ -43,12 +43,17 @@ def test_a_fixed_size_may_move_by_min_ratio_and_no_more():
     assert odd == [False, False, False, True, True, True]
 
 
-def test_several_series_and_loads_are_judged_at_once():
-    counts = np.random.default_rng(0).poisson(200, (8, 40)).astype(float)
-    counts[2, -2], counts[5, -1], counts[7, :-3] = 0, np.nan, np.nan
-    latest = judge_latest(counts, count=2)
-    assert np.argwhere(latest.odd).tolist() == [[2, 0]]
-    assert np.argwhere(np.isnan(latest.expected)).tolist() == [[5, 1], [7, 0], [7, 1]]
+def test_several_counts_are_judged_at_once():
+    counts = np.random.default_rng(0).poisson(200, 40).astype(float)
+    counts[-2] = 20
+    assert judge_latest(counts, last=3).odd.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("noise", [0, 10])
+def test_earlier_oddities_do_not_hide_the_next(noise):
+    counts = np.random.default_rng(0).normal(200, noise, 60).round()
+    counts[[12, 20, 31, 37, 45, 59]] /= 2
+    assert judge_latest(counts).odd.item()
 
 
 @pytest.mark.parametrize("count", [0, 1, 4])

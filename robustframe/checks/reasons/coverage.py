@@ -40,7 +40,8 @@ def too_little(evidence: Evidence) -> Iterator[Reason]:
         yield Reason(text, "too_little_checked", ("Give batch a column that holds the date or the hour.",))
     elif (judged := checked + _sparse(evidence)) < least * rows or not judged:
         limit = f", and min_checked is {least:g}" if checked else ""
-        text = f"Only {checked:,} of {counted(rows, 'row')} could be checked ({describe_unchecked(evidence)}){limit}."
+        share = f"{checked:,} of {counted(rows, 'row')}"
+        text = f"Only {share} could be checked ({describe_unchecked(evidence)}){limit}."
         yield Reason(text, "too_little_checked", tuple(_advice(evidence)))
 
 
@@ -50,29 +51,30 @@ def _sparse(evidence: Evidence) -> int:
 
 
 def _advice(evidence: Evidence) -> Iterator[str]:
-    loading, options = evidence.scope.loading, evidence.options
+    loading = evidence.scope.loading
     if loading is not None and loading.loads.sizes.sum() + loading.loads.unmarked == evidence.rows:
         yield "batch holds the newest load against earlier ones, and there are none: pass their rows too."
-    elif "too_few_rows" in evidence.status_counts and options.by and options.fallback is None:
-        yield _FALLBACK
+    elif "too_few_rows" in evidence.status_counts:
+        yield from _suggest_fallback(evidence)
     if "missing" in evidence.status_counts:
         yield _MISSING
 
 
+def _suggest_fallback(evidence: Evidence) -> tuple[str, ...]:
+    return (_FALLBACK,) if evidence.options.by and evidence.options.fallback is None else ()
+
+
 def gaps(evidence: Evidence) -> Iterator[Reason]:
     """Unchecked rows beyond the usual share. Those of new groups are named with their groups."""
-    newcomers = [each for each in evidence.attendance.newcomers if each.unchecked]
     found = {gap.kind: gap for gap in evidence.gaps}
-    if NULL_GROUP in found:
+    newcomers = [each for each in evidence.attendance.newcomers if each.unchecked]
+    of_newcomers = None
+    if evidence.status_counts.get("too_few_rows", 0) <= sum(each.unchecked for each in newcomers):
+        of_newcomers = found.pop("too_few_rows", None)
+    if NULL_GROUP in found:  # That gap tells of them.
         newcomers = [each for each in newcomers if None not in each.group]
-    named = sum(each.unchecked for each in evidence.attendance.newcomers)
-    small = (
-        found.pop("too_few_rows", None)
-        if 0 < evidence.status_counts.get("too_few_rows", 0) <= named
-        else None
-    )
     if newcomers and evidence.window is not None and not evidence.window.fresh.all():
-        yield _newcomers(evidence, newcomers, small is not None and small.grave)
+        yield _newcomers(evidence, newcomers, grave=of_newcomers is not None and of_newcomers.grave)
     for gap in found.values():
         if gap.kind != _SPARSE:
             yield _gap(evidence, gap)
@@ -90,8 +92,11 @@ def _gap(evidence: Evidence, gap: Gap) -> Reason:
     else:
         text = f"{rows} could not be checked ({gap.kind})"
     usual = f"usually it is {percent(gap.usual, 1)}" if gap.usual else "usually there is none"
-    small = gap.kind == "too_few_rows" and evidence.options.by and evidence.options.fallback is None
-    advice = (_MISSING,) if gap.kind == "missing" else (_FALLBACK,) if small else ()
+    advice: tuple[str, ...] = ()
+    if gap.kind == "missing":
+        advice = (_MISSING,)
+    elif gap.kind == "too_few_rows":
+        advice = _suggest_fallback(evidence)
     finding = Finding("coverage", f"{gap.kind} in {_tonight(evidence)}", gap.rows)
     text = f"{text}. That is {percent(gap.rows, gap.out_of)}, and {usual}."
     return Reason(
@@ -110,15 +115,15 @@ def _newcomers(evidence: Evidence, newcomers: Sequence[Newcomer], grave: bool) -
         f"{labels(evidence.options.by)} {listing(names)} {verb} {counted(rows, 'row')} could not be checked."
     )
     finding = Finding("coverage", f"{listing(names)} new in {_tonight(evidence)}", rows)
-    advice = (_FALLBACK,) if evidence.options.fallback is None else ()
-    return Reason(text, "coverage" if grave else None, advice, (finding,))
+    return Reason(text, "coverage" if grave else None, _suggest_fallback(evidence), (finding,))
 
 
 def absences(evidence: Evidence) -> Iterator[Reason]:
     """A reason for each load from which some groups have been absent."""
     window, found = evidence.window, evidence.attendance.absences
+    if window is None:
+        return
     for start in sorted({each.start for each in found}, reverse=True):
-        assert window is not None
         if window.fresh[start] or window.length - start <= _WARNING_LOADS:
             yield _absence(evidence, window, [each for each in found if each.start == start])
 
@@ -142,10 +147,9 @@ def sizes(evidence: Evidence) -> Iterator[Reason]:
         return
     last = max(odd)
     subject = "newest load" if last == loads.number - 1 else f"load {load_name(loads, last)}"
-    others = (
-        f" So is that of {listing([loads.label(at) for at in odd if at != last])}." if len(odd) > 1 else ""
-    )
-    text = f"The size of the {subject} is unusual: {_describe(odd[last])}.{others}"
+    text = f"The size of the {subject} is unusual: {_describe(odd[last])}."
+    if others := [loads.label(at) for at in odd if at != last]:
+        text += f" So is that of {listing(others)}."
     findings = tuple(Finding("size", loads.label(at), size.rows) for at, size in odd.items())
     cause = "delivered twice" if odd[last].rows > odd[last].upper else "cut short"
     yield Reason(text, "size", (f"See whether the load was {cause}.",), findings)

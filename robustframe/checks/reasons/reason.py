@@ -29,7 +29,11 @@ class Reason(NamedTuple):
     advice: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # what must be accepted for it to go; none if it cannot be accepted
     also: tuple[Failure, ...] = ()  # the further failures that have the same cause
-    counts_unchecked: bool = False
+    counts_unchecked: bool = False  # whether its text gives the number of rows that were not checked
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return () if self.failure is None else (self.failure, *self.also)
 
 
 def listing(names: Sequence[str], separator: str = ", ") -> str:

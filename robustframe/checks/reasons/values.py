@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustframe.checks.acceptance import Finding
+from robustframe.checks.acceptance import Finding, covering
 from robustframe.checks.evidence import Evidence
-from robustframe.checks.habits import is_power_of_ten, row_ratios
+from robustframe.checks.ratios import audited_ratios, is_power_of_ten
 from robustframe.checks.reasons.reason import Reason, listing, sentence
 from robustframe.checks.timetable import to_seconds
 from robustframe.columns.times import read_times
@@ -24,7 +24,6 @@ from robustframe.engine.series.findings import (
 from robustframe.engine.series.grid import DAY, Grid
 from robustframe.kernels.views import Bools, Floats
 from robustframe.options import Options
-from robustframe.report.amounts import Response
 from robustframe.text import counted, named
 
 # A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.
@@ -34,6 +33,9 @@ _USUAL_LOG_GAP = round(math.log(_USUAL_RATIO), 3)
 _MONTH, _FEWEST_WARNINGS = 31 * DAY, 3
 # Rows have a common factor where this share of at least so many lies this near to it, in logarithms.
 _NEARLY_ALL, _FEWEST_ROWS, _ALIKE = 0.8, 5, 0.15
+# How near to a power of ten a step must be to look like another unit, and where ten ends and 100 begins.
+_EXACTLY, _ROUGHLY, _TENFOLD_AT_MOST = 1.02, 1.4, math.sqrt(1000)
+_EVENT = ("A holiday moves a whole load, and so does a wrong unit or a fault upstream. See which it was.",)
 
 
 def duplicates(evidence: Evidence) -> Iterator[Reason]:
@@ -48,19 +50,19 @@ def duplicates(evidence: Evidence) -> Iterator[Reason]:
 
 def values(evidence: Evidence) -> Iterator[Reason]:
     """Events, then lasting changes, then the flagged rows that neither explains."""
-    source, options = evidence.flagged.whole, evidence.options
-    ratios = row_ratios(source, Response.of(evidence.audit.plan.terms), options.prefix)
-    left = ~evidence.marks.accepted
+    ratios = audited_ratios(evidence.audit, evidence.flagged.whole)
+    left = ~evidence.marks.accepted  # the rows that no reason has told of yet
     if events := _events(evidence):
-        explained = np.isin(
-            _grid(evidence).slots(read_times(source.column(options.time), options.time)), list(events)
-        )
-        yield _event_reason(evidence, events, int((left & explained).sum()))
+        findings = tuple(_event_finding(event) for event in events.values())
+        # An accepted event gives no reason, so it must not take along a row that has gone wrong since.
+        is_told = covering(findings, evidence.scope.past.acceptances) is None
+        explained = left & _in_slots(evidence, list(events)) & is_told
+        yield Reason(_describe_events(evidence, events, int(explained.sum())), "event", _EVENT, findings)
         left = left & ~explained
     elif common := _common_factor(evidence, ratios, left):
         yield common
         return
-    for change in filter(lambda change: _is_news(evidence, change), evidence.audit.changes):
+    for change in (each for each in evidence.audit.changes if _is_news(evidence, each)):
         explained = left & _in_group(evidence, change) & _alike(ratios, change.factor)
         yield _change_reason(evidence, change, int(explained.sum()))
         left = left & ~explained
@@ -74,6 +76,7 @@ def _matters(factor: float, options: Options) -> bool:
 
 
 def _alike(ratios: Floats, factor: float) -> Bools:
+    """The ratios that lie near the factor, and nearer to it than to 1."""
     return np.isclose(ratios, factor, rtol=min(_ALIKE, abs(factor - 1) / 2), atol=0.0)
 
 
@@ -87,29 +90,34 @@ def _grid(evidence: Evidence) -> Grid:
 def _events(evidence: Evidence) -> dict[int, Event]:
     """Those that count, by their slot."""
     loading = evidence.scope.loading
+    all_count = loading is None or loading.news.rewritten
     return {
         int(_grid(evidence).slots(np.array([to_seconds(event.time)]))[0]): event
         for event in evidence.audit.events
-        if (event.judged or loading is None or loading.news.rewritten)
-        and (event.partial or _matters(event.factor, evidence.options))
+        if (event.judged or all_count) and (event.partial or _matters(event.factor, evidence.options))
     }
 
 
-def _event_reason(evidence: Evidence, events: dict[int, Event], flagged: int) -> Reason:
+def _in_slots(evidence: Evidence, slots: list[int]) -> Bools:
+    time = evidence.options.time
+    return np.isin(_grid(evidence).slots(read_times(evidence.flagged.whole.column(time), time)), slots)
+
+
+def _event_finding(event: Event) -> Finding:
+    return Finding("event", describe_time(event.time), _magnitude(event.factor))
+
+
+def _describe_events(evidence: Evidence, events: dict[int, Event], flagged: int) -> str:
     parts = [
         f"on {describe_time(event.time)}, {describe_event(event, _rows_at(evidence, slot))}"
         for slot, event in reversed(events.items())
     ]
-    rows = (
-        f" {counted(flagged, 'row')} of that time {'is' if flagged == 1 else 'are'} flagged too."
-        if flagged
-        else ""
-    )
-    findings = (
-        Finding("event", describe_time(each.time), _magnitude(each.factor)) for each in events.values()
-    )
-    advice = "A holiday moves a whole load, and so does a wrong unit or a fault upstream. See which it was."
-    return Reason(sentence(listing(parts, "; ")) + rows, "event", (advice,), tuple(findings))
+    text = sentence(listing(parts, "; "))
+    return f"{text} {counted(flagged, 'row')} of that time {_are(flagged)} flagged too." if flagged else text
+
+
+def _are(count: int) -> str:
+    return "is" if count == 1 else "are"
 
 
 def _rows_at(evidence: Evidence, slot: int) -> int | None:
@@ -134,12 +142,20 @@ def _common_factor(evidence: Evidence, ratios: Floats, left: Bools) -> Reason | 
     if (alike := int((left & _alike(ratios, factor)).sum())) < least:
         return None
     rows = f"All {alike:,} rows" if alike == evidence.rows else f"{alike:,} of {evidence.rows:,} rows"
-    text = f"{rows} are {f'{describe_factor(factor)} what was expected' if factor else 'zero'}."
-    return Reason(text, "event", ("See whether the load has another unit than the earlier ones.",))
+    level = f"{describe_factor(factor)} what was expected" if factor else "zero"
+    return Reason(
+        f"{rows} are {level}.", "event", ("See whether the load has another unit than the earlier ones.",)
+    )
 
 
 def _is_slip(change: Change) -> bool:
-    return bool(is_power_of_ten(np.array(change.factor)))
+    """Whether the step looks like another unit.
+
+    Real series do rise and fall about tenfold, so that factor must be nearly exact. They seldom move a
+    hundredfold, so there the noise of the estimate is allowed for.
+    """
+    within = _EXACTLY if 1 / _TENFOLD_AT_MOST < change.factor < _TENFOLD_AT_MOST else _ROUGHLY
+    return bool(is_power_of_ten(np.array(change.factor), within))
 
 
 def _is_news(evidence: Evidence, change: Change) -> bool:
@@ -172,23 +188,19 @@ def _change_reason(evidence: Evidence, change: Change, flagged: int) -> Reason:
 
 
 def _flags(evidence: Evidence, left: Bools) -> Iterator[Reason]:
-    checked, new = evidence.checked, evidence.marks.new
-    counting, tail = left & ~evidence.in_tail, int((left & evidence.in_tail).sum())
+    counting, new = left & ~evidence.in_tail, evidence.marks.new
     if count := int(counting.sum()):
-        most = evidence.rules.most_flagged(checked)
-        fresh = "" if new is None else f" ({(new & counting).sum():,} new)"
-        text = (
-            f"{count:,} of {counted(checked, 'checked row')} {'is' if count == 1 else 'are'} flagged{fresh}, "
-            f"and max_flagged allows {most:,}."
-        )
-        yield (
-            Reason(text, "flagged", tuple(_flag_advice(evidence, counting))) if count > most else Reason(text)
-        )
-    if tail:
-        rows = counted(tail, "further row" if count else "row")
-        yield Reason(
-            f"{rows} {'is' if tail == 1 else 'are'} flagged, but earlier loads have had rows about as far out."
-        )
+        most = evidence.rules.most_flagged(evidence.checked)
+        rows = f"{count:,} of {counted(evidence.checked, 'checked row')}"
+        of_which = "" if new is None else f" ({(new & counting).sum():,} new)"
+        text = f"{rows} {_are(count)} flagged{of_which}, and max_flagged allows {most:,}."
+        if count > most:
+            yield Reason(text, "flagged", tuple(_flag_advice(evidence, counting)))
+        else:
+            yield Reason(text)
+    if in_tail := int((left & evidence.in_tail).sum()):
+        rows = counted(in_tail, "further row" if count else "row")
+        yield Reason(f"{rows} {_are(in_tail)} flagged, but earlier loads have had rows about as far out.")
 
 
 def _flag_advice(evidence: Evidence, counting: Bools) -> Iterator[str]:

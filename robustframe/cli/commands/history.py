@@ -12,7 +12,9 @@ from robustframe.cli.terminal import print_json, print_table, say
 from robustframe.files.storage import shown
 from robustframe.text import label, number, printable, utc
 
-_COUNTS = ("rows", "checked", "flagged", "accepted", "new")
+_COUNTS = ("rows", "checked", "flagged")
+# These have a column only where some run has any.
+_RARE_COUNTS = ("accepted", "new")
 
 
 def history(
@@ -26,7 +28,7 @@ def history(
     elif not runs:
         say(f"There are no runs in {shown(store)}.")
     else:
-        counts = [name for name in _COUNTS if name in _COUNTS[:3] or any(run[name] for run in runs)]
+        counts = [*_COUNTS, *(name for name in _RARE_COUNTS if any(run[name] for run in runs))]
         rows = (
             [run["name"], run["run_id"], utc(datetime.datetime.fromisoformat(run["time"])), run["status"]]
             + [number(run[name]) for name in counts]
@@ -38,5 +40,6 @@ def history(
 
 
 def _acceptance(run: dict[str, Any]) -> str:
-    when, note = utc(datetime.datetime.fromisoformat(run["accepted_at"])), printable(run["note"])
-    return f"Run {label(run['run_id'])} of {label(run['name'])} was accepted on {when}{': ' if note else '.'}{note}"
+    when = utc(datetime.datetime.fromisoformat(run["accepted_at"]))
+    text = f"Run {label(run['run_id'])} of {label(run['name'])} was accepted on {when}"
+    return f"{text}: {printable(run['note'])}" if run["note"] else f"{text}."

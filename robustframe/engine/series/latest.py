@@ -1,62 +1,85 @@
-"""Judging the last values of plain series, such as the sizes of loads, from the values before them."""
+"""Judging the last values of one series of counts, such as the sizes of loads, from those before them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.series.baseline import SIDE
 from robustframe.engine.series.cells import Cells, Timed
 from robustframe.engine.series.grid import Grid, learn_grid
 from robustframe.engine.series.learning import learn_timing
 from robustframe.engine.series.values import SeriesScores
-from robustframe.kernels.views import Bools, Floats
+from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
+
+# A sound count lies outside its range with about this chance.
+_OPTIONS = Options("", alpha=0.002)
+# Times keep to a timetable where at least this share of them has a slot to itself.
+_REGULAR = 0.9
+# An earlier count is an oddity where it was missed by this many times the usual miss.
+_ODD = 5.0
+# The grid of counts that have an order, and no times to go by.
+_NUMBERED = Grid(step=1)
 
 
 class Latest(NamedTuple):
-    """Each array has the shape of the values that were judged. All but `values` is NaN without a history."""
+    """An entry for each count that was judged. All but `counts` are NaN where the history is too short."""
 
-    values: Floats
+    counts: Floats
     expected: Floats
     lower: Floats
     upper: Floats
-    p_values: Floats
 
     @property
     def odd(self) -> Bools:
-        return (self.values < self.lower) | (self.values > self.upper)
+        return (self.counts < self.lower) | (self.counts > self.upper)
 
 
 def judge_latest(
-    values: Floats, times: Floats | None = None, count: int = 1, alpha: float = 0.002, min_ratio: float = 1.1
+    counts: Floats, times: Floats | None = None, last: int = 1, min_ratio: float = 1.1
 ) -> Latest:
-    """Hold the last `count` values of each series against those before them.
+    """Hold the `last` counts of a series against those before them.
 
-    `values` is one series, or a row for each, oldest first and with NaN where a value is absent. `times`
-    is seconds on the local clock; without it, the values are taken to come at even steps. A sound value
-    lies outside its range with about the chance `alpha`, and never within `min_ratio` of what is expected.
+    `times` is seconds on the local clock, oldest first. Without it, the counts come at even steps. A count
+    within `min_ratio` of the expected one is never odd.
     """
-    table = np.atleast_2d(np.asarray(values, np.float64))
-    series, length = table.shape
-    grid = Grid(step=1) if times is None else learn_grid(times)
-    if times is None or len(np.unique(grid.slots(times))) < 0.9 * length:  # They keep to no timetable.
-        grid, times = Grid(step=1), np.arange(length, dtype=np.float64)
-    judged = np.tile(np.arange(length) >= length - count, series)
-    timed = Timed(Rows(table.ravel(), (), True), np.tile(times, series), judged)
-    groups, options = Groups(np.arange(table.size), np.arange(series + 1) * length), Options("", alpha=alpha)
-    timing = learn_timing(timed, groups, options, grid)
-
-    results = np.full((4, table.size), np.nan)
-    if len(cells := Cells(timed, groups, grid)):
+    grid = _NUMBERED if times is None else learn_grid(times)
+    if times is None or len(np.unique(grid.slots(times))) < _REGULAR * len(counts):
+        grid, times = _NUMBERED, np.arange(len(counts), dtype=np.float64)
+    judged = np.arange(len(counts)) >= len(counts) - last
+    expected, lower, upper = np.full((3, len(counts)), np.nan)
+    if not judged.all():
         with np.errstate(all="ignore"):
-            scores = SeriesScores(cells, timing, options)
-            near = np.sort([scores.fitted / min_ratio, scores.fitted * min_ratio], axis=0)
-            columns = (
-                scores.fitted,
-                np.minimum(scores.lower, near[0]),
-                np.maximum(scores.upper, near[1]),
-                scores.p_value,
-            )
-            results[:, cells.positions] = np.where(np.isnan(scores.scale), np.nan, columns)
-    last = (np.reshape(each, np.shape(values))[..., max(length - count, 0) :] for each in (table, *results))
-    return Latest(*last)
+            cleaned = counts.copy()
+            cleaned[_oddities(counts[~judged], times[~judged], grid)] = np.nan
+            scores = _score(cleaned, times, grid, judged)
+            fitted = np.where(np.isnan(scores.scale), np.nan, scores.fitted)
+            expected[scores.positions] = fitted
+            lower[scores.positions] = np.minimum(scores.lower, fitted / min_ratio)
+            upper[scores.positions] = np.maximum(scores.upper, fitted * min_ratio)
+    return Latest(counts[judged], expected[judged], lower[judged], upper[judged])
+
+
+def _oddities(counts: Floats, times: Floats, grid: Grid) -> Ints:
+    """The positions of the counts that lie far from their neighbours on both sides.
+
+    The model widens a range for what the history has shown. A few loads that were doubled or cut short
+    would so hide the next one.
+    """
+    scores = _score(counts, times, grid, judged=None)
+    spread = scores.spread
+    # Where the counts are otherwise constant, the floor of their scale comes from the oddities themselves.
+    usual_miss = np.where(spread.scale <= spread.floor, 0.0, spread.scale)
+    odd = (np.abs(scores.tracks.misses) > _ODD * usual_miss) & (np.abs(counts - scores.fitted).round() > 1)
+    return np.flatnonzero(odd[:-SIDE])  # The last ones may be the start of a new level.
+
+
+def _score(counts: Floats, times: Floats, grid: Grid, judged: Bools | None) -> SeriesScores:
+    timed = Timed(Rows(counts, (), True), times, judged)
+    one_group = Groups(np.arange(len(counts)), np.array([0, len(counts)]))
+    timing = learn_timing(timed, one_group, _OPTIONS, grid)
+    # Without a calendar, nothing suggests that a longer cycle lies behind the one that was found.
+    if grid is _NUMBERED and timing.windows.cycle.slots > 1:
+        timing = timing._replace(windows=timing.windows._replace(untested=None))
+    return SeriesScores(Cells(timed, one_group, grid), timing, _OPTIONS)
