@@ -18,12 +18,15 @@ from tests.real_tables import nycflights
 HISTORY = 60
 # A day on which this share of the flights was cancelled had a storm.
 STORM = 0.1
+# A station with under this share of its riders on that day of the week was closed.
+CLOSED = 0.1
 
 
 class Replay(NamedTuple):
     table: pd.DataFrame  # with the columns day, group and y
     x: str | None = None
     storms: tuple = ()
+    closures: tuple = ()  # the days on which a group had all but no custom, which a check must flag
     options: tuple = ()  # pairs of a name and a value, for a check that is not the usual one
     deliver: object = pd.DataFrame  # turns the table into the one that is checked
 
@@ -79,7 +82,9 @@ def chicago():
     riders = stations.assign(day=pd.to_datetime(table.date) - 14 * DAY).melt(
         "day", var_name="group", value_name="y"
     )
-    return Replay(_until(riders, "2016-08-14"))
+    riders = _until(riders, "2016-08-14")
+    usual = riders.groupby(["group", riders.day.dt.day_of_week]).y.transform("median")
+    return Replay(riders, closures=tuple(riders.day[riders.y < CLOSED * usual]))
 
 
 REPLAYS = [pizza, flights, chicago]

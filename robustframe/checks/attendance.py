@@ -177,13 +177,13 @@ def _chance_of_no_rows(counts: Ints, sent: Bools, sizes: Ints) -> Floats:
     excess = np.minimum(fixed_dispersion, share_dispersion) - 1.0
     with np.errstate(divide="ignore", invalid="ignore"):
         rate = np.where(excess == 0.0, 1.0, np.log1p(excess) / excess)
-        return np.nan_to_num(np.exp(-mean * rate), nan=1.0)
+        return np.asarray(np.nan_to_num(np.exp(-mean * rate), nan=1.0))
 
 
 def _moments(counts: Ints, sent: Bools, weights: Ints) -> tuple[Floats, Floats]:
     """m for each group and load, in proportion to the load's weight, and φ for each group."""
     rate = (counts * sent).sum(axis=1) / np.maximum(sent @ weights, 1)
-    mean = np.outer(rate, weights)
+    mean: Floats = rate[:, None] * weights
     squares = np.square(counts - mean) / np.maximum(mean, 1e-9) * sent
     return mean, squares.sum(axis=1, keepdims=True) / np.maximum(sent.sum(axis=1, keepdims=True) - 1, 1)
 

@@ -1,6 +1,7 @@
 """The loads of a table: the values of its `batch` column, oldest first, and the rows of each."""
 
 import datetime
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from robustframe.kernels.views import Bools, Ints
 
 # Fewer times cannot be told from loads that were started by hand.
 _FEWEST_ROW_TIMES = 20
+# Daily loads start a little earlier or later, but not by this much.
+_UNDER_A_DAY = 0.8 * DAY
 
 
 class Loads(NamedTuple):
@@ -54,8 +57,8 @@ class Loads(NamedTuple):
         if self.dates is None or self.number < _FEWEST_ROW_TIMES or np.median(self.sizes) > 2:
             return False
         steps = np.diff(self.dates.elapsed)
-        commonest = np.unique(steps, return_counts=True)[1].max()
-        return bool(np.median(steps) < 0.8 * DAY and 2 * commonest < len(steps))
+        _, counts = np.unique(steps, return_counts=True)
+        return bool(np.median(steps) < _UNDER_A_DAY and counts.max() < len(steps) / 2)
 
     def label(self, position: int = -1) -> str:
         """The value that marks a load, by default the newest."""
@@ -81,8 +84,8 @@ class Loads(NamedTuple):
             moment = datetime.datetime.combine(moment, datetime.time())
         if moment.tzinfo is None or self.dates is None or self.dates.instants is None or not self.number:
             return moment.replace(tzinfo=datetime.UTC).timestamp()
-        local, instants = self.dates
-        return moment.timestamp() + float(np.interp(moment.timestamp(), instants, local - instants))
+        offsets = self.dates.local - self.dates.instants
+        return moment.timestamp() + float(np.interp(moment.timestamp(), self.dates.instants, offsets))
 
     def after(self, as_of: datetime.date) -> Bools:
         """The loads that are later than a time, or than the whole of a day."""
@@ -91,8 +94,8 @@ class Loads(NamedTuple):
         if not isinstance(as_of, datetime.datetime):
             return self.dates.local >= self.clock(as_of) + DAY
         if as_of.tzinfo is not None and self.dates.instants is not None:
-            return self.dates.instants > np.ceil(as_of.timestamp())
-        return self.dates.local > np.ceil(self.clock(as_of))
+            return self.dates.instants > math.ceil(as_of.timestamp())
+        return self.dates.local > math.ceil(self.clock(as_of))
 
     def in_future(self, now: datetime.datetime) -> Bools:
         """The loads that cannot have come yet. One may bear the end of its period, in any time zone."""

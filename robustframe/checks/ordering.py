@@ -118,7 +118,7 @@ def _dates_in_labels(labels: Sequence[str], name: Hashable) -> Dates | None:
     local = to_floats(pa.array(days.as_unit("s").asi8)) + clock @ [3600, 60, 1]
     zoned = all(stamp["offset"] for stamp in stamps)
     dates = Dates(local, local - [_offset(stamp["offset"]) for stamp in stamps] if zoned else None)
-    newest = [labels[at] for at in np.flatnonzero(dates.elapsed == dates.elapsed.max())]
+    newest = [labels[at] for at in np.flatnonzero(dates.elapsed == dates.elapsed.max()).tolist()]
     if _differ_in_words(newest):  # such as a morning and an evening
         raise _refusal(name, newest[0])
     return dates

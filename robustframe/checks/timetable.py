@@ -39,7 +39,7 @@ class Timetable:
     def _working_until(self, slots: Ints) -> Ints:
         """The number of working slots up to and including each of these, from some fixed start."""
         cycles, phases = np.divmod(slots, self.cycle)
-        return cycles * len(self._working) + self._working.searchsorted(phases, "right")
+        return np.asarray(cycles * len(self._working) + self._working.searchsorted(phases, "right"))
 
     def phases(self, times: Floats) -> Ints:
         return self.grid.slots(times) % self.cycle

@@ -28,17 +28,14 @@ def nights():
     for table in REPLAYS:
         replay = table()
         runs = untouched(replay, NIGHTS)
+        special = [run["status"] for day, run in runs.items() if replay.is_special(day)]
         ordinary = Counter(run["status"] for day, run in runs.items() if not replay.is_special(day))
-        special = [run for day, run in runs.items() if replay.is_special(day) and run["status"] == "fail"]
-        rows.append(
-            [
-                table.__name__,
-                *(ordinary[status] for status in ("pass", "warn", "fail")),
-                NIGHTS - ordinary.total(),
-                len(special),
-            ]
-        )
-    columns = ["table", "ordinary nights that pass", "warn", "fail", "holidays and storms", "of which fail"]
+        closures = {day for day in replay.closures if day in runs and not replay.is_special(day)}
+        closed = sum(runs[day]["status"] == "fail" for day in closures)
+        verdicts = [ordinary[status] for status in ("pass", "warn", "fail")]
+        rows.append([table.__name__, *verdicts, closed, len(special), special.count("fail")])
+    columns = ["table", "ordinary nights that pass", "warn", "fail", "of which a station was closed"]
+    columns += ["holidays and storms", "of which fail"]
     print_table(f"{NIGHTS} untouched nights, with a store and default options.", columns, rows)
 
 

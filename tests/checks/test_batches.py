@@ -82,7 +82,8 @@ def test_the_busy_end_of_a_month_is_expected_on_that_day_alone():
 
 
 def test_a_weekly_cycle_is_found_without_dates():
-    shares = [odd_share("quiet weekends", range(21, 35), factor, dated=False) for factor in (1, 2)]
+    # From the 22nd load on, each day of the week has been seen three times.
+    shares = [odd_share("quiet weekends", range(22, 36), factor, dated=False) for factor in (1, 2)]
     assert shares == [0, 1]
 
 

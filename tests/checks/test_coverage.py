@@ -65,6 +65,16 @@ def test_without_batch_the_run_before_shows_what_is_usual(tmp_path):
     assert [run.failures for run in runs] == [(), ("coverage",)]
 
 
+@pytest.mark.parametrize(("sparse", "status"), [(2, "pass"), (15, "warn")])
+def test_sparse_series_warn_only_where_they_are_most_of_the_load(sparse, status):
+    table = stores(60)
+    rare_sales = np.random.default_rng(1).random(len(table)) < 0.15
+    result = store_night(
+        table.assign(total=table.total.mask(table.index % 20 < sparse, 1.0 * rare_sales)), 59
+    )
+    assert (result.status, "too_sparse" in str(result)) == (status, True)
+
+
 def test_a_store_that_always_sends_is_missed_and_named(hosted):
     result = store_night(hosted(stores()[:-1]))
     assert (result.failures, result.reasons) == (

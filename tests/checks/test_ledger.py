@@ -9,6 +9,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.checks import ledger, store
+from robustframe.checks.acceptance import accept_latest
 from tests.checks.orders import PER_DAY, check, flagged_ids, orders
 from tests.checks.shop import ROWS, day, night, scaled, shop
 from tests.checks.test_store import VERSION_1
@@ -121,6 +122,19 @@ def test_a_runs_file_does_not_grow_with_the_rows(tmp_path):
         Path(night(shop(days), days - 1, store=tmp_path, name=days).path).stat().st_size for days in (40, 200)
     ]
     assert sizes[1] < 1.2 * sizes[0] < 60_000
+
+
+def test_a_store_of_the_first_format_goes_on_as_a_new_one_does(tmp_path):
+    shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
+    options = {"batch": "day", "key": "id", "store": tmp_path}
+    with pytest.raises(rf.RobustFrameError, match="Run the check again"):
+        accept_latest(tmp_path, "total", None)
+    rerun = check(orders(wrong=[239]), **options)
+    assert (rerun.failures, rerun.summary()["new"]) == (("flagged",), 0)
+    accept_latest(tmp_path, "total", "seen")
+    assert check(orders(wrong=[239]), **options).status == "pass"
+    assert flagged_ids(check(orders(wrong=[50, 239]), **options)) == [50, 239]
+    assert (tmp_path / "total/first.parquet").read_bytes() == (VERSION_1 / "total/first.parquet").read_bytes()
 
 
 def test_a_run_of_the_first_format_tells_which_loads_it_saw(tmp_path):

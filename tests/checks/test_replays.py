@@ -12,7 +12,10 @@ from tests.tables import sound
 def test_sound_nights_seldom_fail(table):
     replay = table()
     nights = untouched(replay, 20)
-    assert sum(run["status"] == "fail" and not replay.is_special(day) for day, run in nights.items()) <= 1
+    failed = {day for day, run in nights.items() if run["status"] == "fail" and not replay.is_special(day)}
+    closures = set(nights) & set(replay.closures)
+    assert closures <= failed
+    assert len(failed - closures) <= 1
 
 
 @pytest.mark.parametrize("table", [pizza, chicago])

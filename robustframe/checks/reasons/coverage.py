@@ -78,7 +78,9 @@ def gaps(evidence: Evidence) -> Iterator[Reason]:
     for gap in found.values():
         if gap.kind != _SPARSE:
             yield _gap(evidence, gap)
-    if count := _sparse(evidence):
+    # A usual share of sparse rows is only noted, unless it leaves too few rows that were fully checked.
+    too_few_others = evidence.checked < evidence.rules.min_checked * evidence.rows
+    if (count := _sparse(evidence)) and (_SPARSE in found or too_few_others):
         yield Reason(
             f"{count:,} of {counted(evidence.rows, 'row')} could be checked for extreme values alone, since "
             f"their series are mostly zero ({_SPARSE})."

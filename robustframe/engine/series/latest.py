@@ -13,8 +13,8 @@ from robustframe.engine.series.values import SeriesScores
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
-# A sound count lies outside its range with about this chance.
-_OPTIONS = Options("", alpha=0.002)
+# A sound count lies outside its range with at most about this chance.
+_OPTIONS = Options("", alpha=0.005)
 # Times keep to a timetable where at least this share of them has a slot to itself.
 _REGULAR = 0.9
 # An earlier count is an oddity where it was missed by this many times the usual miss.
