@@ -116,13 +116,10 @@ def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     share = f"{percent(stake, abs(total))} of" if stake <= abs(total) else "more than"
     if all(sides.values()):
         above, below = (rounded(amount, 3) for amount in sides.values())
-        direction = f"Of that, {above} is above what was expected and {below} is below."
+        amount = f"{rounded(stake, 3)} ({above} above what was expected and {below} below)"
     else:
-        direction = f"All of it is {'above' if sides['above'] else 'below'} what was expected."
-    yield (
-        f"At stake: {rounded(stake, 3)}, which is {share} the sum of {label(response.label)} "
-        f"({rounded(total, 3)}). {direction}"
-    )
+        amount = f"{rounded(stake, 3)} {'above' if sides['above'] else 'below'} what was expected"
+    yield f"At stake: {amount}. That is {share} the sum of {label(response.label)}, {rounded(total, 3)}."
 
 
 def _total(response: Response, only: list[str], source: Source) -> float:

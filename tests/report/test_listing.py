@@ -120,8 +120,7 @@ def test_the_amount_at_stake_stands_beside_the_total(engine):
     table = pd.DataFrame({"total": [10.0] * 98 + [100.0, 4.0]})
     audit = rf.check(engine.frame(table), "total").audit
     assert sign_off(audit, audit.flagged.rows)[0] == (
-        "At stake: 96, which is 8.9% of the sum of total (1,084). "
-        "Of that, 90 is above what was expected and 6 is below."
+        "At stake: 96 (90 above what was expected and 6 below). That is 8.9% of the sum of total, 1,084."
     )
 
 

@@ -330,3 +330,10 @@ def test_an_exact_price_and_its_change_are_not_drawn_at_the_scale_of_rounding():
     prices = table["y"] / table["quantity"]
     bottom, top = rf.plot(table, "y", "quantity", time="day").axes[0].get_ylim()
     assert bottom < prices.min() < prices.max() < top
+
+
+def test_no_expected_value_is_drawn_across_a_long_gap():
+    table = stores()
+    table = table[~table["day"].between("2025-02-15", "2025-03-05")]
+    (axes,) = rf.plot(table, "sales", by="store", time="day", group="S0").axes
+    assert np.isnan(drawn(axes, "expected")[:, 1]).sum() == 1

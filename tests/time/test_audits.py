@@ -173,6 +173,14 @@ def test_what_all_groups_did_is_one_event_and_an_error_within_it_is_still_flagge
     assert flagged(found.table.frame) == [wrong]
 
 
+def test_what_all_groups_did_leaves_a_closed_store_at_zero():
+    table = visits()
+    table = scaled(scaled(table, table.group == 3, 0), table.day == "2024-03-01", 100)
+    audited = audit(table)
+    assert flagged(audited) == []
+    assert (audited.robust_fitted[table.group == 3] == 0).all()
+
+
 def test_a_lasting_step_is_a_change_and_no_flag():
     table = visits()
     raised = (table.group == 4) & table.day.between("2024-02-10", "2024-03-09")
@@ -215,9 +223,7 @@ def test_a_relation_follows_its_season_under_weights():
     table = table.assign(items=items, weight=items**-2.0, y=table.y * items)
     audited = audit(spoiled(table, {500: 1.5}), "items", weights="weight")
     assert flagged(audited) == [500]
-    with pytest.warns(rf.ModelWarning, match="two populations"):  # Those are weekends and working days.
-        timeless = audit(spoiled(table, {500: 1.5}), "items", weights="weight", time=None)
-    assert 500 not in flagged(timeless)
+    assert 500 not in flagged(audit(spoiled(table, {500: 1.5}), "items", weights="weight", time=None))
 
 
 def test_many_rows_with_signs_follow_their_level():

@@ -116,7 +116,7 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
     """The crowd and its events, given the scale of each cell's miss."""
     tracks, moves = times.tracks, times.moves
     common, scale = times.to_cells(np.nan_to_num(moves)), np.maximum(scale, ROUNDING)
-    scores = np.abs(tracks.misses - common) / scale
+    scores = np.abs(tracks.misses - tracks.felt(common)) / scale
     along = times.count(tracks.misses / common > _TAKES_PART)
     unrest = np.fmax(times.quantile(scores) / _NORMAL_MEDIAN, 1.0)
     whole, apart = _moved_as_a_whole(times, along, alpha), _moved_apart(times, scores, unrest, alpha)

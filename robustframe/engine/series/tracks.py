@@ -61,9 +61,13 @@ class Tracks:
         long = series.spread(series.count(present) > 2 * (start + RECENT))
         return np.asarray(present & ~(long & (series.count_before(present) < start)))
 
+    def felt(self, shared: Floats) -> Floats:
+        """What all groups did, as each cell feels it. It is a factor, and so leaves a zero as it is."""
+        return np.where((self.expected > 0.0) | self.measure.signed, shared, 0.0)
+
     def own_misses(self, shared: Floats) -> Floats:
         """The history's misses, less what all groups did."""
-        return np.where(self.telling, self.misses - shared, np.nan)
+        return np.where(self.telling, self.misses - self.felt(shared), np.nan)
 
     def spread(self, shared: Floats, shape: Shape) -> Spread:
         misses, levels = self.own_misses(shared), self.baseline.expected

@@ -35,14 +35,14 @@ class SeriesScores:
         self.positions, self.amounts = cells.positions, Amounts(cells)
         scale = self.amounts.scale(timing.step)
         self.tracks = Tracks(cells, scale.transform(self.amounts.y), scale, timing.windows)
-        self.crowd = timing.crowd.at(cells.slot)
-        self.spread = self.tracks.spread(self.crowd.effects, timing.shape)
-        self._scale = self.spread.scale * self.crowd.unrest
+        crowd = timing.crowd.at(cells.slot)
+        self.spread = self.tracks.spread(crowd.effects, timing.shape)
+        self._shared, self._scale = self.tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
         self.measure = Scale._make(map(cells.to_rows, scale))
 
     @lazy
     def _level(self) -> Floats:
-        return self.cells.to_rows(self.tracks.baseline.expected + self.crowd.effects)
+        return self.cells.to_rows(self.tracks.baseline.expected + self._shared)
 
     @lazy
     def fitted(self) -> Floats:
@@ -64,7 +64,7 @@ class SeriesScores:
         for opinion in baseline.opinions():
             np.fmin(low, opinion, out=low)
             np.fmax(high, opinion, out=high)
-        return self.cells.to_rows(low + self.crowd.effects), self.cells.to_rows(high + self.crowd.effects)
+        return self.cells.to_rows(low + self._shared), self.cells.to_rows(high + self._shared)
 
     @lazy
     def _gap(self) -> Floats:

@@ -66,7 +66,7 @@ def _fit(axes: Axes, group: Group) -> Marks:
     marks, along = _around_line(axes, group, np.zeros(len(group.x)))
     rival = group.columns.get("least_squares")
     if rival is not None and group.meaning is not Meaning.FITTED:
-        axes.plot(*_curve(axes, group.x[along], rival[along]), label="least squares", **style.RIVAL)
+        axes.plot(*_curve(axes, group, along, rival[along]), label="least squares", **style.RIVAL)
     return marks
 
 
@@ -90,9 +90,9 @@ def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]
         name, look = (
             ("expected", style.SERIES) if is_series else (_METHOD_NAMES[group.options.method], style.LINE)
         )
-        axes.plot(*_curve(axes, group.x[along], line[along]), label=name, **look)
+        axes.plot(*_curve(axes, group, along, line[along]), label=name, **look)
     if edges:
-        (x, lower), (_, upper) = (_curve(axes, group.x[along], edge) for edge in edges)
+        (x, lower), (_, upper) = (_curve(axes, group, along, edge) for edge in edges)
         share = f"{100 * (1 - group.options.alpha):.6g}% of sound rows"
         axes.fill_between(
             x, lower, upper, label="envelopes" if "envelope" in columns else share, **style.BAND
@@ -120,9 +120,12 @@ def _spaced(x: Floats, rows: Ints) -> Ints:
     return rows[np.union1d(by_value, np.linspace(0, len(rows) - 1, _CURVE_POINTS).astype(np.int64))]
 
 
-def _curve(axes: Axes, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Where x is constant the model is a level, and runs across the panel."""
-    return (np.array(axes.get_xlim()), y[[0, -1]]) if len(x) and x[0] == x[-1] else (x, y)
+def _curve(axes: Axes, group: Group, along: Ints, y: Floats) -> tuple[Floats, Floats]:
+    """The points of a line through the rows `along`. Where x is constant, it runs across the panel."""
+    x = group.x[along]
+    if len(x) and x[0] == x[-1]:
+        return np.array(axes.get_xlim()), y[[0, -1]]
+    return over_time.broken_at_gaps(x, y) if group.meaning is Meaning.TIME else (x, y)
 
 
 def _band(group: Group, rows: Ints, along: Ints) -> list[Floats]:

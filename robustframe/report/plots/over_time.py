@@ -20,8 +20,10 @@ _DAY = datetime.timedelta(days=1)
 _ROWS_PER_TIME = 1.5
 # The rows of a time share a rate, such as a price, if few of their expected values are this far off it.
 _ONE_RATE, _OFF_RATE = 0.01, 0.25
-# More factors than this in a panel would be written over each other.
-_NAMED_CHANGES = 6
+# The factor of a change takes this share of a panel's width.
+_FACTOR_WIDTH = 0.06
+# A line stops at a gap of this many usual ones, if that is also this share of its length.
+_LONG_GAP, _VISIBLE_GAP = 10, 0.02
 
 
 def days(scene: Scene) -> Floats:
@@ -58,8 +60,17 @@ def comparable(scene: Scene) -> tuple[Scene, str]:
     return dataclasses.replace(scene, columns=scene.columns | scaled), name
 
 
+def broken_at_gaps(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A line with a NaN in each long gap, across which it would show values that nobody expected."""
+    if len(x) < 2:
+        return x, y
+    gaps = np.diff(x)
+    ends = 1 + np.flatnonzero(gaps > max(_LONG_GAP * np.median(gaps), _VISIBLE_GAP * gaps.sum()))
+    return np.insert(x, ends, x[ends]), np.insert(y, ends, np.nan)
+
+
 def mark_findings(axes: Axes, scene: Scene, panel: Panel) -> None:
-    """A stripe for each event, and a line where a lasting change of this group began."""
+    """A stripe for each event, and a line at the start of each change that still holds for this group."""
     left, right = axes.get_xlim()
     place = axes.get_xaxis_transform()
     if events := [day for event in scene.audit.events if left <= (day := _day(event.time)) <= right]:
@@ -70,14 +81,16 @@ def mark_findings(axes: Axes, scene: Scene, panel: Panel) -> None:
         axes.vlines(
             [day for day, _ in changes], 0, 1, transform=place, label="lasting change", **style.CHANGE
         )
-    for day, factor in changes if len(changes) <= _NAMED_CHANGES else ():
-        if factor < math.inf:
+    previous = -math.inf
+    for day, factor in changes:
+        if factor < math.inf and day - previous > _FACTOR_WIDTH * (right - left):
             axes.text(day, 0.99, describe_factor(factor) + " ", transform=place, **style.CHANGE_TEXT)
+        previous = day
 
 
 def _changes(scene: Scene, panel: Panel) -> Iterator[tuple[float, float]]:
     for change in scene.audit.changes:
-        if change.group is None or change.group == panel.key:
+        if change.until is None and change.group in (None, panel.key):
             yield _day(change.since), change.factor
 
 
