@@ -21,7 +21,6 @@ _MOST_DOF = 1000.0
 # A scale this many times the median one, or this many times smaller, is in other units or is rounding.
 _OTHER_UNITS = 1000.0
 
-
 # `deflate` acts where groups are this alike and this share of rows lies beyond that many scales, and it
 # stops short by a margin, since trimming lowers the estimate.
 _ALIKE_DOF, _COMMON, _TRIM, _DEFLATION_MARGIN = 8.0, 0.07, 2.75, 1.1
@@ -33,6 +32,7 @@ class Prior(NamedTuple):
 
     scale: float
     dof: float
+    swelling: float = 1.0  # the factor by which common errors swell the groups' own scales
 
 
 def learn_prior(scales: Floats, dof: Floats) -> Prior | None:
@@ -99,14 +99,15 @@ def deflate(prior: Prior, residuals: Floats) -> Prior:
     for _ in range(10):
         kept = max(int(squares.searchsorted(_TRIM**2 * variance)), 1)
         variance = sums[kept - 1] / kept
-    return prior._replace(scale=prior.scale * float(np.clip(_DEFLATION_MARGIN * np.sqrt(variance), 0.5, 1.0)))
+    swelling = 1.0 / float(np.clip(_DEFLATION_MARGIN * np.sqrt(variance), 0.5, 1.0))
+    return Prior(prior.scale / swelling, prior.dof, swelling)
 
 
 def belongs(scales: Floats, dof: Floats, prior: Prior, kinds: Ints) -> Bools:
     """Whether each group could come from the prior. Group g has dof[kinds[g]] degrees of freedom."""
     distinct, index = np.unique(dof, return_inverse=True)
     low, high = np.sqrt(special.fdtri(distinct, prior.dof, [[_QUIETER], [1.0 - _NOISIER]]))[:, index[kinds]]
-    return np.asarray((scales >= low * prior.scale) & (scales <= high * prior.scale))
+    return np.asarray((scales >= low * prior.scale) & (scales <= high * prior.swelling * prior.scale))
 
 
 def shrink(scales: Floats, dof: Floats, prior: Prior) -> Floats:

@@ -173,7 +173,7 @@ def tie_scales(
                 )
                 ratios[count] = distance / max(abs(fitted[i]), zeros[g])
                 count, natural = count + 1, natural + is_natural
-        many_near = count >= _LEAST_SHARE * rows
+        many_near = count >= max(_LEAST_SHARE * rows, 2.0)  # One row cannot vouch for itself.
         some_near = off_line >= _LEAST_SHARE * rows and count >= max(_NEAR_SHARE * off_line, _FEWEST_NEAR)
         is_noise = many_near and (widths[g] > 0.0 or count >= _TOO_MANY * rows or 4 * natural >= count)
         if is_noise or ((many_near or some_near) and _crowded(amounts, count) and _crowded(ratios, count)):

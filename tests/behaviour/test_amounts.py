@@ -38,7 +38,7 @@ def mostly_zero(share, others, rows, groups=300):
 
 @pytest.mark.parametrize("share", [0.3, 0.5, 0.7, 0.95])
 @pytest.mark.parametrize("others", ["counts", "amounts"])
-@pytest.mark.parametrize("rows", [12, 40, 200])
+@pytest.mark.parametrize("rows", [8, 12, 40, 200])
 @pytest.mark.parametrize("x", [None, "x1"])
 def test_usual_zeros_raise_no_flag_and_hide_no_huge_value(share, others, rows, x):
     table = mostly_zero(share, others, rows)
@@ -95,11 +95,19 @@ def test_heavy_tails_give_short_lists_and_clean_tables(dof, groups, rows):
 
 
 @pytest.mark.parametrize(("share", "promised"), [(0.05, 0.95), (0.1, 0.95), (0.15, 0.95), (0.2, 0.85)])
-@pytest.mark.parametrize(("groups", "rows"), [(1, 100), (100, 100), (300, 20)])
+@pytest.mark.parametrize(("groups", "rows"), [(1, 100), (100, 100), (300, 20), (200, 40)])
 def test_many_errors_are_not_taken_for_a_tail(share, promised, groups, rows):
     seeds = range(30 if groups == 1 else 1)
     tables = (with_errors(sound(groups, rows, seed=seed), int(share * rows), seed=seed) for seed in seeds)
     assert np.mean([recall(audit_groups(table)) for table in tables]) >= promised
+
+
+@pytest.mark.parametrize(("groups", "rows"), [(300, 20), (200, 30), (100, 100)])
+def test_errors_that_swell_the_scale_of_every_group_are_found(groups, rows):
+    table = sound(groups, rows)
+    table["planted"] = first_rows(table, rows // 5)
+    table["y"] += 8 * table["sd"] * table["planted"]
+    assert recall(audit_groups(table)) >= 0.95
 
 
 @pytest.mark.parametrize(("groups", "rows"), [(200, 15), (100, 100), (1, 2000)])
