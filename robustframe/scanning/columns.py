@@ -48,7 +48,7 @@ _CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
 
 
 class Column(NamedTuple):
-    """A column of numbers or dates. It is judged unless there is a `reason`."""
+    """A column of numbers or dates. It is judged unless it has a `reason`, which starts with it or its."""
 
     name: Hashable
     reason: str | None

@@ -16,7 +16,7 @@ from robustframe.hosts.table import ROW, Labels
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.scanning.layout import Layout
 from robustframe.scanning.scoring import SHOWN_CELLS, Flags
-from robustframe.scanning.wording import SWAP, Cell, Description, listed
+from robustframe.scanning.wording import SWAP, Cell, Description, unjudged_words
 from robustframe.text import counted
 
 # The columns of `cells`, after `row` and the key.
@@ -70,7 +70,7 @@ class Findings:
         for each in self.descriptions:
             if each.reason is not None:
                 unjudged[each.reason].append(each.column)
-        sentences = [f"Not judged: {listed(names)} ({reason})." for reason, names in unjudged.items()]
+        sentences = [unjudged_words(names, reason) for reason, names in unjudged.items()]
         return sentences + [each.habit_words for each in self.descriptions if each.habits]
 
     @cached_property
@@ -102,6 +102,10 @@ class Findings:
             for each in self.descriptions
         ]
         return pa.Table.from_pylist(records, _MODEL_SCHEMA)
+
+    def flags_in(self, names: Labels) -> Flags:
+        numbers = [number for number, column in enumerate(self.layout.columns) if column.name in names]
+        return self.flags.take(np.flatnonzero(np.isin(self.flags.columns, numbers)))
 
     def strongest(self, count: int = SHOWN_CELLS) -> list[Cell]:
         records = self.cells.select(CELL_NAMES)[:count].to_pylist()

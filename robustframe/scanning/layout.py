@@ -62,7 +62,7 @@ class Layout:
     naming: Labels  # a column that tells the rows of the sample apart, if one does
 
     def values(self, source: Source) -> Floats:
-        columns = [_floats(source, column.name) for column in self.columns]
+        columns = [floats(source, column.name) for column in self.columns]
         return np.reshape(columns, (len(self.columns), source.length))
 
     def read(self, source: Source, used: Ints | None = None) -> Matrix:
@@ -118,7 +118,7 @@ def lay_out(sample: Sample, request: Request) -> Layout:
     for name in rows.names:
         kind = _kind(rows.column(name))
         if is_number(kind):
-            column = describe(name, _floats(rows, name), sample.table_rows, name in request.y)
+            column = describe(name, floats(rows, name), sample.table_rows, name in request.y)
             role = "by" if name in request.by else "key" if name in request.key else None
             columns.append(column._replace(reason=f"it is given as {role}") if role else column)
         elif _is_date(kind):
@@ -164,7 +164,7 @@ def _key_columns(rows: Source, columns: list[Column]) -> list[Hashable]:
     return keys[:_MOST_KEYS]
 
 
-def _floats(source: Source, name: Hashable) -> Floats:
+def floats(source: Source, name: Hashable) -> Floats:
     return joined(read_predictor(source.column(name), name))
 
 

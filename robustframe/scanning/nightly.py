@@ -1,7 +1,8 @@
 """A scan's models as the options of nightly checks, each tried on the table first.
 
-A check has one model where a scan has a ladder, and it knows no customs. So a model that served the scan
-may fail a check on many sound rows, as in a column of a few values. A simpler one then takes its place.
+A check has one model where a scan has a ladder, and it knows neither slips nor customs. So with the scan's
+model it may flag many sound rows, as in a column of a few values, and a simpler model then takes its place.
+Or it may take the scan's flags for a heavy tail, and it then gets a cutoff.
 """
 
 import math
@@ -14,16 +15,18 @@ import numpy as np
 
 from robustframe.checks import check
 from robustframe.columns.source import Source
-from robustframe.columns.values import joined, read_predictor
 from robustframe.errors import ModelWarning
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Ints
 from robustframe.quoting import identifier
 from robustframe.scanning.findings import Findings
+from robustframe.scanning.layout import floats
 from robustframe.scanning.wording import Description
 
 # A model suits a check if it flags no more rows than the scan did, but for so many and this share of all.
-_SPARE_FLAGS, _SPARE_SHARE = 3, 0.005
+_SPARE_FLAGS, _SPARE_SHARE = 3, 0.01
+# In scales of the noise. Sound rows of real tables often pass any lower one.
+_CUTOFFS = (40, 20, 10)
 # Where less than this share of the rows can be checked today, a check asks for only half as many.
 _FULL_SHARE = 0.9
 
@@ -35,7 +38,8 @@ class Draft(NamedTuple):
     model: Description
     options: dict[str, Any]  # of `check`
     conditions: list[str]  # SQL for the rows to keep
-    flagged: int  # in the table that was scanned
+    flagged: int  # rows of the table that was scanned
+    missed: int  # values that the scan flagged in the column, and this check did not
 
 
 def draft_checks(findings: Findings, table: Table) -> list[Draft]:
@@ -44,15 +48,20 @@ def draft_checks(findings: Findings, table: Table) -> list[Draft]:
 
 
 def _best_draft(model: Description, findings: Findings, table: Table) -> Draft:
-    inputs = {model.column, *model.predictors}
-    numbers = [number for number, column in enumerate(findings.layout.columns) if column.name in inputs]
-    suspect_rows = np.unique(findings.flags.rows[np.isin(findings.flags.columns, numbers)])
-    tried = []
+    suspect_rows = np.unique(findings.flags_in([model.column, *model.predictors]).rows)
+    most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows
+    noisy = []
     for simpler in _ever_simpler(model):
-        tried.append(_try(simpler, _omissions(simpler, findings), table))
-        if tried[-1].flagged <= len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows:
-            break
-    return min(tried, key=lambda draft: draft.flagged)
+        best = _try(simpler, findings, table)
+        if best.flagged > most_flagged:
+            noisy.append(best)
+            continue
+        for cutoff in _CUTOFFS if best.missed else ():
+            draft = _try(simpler, findings, table, cutoff=cutoff)
+            if draft.missed < best.missed and draft.flagged <= most_flagged:
+                best = draft
+        return best
+    return min(noisy, key=lambda draft: draft.flagged)
 
 
 def _ever_simpler(model: Description) -> Iterator[Description]:
@@ -70,22 +79,25 @@ def _omissions(model: Description, findings: Findings) -> list[_Omission]:
     return [(model.column, habit) for habit in model.habits] + markers
 
 
-def _try(model: Description, omissions: list[_Omission], table: Table) -> Draft:
+def _try(model: Description, findings: Findings, table: Table, **rule: Any) -> Draft:
     options: dict[str, Any] = {"y": model.formula}
     if model.formula is None:
         options = {"y": model.column, "x": list(model.predictors)}
     if model.by:  # As in the scan, the rows of a small or new group are still judged.
         options |= {"by": list(model.by), "fallback": []}
-    if omissions:
+    options |= rule
+    if omissions := _omissions(model, findings):
         table = table.where(list(dict(omissions)), partial(_rows_without, omissions))
     with warnings.catch_warnings(action="ignore", category=ModelWarning):  # `run` gives them.
         result = check(table, progress=False, **options)
+
     if result.checked < _FULL_SHARE * result.rows:
         options["min_checked"] = math.floor(100 * result.checked / result.rows / 2) / 100
     conditions = [f"{identifier(name)} IS DISTINCT FROM {value!r}" for name, value in omissions]
-    return Draft(model, options, conditions, len(result.findings.flagged))
+    flagged = floats(Source.of(result.findings.flagged), model.column)
+    missed = np.setdiff1d(findings.flags_in([model.column]).values, flagged)
+    return Draft(model, options, conditions, len(flagged), len(missed))
 
 
 def _rows_without(omissions: list[_Omission], source: Source) -> Ints:
-    kept = [joined(read_predictor(source.column(name), name)) != value for name, value in omissions]
-    return np.flatnonzero(np.all(kept, axis=0))
+    return np.flatnonzero(np.all([floats(source, name) != value for name, value in omissions], axis=0))

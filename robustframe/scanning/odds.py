@@ -91,7 +91,7 @@ class Evidence:
 
     def share_of(self, slips: NDArray[np.int8], cells: Cells, guess: Guess) -> Floats:
         """The share that each cell's slip, a code of engine.slips, has in the likelihood of all slips."""
-        shares = (slips == ZERO).astype(np.float64)
+        shares = np.where(slips == ZERO, 1.0, 0.0)
         total = self._vague[cells] + self._altered(cells, guess, _FACTOR_SHARES, _EXCHANGED_DIGITS)
         for name, share in _FACTOR_SHARES.items():
             own = np.flatnonzero(slips == NAMES.index(name))

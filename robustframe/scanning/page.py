@@ -54,8 +54,11 @@ def _row(findings: Findings, position: int, cells: list[Cell]) -> _Row:
     values, marked = findings.whole_row(position), {cell.column for cell in cells}
     flagged = [each for each in findings.judged if str(each.column) in marked]
     inputs = [name for each in flagged for name in (*each.by, *each.predictors)]
-    by_need = dict.fromkeys([*(each.column for each in flagged), *findings.naming, *inputs, *values])
-    chosen, amounts = list(by_need)[:_MOST_FIELDS], {each.column for each in findings.judged}
+    amounts = [each.column for each in findings.judged]
+    by_need = dict.fromkeys(
+        [*(each.column for each in flagged), *findings.naming, *inputs, *amounts, *values]
+    )
+    chosen = list(by_need)[:_MOST_FIELDS]
     fields = [
         _Field(label(name), _as_text(value, name in amounts), str(name) in marked)
         for name, value in values.items()

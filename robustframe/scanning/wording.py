@@ -104,6 +104,14 @@ def describe_model(learned: Learned, y: int, judged: int) -> Description:
     )
 
 
+def unjudged_words(names: Sequence[Hashable], reason: str) -> str:
+    """Such as "Not judged, because each is constant: fee and rate."."""
+    if len(names) > 1:
+        subject, _, rest = reason.partition(" ")
+        reason = f"{'each' if subject == 'it' else 'their'} {rest}"
+    return f"Not judged, because {reason}: {listed(names)}."
+
+
 def listed(names: Sequence[object]) -> str:
     """Such as "a, b and c"."""
     *others, last = map(label, names)
