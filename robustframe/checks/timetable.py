@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.engine.series.grid import DAY, WEEK, learn_grid
+from robustframe.engine.series.grid import DAY, MONTH, WEEK, learn_grid
 from robustframe.kernels.views import Floats, Ints
 
 # Enough loads to have seen a year's holidays, or some weeks of hours.
@@ -53,10 +53,15 @@ class Timetable:
 
         It is due a slot later, since it may bear the start of its period, as yesterday's load does.
         """
-        count = int(self._working_until(self.grid.slots(np.array([time])))[0]) + self.usual_gap - 1
-        cycles, place = divmod(count, len(self._working))
+        own = self.grid.slots(np.array([time]))
+        cycles, place = divmod(int(self._working_until(own)[0]) + self.usual_gap - 1, len(self._working))
         slot = cycles * self.cycle + int(self._working[place])
-        return NextLoad(to_seconds(self.grid.time(slot)), to_seconds(self.grid.time(slot + 1)))
+        # The grid gives a month's first day, and a load may bear its last.
+        into_slot = time - self._start(int(own[0])) if self.grid.step >= MONTH else 0.0
+        return NextLoad(self._start(slot) + into_slot, self._start(slot + 1) + into_slot)
+
+    def _start(self, slot: int) -> float:
+        return to_seconds(self.grid.time(slot))
 
     def may_be_clock_change(self, time: float) -> bool:
         """Whether the hour that is missing after this time may be one that some clocks have skipped.

@@ -61,8 +61,22 @@ def test_a_night_on_which_nothing_came_fails_and_a_rerun_does_not(hosted, tmp_pa
         return night(hosted(table[table.number < loads]), batch=batch, as_of=as_of, store=tmp_path)
 
     assert [run(35, 35).status, run(36, 36).status, run(36, 36, 10).status] == ["pass"] * 3
-    assert run(36, 37, -5).failures == ("stale",)
+    assert [run(36, 37, minutes).failures for minutes in (-15, -14)] == [("stale",)] * 2
     assert "Nothing new has come" in run(36, 38).reasons[0]
+
+
+@pytest.mark.parametrize(("step", "batch"), [("W", "day"), ("W", "number"), ("MS", "day"), ("ME", "day")])
+def test_a_nightly_job_waits_for_rarer_loads_until_they_are_due(tmp_path, step, batch):
+    dates = pd.date_range(end="2025-04-30", periods=30, freq=step)
+    table = shop(30).assign(number=lambda table: table.id // ROWS)
+    table["day"] = dates[table.number]
+
+    def run(load, as_of):
+        return night(table[table.number <= load], batch=batch, as_of=as_of + 30 * HOUR, store=tmp_path).status
+
+    assert [run(load, dates[load]) for load in (26, 27, 28)] == ["pass"] * 3
+    assert {run(28, each) for each in pd.date_range(dates[28], dates[29], inclusive="neither")} == {"pass"}
+    assert run(28, dates[29] + 24 * HOUR * (0 if step == "W" else 4)) == "fail"
 
 
 def test_a_weekend_without_loads_is_neither_late_nor_missing(tmp_path):

@@ -1,5 +1,6 @@
 """Whether the loads came: on time, without a gap, once each, and each with its label."""
 
+import datetime
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,11 +10,13 @@ from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.reason import Reason, listing, load_name
 from robustframe.checks.scope import Loading, Scope
 from robustframe.checks.timetable import Timetable
-from robustframe.engine.series.grid import DAY, HOUR
+from robustframe.engine.series.grid import DAY, HOUR, MONTH
 from robustframe.text import counted, utc
 
-# A job starts a little earlier on some nights than on others: by up to this share of the time between loads.
+# A job starts a little earlier on some nights than on others: by up to this share of the time between runs.
 _JITTER = 0.25
+# One month is up to this much longer than another.
+_LONGER_MONTH = 3 * DAY
 # Runs that saw new data within this many seconds of each other were tries, and show no schedule.
 _SHORTEST_WAIT = HOUR / 2
 # Until a week's loads have been seen, a gap may be the first weekend.
@@ -66,12 +69,25 @@ def _interval(scope: Scope, loading: Loading) -> float:
     if timetable is None or dates is None:
         if waits.max(initial=0) < _SHORTEST_WAIT:
             return np.inf
-        return float(waits.max() - _JITTER * np.median(waits))  # The longest may have been a weekend.
+        return float(waits.max() - _head_start(scope, np.median(waits)))  # The longest may be a weekend.
     newest, step = dates.local[-1], timetable.grid.step
-    interval = timetable.following(newest).time - newest - _JITTER * step
-    if step < DAY and len(waits):  # The loads of many hours may be delivered together.
-        interval = max(interval, (1 - _JITTER) * waits.min())
-    return float(interval)
+    interval = timetable.following(newest).time - newest + (_LONGER_MONTH if step >= MONTH else 0.0)
+    if step < DAY and len(waits) and waits.min() > interval:  # The loads of many hours come together.
+        interval = step = waits.min()
+    return float(interval - _head_start(scope, step))
+
+
+def _head_start(scope: Scope, between_loads: float) -> float:
+    """How early a run may be, and still be the one that should see the next load.
+
+    A job that runs more often than loads come will soon run again, so it gets less. A retry of a stale run
+    gets all, or it would pass.
+    """
+    before = scope.past.before or {}
+    if "as_of" not in before or "stale" in before["failures"]:
+        return _JITTER * between_loads
+    since_last_run = scope.identity.as_of - datetime.datetime.fromisoformat(before["as_of"])
+    return _JITTER * min(between_loads, since_last_run.total_seconds())
 
 
 def _length(seconds: float) -> str:
