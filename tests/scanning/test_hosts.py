@@ -27,10 +27,10 @@ def small_sample(monkeypatch):
     """A table of a few thousand rows then takes the route of a large one: sampled, and scored in blocks."""
     monkeypatch.setattr(sampling, "_MOST_ROWS", 500)
     monkeypatch.setattr(sampling, "_FEWEST_ROWS", 500)
+    monkeypatch.setattr(sampling, "_GROUP_ROWS", 16)
     monkeypatch.setattr(scoring, "_BLOCK_CELLS", 1)
 
 
-@pytest.mark.on_spark
 def test_the_slips_are_found_and_named(engine):
     cells = cells_on(engine, spoiled_orders(), key="order_id")
     assert slips_of(cells) == SLIPS
@@ -57,7 +57,7 @@ def test_the_slips_are_found_and_named(engine):
 def test_a_sampled_table_has_the_scores_and_models_that_pandas_gives(engine, by):
     table = spoiled_orders(2000)
     scan, expected = rf.scan(engine.frame(table), by=by), rf.scan(table, by=by)
-    assert slips_of(expected.cells) == SLIPS
+    assert slips_of(as_pandas(engine, scan.cells)) == SLIPS
     pd.testing.assert_frame_equal(as_pandas(engine, scan.scores), expected.scores)
     assert as_pandas(engine, scan.models)["words"].tolist() == expected.models["words"].tolist()
 
