@@ -74,9 +74,16 @@ class Deviations:
             return 1.0 / np.sqrt(self.values.weights[self.part])
         return self.size**self.noise.spread if self.noise.spread else 1.0
 
+    @property
+    def _alike_in_noise(self) -> bool:
+        return isinstance(self.relative_noise, float)
+
     @lazy
     def scale(self) -> Floats:
-        return np.maximum(self.models.noise.take(self.groups) * self.relative_noise, 0.5 * self.unit)
+        models = self.models
+        if self._alike_in_noise:
+            return np.maximum(models.noise, 0.5 * models.unit).take(self.groups)
+        return np.maximum(models.noise.take(self.groups) * self.relative_noise, 0.5 * self.unit)
 
     @lazy
     def fit_error(self) -> Floats:
@@ -95,6 +102,11 @@ class Deviations:
         return np.zeros(len(self.y))
 
     @lazy
+    def freedom(self) -> Floats:
+        """1 − h: the share of a change in the row that the line does not follow."""
+        return 1.0 - self.leverage
+
+    @lazy
     def null_index(self) -> Ints:
         """Which of the models' null distributions each row has: that of its group, for fitted or new rows."""
         return 2 * self.groups + 1
@@ -111,21 +123,29 @@ class Deviations:
     @lazy
     def deviation(self) -> Floats:
         """The standard deviation of the residual: (1 − h)·s·sqrt(1 + q/(1 − h))."""
-        free, error = 1.0 - self.leverage, self.fit_error / self.relative_noise
-        factor = np.sqrt(free * (free + error * error))
-        far = error > 1e100  # Its square may overflow.
-        factor[far] = error[far] * np.sqrt(free[far])
-        return np.minimum(self.judging_scale * factor, _LARGEST)
+        error = self.fit_error if self._alike_in_noise else self.fit_error / self.relative_noise
+        deviation = np.square(error)
+        deviation += self.freedom
+        deviation *= self.freedom
+        np.sqrt(deviation, out=deviation)
+        far = np.flatnonzero(error > 1e100)  # Its square may have overflowed.
+        deviation[far] = error[far] * np.sqrt(self.freedom[far])
+        deviation *= self.judging_scale
+        return np.minimum(deviation, _LARGEST, out=deviation)
 
     @lazy
     def score(self) -> Floats:
-        return np.clip(self.gap / self.deviation, -_LARGEST, _LARGEST)
+        score = self.gap / self.deviation
+        return score.clip(-_LARGEST, _LARGEST, out=score)
 
     @lazy
     def forgiven(self) -> Floats:
         """One unit of the leave-one-out residual is no evidence, nor is the rounding of a large value."""
-        rounding = self.models.rounding.take(self.groups) * self.size
-        return np.maximum(self.unit, rounding) * (1.0 - self.leverage)
+        forgiven = self.models.rounding.take(self.groups)
+        forgiven *= self.size
+        np.maximum(forgiven, self.unit, out=forgiven)
+        forgiven *= self.freedom
+        return forgiven
 
     def _reshaped(
         self, reshape: Callable[[Floats, Floats, Floats, float], Floats], residual: Floats
@@ -144,8 +164,13 @@ class Deviations:
     @lazy
     def statistic(self) -> Floats:
         """The score with rounding forgiven and skew undone. Under normal noise it is Student's t."""
-        excess = self.gap - np.clip(self.gap, -self.forgiven, self.forgiven)
-        return np.asarray(self._reshaped(straighten, excess) / self.deviation / self.null[0])
+        excess = np.abs(self.gap)
+        excess -= self.forgiven
+        np.copysign(np.maximum(excess, 0.0, out=excess), self.gap, out=excess)
+        statistic = self._reshaped(straighten, excess)
+        statistic /= self.deviation
+        statistic /= self.null[0]
+        return statistic
 
     @lazy
     def weight(self) -> Floats:
@@ -202,7 +227,7 @@ class Deviations:
         unjudged = np.isnan(self.score) | ~np.isfinite(self.scale)
         steering = self.leverage > _STEERS
         if steering.any():
-            unjudged |= steering & (self.deviation > self.size * (1.0 - self.leverage))
+            unjudged |= steering & (self.deviation > self.size * self.freedom)
         unjudged &= self.unusable == Status.OK.value
         return np.where(unjudged, np.int8(Status.UNIDENTIFIED), self.unusable)
 

@@ -15,7 +15,17 @@ from robustframe.kernels.views import Bools, Floats, Ints
 
 # Attributes of scores that stay the same under another pool or skew, and those that only the tails and the
 # ratios leave alone.
-_OF_THE_LINE = ("fitted", "residual", "gap", "unit", "fit_error", "leverage", "null_index", "unusable")
+_OF_THE_LINE = (
+    "fitted",
+    "residual",
+    "gap",
+    "unit",
+    "fit_error",
+    "leverage",
+    "freedom",
+    "null_index",
+    "unusable",
+)
 _OF_THE_SCALE = ("size", "scale", "null", "deviation", "score", "statistic", "normal_p_value", "status")
 
 
@@ -77,7 +87,8 @@ class FittedScores(Scores):
     def leverage(self) -> Floats:
         weight, roots = self.fit.estimates.weight[self.part], self.fit.roots
         error = np.minimum(self.fit_error * roots[self.part] if roots.size else self.fit_error, 1e100)
-        leverage: Floats = weight * error * error
+        leverage: Floats = weight * error
+        leverage *= error
         leverage[self.fit.whitened.alone[self.part] | (leverage >= 1.0)] = np.nan
         return leverage
 
@@ -91,7 +102,7 @@ class FittedScores(Scores):
             return self.scale
         borrowed = self.fit.pooled * self.noise.prior.dof if self.noise.prior else 0.0
         dof = (self.models.rows - self.models.ranks - 1.0 + borrowed).take(self.groups)  # Without the row.
-        remaining = (dof + 1.0 - (self.gap / self.scale) ** 2 / (1.0 - self.leverage)) / dof
+        remaining = (dof + 1.0 - (self.gap / self.scale) ** 2 / self.freedom) / dof
         deleted = np.maximum(self.scale * np.sqrt(np.maximum(remaining, 1e-15)), 0.5 * self.unit)
         return deleted if self.held_out is None else np.where(self.held_out, self.scale, deleted)
 
@@ -123,7 +134,7 @@ class FittedScores(Scores):
         """r²h / (p·s²(1 − h)²) of the least-squares fit."""
         plain = self.scored.least_squares.rows(self.part)
         scale = plain.models.scale.take(self.groups) * plain.relative_noise
-        standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / (1.0 - plain.leverage)
+        standard = np.where(scale > 0.0, plain.gap / scale, 0.0) / plain.freedom
         distance = standard**2 * plain.leverage / self.models.ranks.take(self.groups)
         return self._of_fitted(np.fmin(distance, np.inf))  # It is NaN where the leverage is all but 1.
 

@@ -179,7 +179,7 @@ class Scores(Deviations):
             reach = np.maximum(reach, tail.reach(self.options.alpha))
         reach = self._reshaped(bend_back, sign * reach * self.null[0] * self.deviation) + sign * self.forgiven
         pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
-        return sign * self.expected + np.maximum(sign * (reach - pull) / (1.0 - self.leverage), 0.0)
+        return sign * self.expected + np.maximum(sign * (reach - pull) / self.freedom, 0.0)
 
     def _second_bound(self, sign: int) -> Floats | float:
         """Times `sign`: where the second look at the ratio reaches alpha."""
