@@ -56,6 +56,19 @@ def with_errors(table, per_group=1, *, sigmas=8, seed=0):
     return table.assign(y=table["y"].mask(planted, table["mean"] + shift), planted=planted)
 
 
+def with_shifts(table, per_group, *, sigmas=8, signs=(-1, 1), seed=0):
+    """As `with_errors`, but the rows keep their own noise, and may all be moved to one side."""
+    planted = first_rows(table, per_group)
+    shift = sigmas * np.random.default_rng([seed, 1]).choice(signs, len(table)) * table["sd"]
+    return table.assign(y=table["y"] + shift * planted, planted=planted)
+
+
+def with_student_noise(table, dof, *, seed=0):
+    """The table with noise of Student's t in the place of its own."""
+    noise = np.random.default_rng([seed, 1]).standard_t(dof, len(table))
+    return table.assign(y=table["mean"] + table["sd"] * noise)
+
+
 def with_noisy_groups(table, *, every=50, factor=20):
     """The table with the noise of one group in `every` multiplied, and a column `noisy` that marks them."""
     noisy = table["group"] % every == 0

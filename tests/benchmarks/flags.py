@@ -1,13 +1,15 @@
 """False alarms and recall under default options, beside lmrob's: python -m tests.benchmarks.flags"""
 
+import warnings
 from itertools import product
 
 import numpy as np
 
+import robustframe as rf
 from tests.benchmarks.markdown import print_sections
 from tests.benchmarks.rivals import fit_in_r
 from tests.results import alarm_rate, audit_groups, flags, recall
-from tests.tables import first_rows, sound, with_errors, with_noisy_groups
+from tests.tables import first_rows, sound, with_errors, with_noisy_groups, with_shifts, with_student_noise
 
 SIZES = [6, 10, 20, 50, 500]
 # R is slow, and its rates are far enough from ours that fewer groups show them.
@@ -67,6 +69,23 @@ def errors_found(seed):
         yield [rows, errors, *rates(recall, with_errors(draw(rows, seed=seed), errors, seed=seed))]
 
 
+def many_errors_found(seed):
+    for (groups, rows), share in product([(1, 100), (100, 100), (500, 20)], [0.05, 0.1, 0.2]):
+        seeds = range(seed, seed + (50 if groups == 1 else 2))
+        tables = (with_shifts(sound(groups, rows, seed=each), int(share * rows), seed=each) for each in seeds)
+        found = np.mean([[recall(audited) for audited in ours(table)] for table in tables], axis=0)
+        yield [groups, rows, f"{share:.0%}", *(f"{each:.1%}" for each in found)]
+
+
+def heavy_tail_alarms(seed, tables=50):
+    for (groups, rows), dof in product([(1, 300), (1, 5000), (100, 100), (500, 20)], [3, 5, 10]):
+        seeds = range(seed, seed + tables)
+        drawn = [with_student_noise(sound(groups, rows, seed=each), dof, seed=each) for each in seeds]
+        flagged = np.mean([flags(audit_groups(table)).mean() for table in drawn])
+        clean = sum(not flags(audit_groups(table, scope="table")).any() for table in drawn)
+        yield [groups, rows, dof, f"{flagged:.2%}", f"{clean} of {tables}"]
+
+
 def noisy_group_alarms(seed):
     for rows in [6, 10, 20, 50]:
         audits = ours(with_noisy_groups(sound(10_000, rows, seed=seed)))
@@ -91,6 +110,16 @@ SECTIONS = {
         clean_tables,
     ),
     "recall": ("Rows off by 8σ that are flagged.", ["rows", "of them off", *RULES], errors_found),
+    "many": (
+        "Rows that are flagged, where many are moved by 8σ.",
+        ["groups", "rows", "of them off", *RULES[:2]],
+        many_errors_found,
+    ),
+    "tails": (
+        "Sound tables with the noise of Student's t.",
+        ["groups", "rows", "degrees of freedom", "rows flagged", 'no flag under scope="table"'],
+        heavy_tail_alarms,
+    ),
     "noisy": (
         "Where one sound group in 50 is 20 times as noisy as the rest, those of them that hold a flag.",
         ["rows", *RULES[:2]],
@@ -100,4 +129,5 @@ SECTIONS = {
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", rf.ModelWarning)
     print_sections(__doc__, SECTIONS)

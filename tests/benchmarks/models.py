@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,7 @@ def main():
     parser.add_argument("--tables", type=int, default=200, help="of each kind, for the unusual groups")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", rf.ModelWarning)
     with tempfile.TemporaryDirectory() as folder:
         print_table(
             "Time over that of an audit. Targets: fit at most 1.5, fit.audit at most 0.5.",
@@ -76,7 +78,7 @@ def main():
             (costs(*shape, folder) for shape in SHAPES),
         )
     print_table(
-        "Unusual groups. Targets: 95% of sound tables name none; a group ten times too large is first.",
+        "Unusual groups. Targets: 95% of sound tables name none; a group ten times off is first.",
         ["table", "sound: none named", "×10: first", "÷10: first"],
         (rates(name, arguments.tables, arguments.seed) for name in POPULATIONS),
     )
