@@ -10,7 +10,7 @@ from robustframe.engine.series.calendars import DAY_NUMBERS, month_days, on_summ
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.season import Cycle, Season, neighbours
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # The median of this many values follows a lasting step once two of them show it.
 RECENT = 3
@@ -62,13 +62,25 @@ class Baseline:
         return self.with_level(self.windows.level)
 
     @lazy
+    def telling(self) -> Bools:
+        """The cells whose misses show the noise: the history, but for a start with no season to go by."""
+        cells, series = self.cells, self.cells.series
+        if not cells.forward:
+            return ~cells.fresh
+        present = ~np.isnan(self.values) & ~cells.fresh
+        start = 2 * self.windows.cycle.phases + RECENT
+        # A short history cannot spare its start.
+        long = series.spread(series.count(present) > 2 * (start + RECENT))
+        return np.asarray(present & ~(long & (series.count_before(present) < start)))
+
+    @lazy
     def moves(self) -> Floats:
         return self.cells.series.moves(self.adjusted)
 
     @lazy
     def large_move(self) -> Floats:
         """A move from one slot to the next that nine in ten stay within. Two steps cannot inflate it."""
-        series, moves = self.cells.series, self.cells.history(self.moves)
+        series, moves = self.cells.series, np.where(self.telling, self.moves, np.nan)
         count = np.maximum(series.count(~np.isnan(moves)), 3)
         large = series.quantile(moves, np.minimum(_LARGE_MOVE, (count - 3) / (count - 1)))
         return np.asarray(series.spread(np.maximum(large, LEAST_MISS)))

@@ -79,7 +79,7 @@ class Times:
         self.slots = cells.slot[self._order[self._runs.starts]]
         self.groups = self.count(~np.isnan(tracks.misses))
         self.fresh = self.count(cells.fresh) > 0
-        self.past = ~self.fresh & (self.count(tracks.telling) > 0)
+        self.past = ~self.fresh & (self.count(tracks.baseline.telling) > 0)
 
     def count(self, marks: Bools) -> Ints:
         return self._runs.count(marks[self._order])

@@ -217,7 +217,7 @@ def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple
     Where an event or a step offers another level, each row takes the one that is nearest to it.
     """
     cells, series, baseline = tracks.cells, tracks.cells.series, tracks.baseline
-    calm = cells.counted & cells.to_rows(tracks.telling & ~crowd.eventful & ~np.isnan(baseline.usual))
+    calm = cells.counted & cells.to_rows(baseline.telling & ~crowd.eventful & ~np.isnan(baseline.usual))
     history = np.where(calm, ratios, np.nan)
 
     def miss(levels: Floats) -> Floats:

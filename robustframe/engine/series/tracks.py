@@ -5,13 +5,16 @@ from typing import Protocol
 import numpy as np
 
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.baseline import RECENT, Baseline, Windows
+from robustframe.engine.series.baseline import Baseline, Windows
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.spread import Shape, Spread
 from robustframe.kernels.views import Bools, Floats
 
 # Values that differ by less than this share may differ by their rounding alone.
 ROUNDING = 0.005
+
+# A series can do without its zeros if so many of its other values show its noise.
+_FEWEST_ACTIVE = 10
 
 
 class Measure(Protocol):
@@ -50,16 +53,16 @@ class Tracks:
         return self.measure.step / self.measure.stretch(self.expected)
 
     @lazy
-    def telling(self) -> Bools:
-        """The cells whose misses show the noise: the history, but for a start with no season to go by."""
-        cells, series = self.cells, self.cells.series
-        if not cells.forward:
-            return ~cells.fresh
-        present = ~np.isnan(self.values) & ~cells.fresh
-        start = 2 * self.baseline.windows.cycle.phases + RECENT
-        # A short history cannot spare its start.
-        long = series.spread(series.count(present) > 2 * (start + RECENT))
-        return np.asarray(present & ~(long & (series.count_before(present) < start)))
+    def _idle(self) -> Bools:
+        """The zeros that were foreseen, as on closed days. They would make a series' other values look exact."""
+        series, quiet = (
+            self.cells.series,
+            (self.expected == 0.0) & (self.misses <= 0.0) & ~self.measure.signed,
+        )
+        if not quiet.any():
+            return quiet
+        active = series.count(self.baseline.telling & (self.expected > 0.0))
+        return np.asarray(quiet & series.spread(active >= _FEWEST_ACTIVE))
 
     def felt(self, shared: Floats) -> Floats:
         """What all groups did, as each cell feels it. It is a factor, and so leaves a zero as it is."""
@@ -67,7 +70,7 @@ class Tracks:
 
     def own_misses(self, shared: Floats) -> Floats:
         """The history's misses, less what all groups did."""
-        return np.where(self.telling, self.misses - self.felt(shared), np.nan)
+        return np.where(self.baseline.telling & ~self._idle, self.misses - self.felt(shared), np.nan)
 
     def spread(self, shared: Floats, shape: Shape) -> Spread:
         misses, levels = self.own_misses(shared), self.baseline.expected
