@@ -135,3 +135,25 @@ def test_a_day_that_stands_out_every_month_is_usual_and_another_is_not(busy):
 def test_the_season_of_the_first_week_is_no_change(start):
     table = visits(start=start)
     assert Night(scaled(table, table.day.dt.day_of_week > 2, 0.3)).changes == ()
+
+
+@pytest.mark.parametrize("loads", [3, 4, 5, 20])
+def test_another_unit_is_an_abrupt_change_by_its_factor_in_any_season(loads):
+    table = visits()
+    since = np.unique(table.day)[-loads]
+    (change,) = Night(scaled(table, (table.group == 1) & (table.day >= since), 0.001)).changes
+    assert change.abrupt
+    assert change.factor == pytest.approx(0.001, rel=0.1)
+
+
+def test_a_collapse_is_not_abrupt():
+    table = visits()
+    days = (table.day - pd.Timestamp("2024-04-10")).dt.days
+    (change,) = Night(scaled(table, (table.group == 1) & (days >= 0), np.where(days, 0.001, 0.1))).changes
+    assert not change.abrupt
+
+
+def test_a_series_that_starts_from_zero_has_an_infinite_factor():
+    table = visits()
+    (change,) = Night(scaled(table, (table.group == 1) & (table.day < "2024-04-26"), 0)).changes
+    assert change.factor == np.inf

@@ -21,9 +21,9 @@ def window_median(run, at, before, after, own):
     here = [] if np.isnan(run[at]) else [run[at]]
     if before and after:
         others = before + after + 1 - len(here)
-        if len(earlier) < before:
+        if len(earlier) <= before:
             after = others - len(earlier)
-        elif len(later) < after:
+        elif len(later) <= after:
             before = others - len(later)
     window = earlier[max(len(earlier) - before, 0) :] + later[:after] + (here if own else [])
     return np.median(window) if window else np.nan

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.series.cells import Cells
-from robustframe.kernels.views import Bools, Floats
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # Added before the logarithm, as a share of the usual value, so that a zero is far off but not infinitely so.
 _OFFSET = 0.02
@@ -29,6 +29,9 @@ class Scale(NamedTuple):
     unit: Floats
     signed: Bools
     step: Floats  # the least amount by which the series' values differ, or 0
+
+    def take(self, cells: Ints) -> "Scale":
+        return Scale._make(each[cells] for each in self)
 
     def transform(self, y: Floats) -> Floats:
         """log(1 + y/unit), mirrored for a stray negative value; y/unit in a series with signs."""

@@ -12,13 +12,16 @@ from robustframe.engine.series.findings import Change
 from robustframe.engine.series.grid import Grid
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.tracks import Tracks
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # A step comes at once, by this many large moves or more. A steep trend does not.
 _JUMP = 1.5
 
 # A smaller step than this, in logarithms, is not worth a word.
 _LEAST_STEP = 0.01
+
+# A step is abrupt if the values on either side of it are within this share of it from their levels.
+_NEAR = 0.25
 
 # The old level must have been seen this often.
 _FEWEST_BEFORE = 4
@@ -43,6 +46,7 @@ def find_changes(tracks: Tracks) -> list[Change]:
     run = series.offsets.searchsorted(starts, "right") - 1
     first, stop = series.offsets[run], series.offsets[run + 1]
     known = (starts - first >= _FEWEST_BEFORE) & (stop - starts >= RECENT - 1)
+    known &= ~(_is_slight(tracks, present[starts - 1]) & _is_slight(tracks, present[starts]))
     starts, first, stop = starts[known], first[known], stop[known]
 
     before = _median_between(values, np.maximum(starts - SIDE, first), starts)
@@ -56,7 +60,11 @@ def find_changes(tracks: Tracks) -> list[Change]:
     if not len(starts):
         return []
 
-    factors = _factors(tracks, present[starts], before, after)
+    ratios = _ratios(tracks, present, starts, stop, before)
+    factors = _row_medians(ratios[:, 1:])
+    factors[np.isnan(factors)] = np.inf  # After a rise from zero, the median lies between two infinities.
+    last_old, first_new = np.log(ratios[:, :2].T) / np.log(factors)
+    abrupt = (last_old < _NEAR) & (first_new > 1.0 - _NEAR)
     ahead = series.running_median(values, 0, RECENT - 1, own=True)
     ends = _ends(values, ahead, starts, stop, before, after)
     slots, group = cells.slot[present], cells.group[present]
@@ -67,6 +75,7 @@ def find_changes(tracks: Tracks) -> list[Change]:
             factor=float(factors[at]),
             loads=int(end - starts[at]),
             until=cells.grid.time(int(slots[end])) if end < stop[at] else None,
+            abrupt=bool(abrupt[at]),
         )
         for at, end in ends.items()
     ]
@@ -75,17 +84,30 @@ def find_changes(tracks: Tracks) -> list[Change]:
 def _median_between(values: Floats, starts: Ints, stops: Ints) -> Floats:
     """The median of each slice values[start:stop], none of which is longer than SIDE."""
     places = starts[:, None] + np.arange(SIDE)
-    windows = np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan)
-    return Runs(np.arange(len(starts) + 1) * SIDE).median(windows.ravel())
+    return _row_medians(np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan))
 
 
-def _factors(tracks: Tracks, cells: Ints, before: Floats, after: Floats) -> Floats:
-    def amounts(levels: Floats) -> Floats:
-        values = np.zeros(len(tracks.cells))
-        values[cells] = levels
-        return tracks.measure.restore(values)[cells]
+def _is_slight(tracks: Tracks, cells: Ints) -> Bools:
+    """Whether a value is under the logarithm's offset, where a flattened season would mimic steps."""
+    measure = tracks.measure.take(cells)
+    offset = measure.stretch(np.zeros(len(cells)))
+    return np.asarray(~measure.signed & (measure.restore(tracks.values[cells]) < offset))
 
-    return amounts(after) / amounts(before)
+
+def _ratios(tracks: Tracks, present: Ints, starts: Ints, stops: Ints, before: Floats) -> Floats:
+    """[step, SIDE + 1] The values over what the old level would have made them, from the last before a step.
+
+    They are amounts, since the scale of the model flattens what lies near zero. Past `stops` they are NaN.
+    """
+    places = starts[:, None] + np.arange(-1, SIDE)
+    cells = present.take(places, mode="clip")
+    measure = tracks.measure.take(cells)
+    old = measure.restore(before[:, None] + tracks.baseline.effects[cells])
+    return np.where(places < stops[:, None], measure.restore(tracks.values[cells]) / old, np.nan)
+
+
+def _row_medians(table: Floats) -> Floats:
+    return Runs(np.arange(len(table) + 1) * table.shape[1]).median(table.ravel())
 
 
 def _ends(

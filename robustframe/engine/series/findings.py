@@ -31,6 +31,7 @@ class Change(NamedTuple):
     loads: int  # the times with a value at the new level
     until: datetime.datetime | None = None  # when the group was back at the old level
     groups: int = 1  # how many groups took the step
+    abrupt: bool = True  # whether it came at one stroke, as another unit does and a collapse seldom does
 
 
 def describe_event(event: Event, rows: int | None = None) -> str:

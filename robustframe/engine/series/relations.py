@@ -54,6 +54,9 @@ class Ratios(NamedTuple):
     signed: Bools
     step: Floats
 
+    def take(self, cells: Ints) -> "Ratios":
+        return Ratios._make(each[cells] for each in self)
+
     def restore(self, values: Floats) -> Floats:
         return np.where(self.signed, 1.0 + values, np.exp(values))
 

@@ -8,7 +8,7 @@ from robustframe.engine.lazy import lazy
 from robustframe.engine.series.baseline import Baseline, Windows
 from robustframe.engine.series.cells import Cells
 from robustframe.engine.series.spread import Shape, Spread
-from robustframe.kernels.views import Bools, Floats
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # Values that differ by less than this share may differ by their rounding alone.
 ROUNDING = 0.005
@@ -25,6 +25,8 @@ class Measure(Protocol):
 
     @property
     def step(self) -> Floats: ...
+
+    def take(self, cells: Ints) -> "Measure": ...
 
     def restore(self, values: Floats) -> Floats: ...
 
@@ -54,15 +56,12 @@ class Tracks:
 
     @lazy
     def _idle(self) -> Bools:
-        """The zeros that were foreseen, as on closed days. They would make a series' other values look exact."""
-        series, quiet = (
-            self.cells.series,
-            (self.expected == 0.0) & (self.misses <= 0.0) & ~self.measure.signed,
-        )
-        if not quiet.any():
-            return quiet
-        active = series.count(self.baseline.telling & (self.expected > 0.0))
-        return np.asarray(quiet & series.spread(active >= _FEWEST_ACTIVE))
+        """The zeros that were foreseen, as on closed days. They would make the other values look exact."""
+        idle: Bools = (self.expected == 0.0) & (self.misses <= 0.0) & ~self.measure.signed
+        if idle.any():
+            active = self.cells.series.count(self.baseline.telling & (self.expected > 0.0))
+            idle &= self.cells.series.spread(active >= _FEWEST_ACTIVE)
+        return idle
 
     def felt(self, shared: Floats) -> Floats:
         """What all groups did, as each cell feels it. It is a factor, and so leaves a zero as it is."""
