@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import tempfile
 from pathlib import Path
 from types import ModuleType
 
@@ -15,6 +16,13 @@ if __name__ == "__main__":
     package = sys.modules["robustframe"] = ModuleType("robustframe")
     package.__path__ = [str(Path(__file__).resolve().parents[2])]
 
-    from robustframe.kernels.compiler.build import main
+    import numba  # noqa: F401 (first, so that it keeps its cached bytecode)
 
+    # Cached bytecode can outlive an edit, and would then be compiled under the digest of the new source.
+    with tempfile.TemporaryDirectory() as sys.pycache_prefix:
+        from robustframe.kernels import jit
+        from robustframe.kernels.compiler.build import main
+
+        jit.all_kernels()
+    sys.pycache_prefix = None
     main()

@@ -4,7 +4,6 @@ import argparse
 import multiprocessing
 import os
 import sys
-import tempfile
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -34,7 +33,8 @@ def main() -> None:
 def build(folder: Path, classes: list[str], only_missing: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     existing = {path.name for place in (folder, objects.SHIPPED) for path in place.glob("*.o")}
-    kernels = _import_kernels()
+    kernels = jit.all_kernels()
+    frontend.replace_routines(kernels)
     with _back_ends(len(classes)) as back_ends:
         jobs = []
         for unit in sorted({kernel.unit for kernel in kernels}):
@@ -52,15 +52,6 @@ def _back_ends(count: int) -> Executor:
     if count > 1 and sys.platform == "linux":
         return ProcessPoolExecutor(count, multiprocessing.get_context("fork"))
     return ThreadPoolExecutor(1)
-
-
-def _import_kernels() -> list[jit.Kernel]:
-    # Cached bytecode can outlive an edit, and would then be compiled under the digest of the new source.
-    with tempfile.TemporaryDirectory() as sys.pycache_prefix:
-        kernels = jit.all_kernels()
-    sys.pycache_prefix = None
-    frontend.replace_routines(kernels)
-    return kernels
 
 
 def _bitcode(kernels: list[jit.Kernel]) -> bytes:

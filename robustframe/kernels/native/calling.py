@@ -53,13 +53,20 @@ class Signature:
             elif not isinstance(parameter, Array):
                 words.append(bool(value) if parameter is bool else value)
             elif _matches(value, parameter):
-                words += value.ctypes.data, *value.shape
+                words += _address(value), *value.shape
             else:
                 raise TypeError(
                     f"In the kernel {self.name}, {name} must be a C-contiguous array of {parameter.dtype} "
                     f"with ndim={parameter.axes}."
                 )
         return words
+
+
+def _address(array: Any) -> int:
+    """`array.ctypes` takes several times as long, which counts in a call on a few rows."""
+    if array.size and array.flags.writeable:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
 
 
 def _matches(value: Any, array: Array) -> bool:

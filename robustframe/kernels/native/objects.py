@@ -7,6 +7,7 @@ since, as in an editable install, no file has the right name, and the first call
 import contextlib
 import functools
 import hashlib
+import itertools
 import os
 import platform
 import re
@@ -81,7 +82,7 @@ def _engine(unit: Unit) -> Any:
 
 def object_code(unit: Unit, processor: str) -> bytes:
     name = unit.file_name(processor)
-    for folder in (SHIPPED, *_caches()):
+    for folder in itertools.chain([SHIPPED], _caches()):
         with contextlib.suppress(OSError):
             return (folder / name).read_bytes()
     folder = _writable_folder()
