@@ -25,6 +25,7 @@ _PLACES = [
         # A password that was not escaped may hold any mark, so it reaches to the last @.
         r"://[^\s/:]*:(?!\d+/\S*\?\S*=[^\s@]*@)(?P<secret>\S*)@",
         r"://[^\s/:]*:(?P<secret>[^\s/@]*(?: [^\s/@]+){1,7})@",  # a passphrase of several words
+        r"(?<![\w.-])[\w.-]+:(?P<secret>[^\s/]+)@[\w.-]+(?::\d+)?/",  # a URI whose scheme is mistyped
         rf"[?&](?:{_SECRET_NAME})=(?P<secret>[^\s&'\"]+)",
         # Connection strings. Inside the text of an ATTACH, their quotes are doubled.
         rf"{_NAME}\s*=\s*''(?P<secret>.+?)''(?!')",
@@ -89,6 +90,7 @@ def _spellings(secret: str) -> Iterator[str]:
     """As it stands in a URI, in SQL and in Python's repr, and as it is once read from those."""
     yield from (secret, quote(secret, safe=""), secret.replace("'", "''"), repr(secret)[1:-1])
     yield from (unquote(secret), secret.replace("''", "'"))
+    yield secret.lower()[:63]  # as Postgres shows a word that it took for a name
 
 
 def _is_secret_variable(name: str) -> bool:

@@ -77,3 +77,10 @@ def test_the_secrets_of_the_environment_are_hidden(monkeypatch):
     for name, value in {"PGPASSWORD": "hunter2", "AWS_SECRET_ACCESS_KEY": "abc/def", "PWD": "/home"}.items():
         monkeypatch.setenv(name, value)
     assert redact("hunter2 and abc/def in /home") == "*** and *** in /home"
+
+
+@pytest.mark.parametrize(
+    "source", ["postgresql:/audit:hunter2x@db/shop", "audit:hunter2x@127.0.0.1:5432/shop"]
+)
+def test_a_mistyped_uri_keeps_its_password_too(source):
+    assert "hunter2x" not in redact(f"/home/{source} does not exist.")

@@ -63,7 +63,7 @@ def _check_outputs(job: Job) -> None:
     """Refuse before the work what would fail after it."""
     check_store(job.rules, job.source)
     if job.out is not None:
-        check_destination("--out", job.out, job.source.local_files(), ROW_SUFFIXES)
+        check_destination("--out", job.out, job.source.inputs, ROW_SUFFIXES)
     if job.report is not None:
         check_report(job.report, job.source)
 

@@ -1,13 +1,11 @@
 """The files that a command writes, none of which may take the place of one that it reads."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import fs
 
 from robustframe.checks import CheckResult
 from robustframe.checks.rules import Rules
@@ -15,6 +13,7 @@ from robustframe.checks.store import run_path
 from robustframe.cli.sources import Source
 from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, require
+from robustframe.files.finding import is_among
 from robustframe.files.parquet import write_findings
 from robustframe.files.storage import atomic_output, is_uri, resolve
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
@@ -24,11 +23,9 @@ ROW_SUFFIXES = (".parquet", *SPREADSHEET_SUFFIXES)
 _REPORT_SUFFIXES = (".html", ".htm")
 
 
-def check_destination(option: str, destination: str, inputs: Iterable[Path], suffixes: Sequence[str]) -> None:
+def check_destination(option: str, destination: str, inputs: Iterable[str], suffixes: Sequence[str]) -> None:
     """Refuse a file that would destroy an input, or whose format is not one of `suffixes`."""
-    filesystem, path = resolve(destination)
-    exists = isinstance(filesystem, fs.LocalFileSystem) and os.access(path, os.F_OK)
-    if exists and any(each.exists() and each.samefile(path) for each in inputs):
+    if is_among(destination, inputs):
         raise RobustFrameError(f"{option} {destination} would overwrite an input file. Choose another name.")
     if suffix(destination) not in suffixes:
         raise RobustFrameError(
@@ -39,7 +36,7 @@ def check_destination(option: str, destination: str, inputs: Iterable[Path], suf
 
 
 def check_report(destination: str, source: Source) -> None:
-    check_destination("--report", destination, source.local_files(), _REPORT_SUFFIXES)
+    check_destination("--report", destination, source.inputs, _REPORT_SUFFIXES)
     html.require_extra()
 
 

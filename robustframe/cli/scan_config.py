@@ -43,7 +43,7 @@ class ScanConfig:
         """Refuse before the scan a destination that would not do."""
         if is_uri(destination):
             raise RobustFrameError("--config must be a file on this machine, as `run` reads no other.")
-        check_destination("--config", destination, source.local_files(), [".toml"])
+        check_destination("--config", destination, source.inputs, [".toml"])
         self._path = Path(destination).expanduser()
         if self._path.is_file() and not _is_unchanged(self._path):
             raise RobustFrameError(

@@ -1,11 +1,12 @@
 """Where a command's rows come from: files, a database or a query."""
 
 import dataclasses
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import NamedTuple, TypeAlias
 
 import duckdb
@@ -16,7 +17,6 @@ from robustframe.cli.terminal import working
 from robustframe.databases import is_database, read_database
 from robustframe.engine.threads import usable_cores
 from robustframe.errors import RobustFrameError
-from robustframe.files.finding import local_files
 from robustframe.files.reading import read_files, read_query
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_typed
@@ -24,7 +24,7 @@ from robustframe.files.storage import cause_of, is_uri, shown
 from robustframe.hosts.duckdb import SETTINGS, batches
 from robustframe.hosts.spool import Spool
 from robustframe.hosts.table import Table
-from robustframe.quoting import literal
+from robustframe.quoting import literal, outline, quoted_in
 from robustframe.redaction import redact
 
 Reader: TypeAlias = Callable[[Columns, ReadOptions], Loaded]
@@ -70,11 +70,13 @@ class Source:
         location = shown(str(self.location))
         return PurePath(location.partition("?")[0] if is_uri(location) else location).name or location
 
-    def local_files(self) -> list[Path]:
-        """The files that no output may replace."""
-        if self.is_files:
-            return local_files(str(self.location))
-        return [] if self.location is None else [Path(self.location).expanduser()]
+    @property
+    def inputs(self) -> list[str]:
+        """The paths and globs whose files no output may replace. In DuckDB's query, any word may be one."""
+        if self.location is not None:
+            return [self.location.removeprefix("sqlite:///")]
+        query = str(self.sql)
+        return [*quoted_in(query), *re.findall(r"\w+(?:\.\w+)+", outline(query))]
 
 
 class SourceRows(NamedTuple):

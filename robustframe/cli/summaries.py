@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
 def worst_rows(result: CheckResult[Any], order: str = "evidence") -> list[dict[str, Any]]:
     """The first flagged rows that are not accepted: their names, their model's columns and their results."""
     audit, rules, prefix = result.audit, result.rules, result.options.prefix
-    rows = in_order(result._evidence.flagged, order, prefix)
+    rows = in_order(result.evidence.flagged, order, prefix)
     rows = rows.take(np.flatnonzero(~marked(rows.whole, prefix + "accepted"))[:SHOWN_ROWS])
     naming = list_flags(audit, rows, SHOWN_ROWS, key=rules.key, batch=rules.batch).naming
     model = (*audit.plan.terms.x_columns, *audit.plan.terms.y_columns)

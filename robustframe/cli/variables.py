@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from robustframe.errors import RobustFrameError
+from robustframe.quoting import outline
 from robustframe.redaction import remember, remember_secrets
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
@@ -38,5 +39,5 @@ def _value(key: str, found: re.Match[str]) -> str:
     remember(value, found[0])
     if (_AUTHORITY.search(before) and _BEFORE_HOST.match(after)) or _PARAMETER.search(before):
         return quote(value, safe=":")
-    is_in_sql_text = key in _SQL_KEYS and before.count("'") % 2
+    is_in_sql_text = key in _SQL_KEYS and "'" in outline(before)
     return value.replace("'", "''") if is_in_sql_text else value

@@ -193,10 +193,6 @@ def model_columns(options: Options, names: Sequence[Hashable] = ()) -> tuple[Has
     return tuple(dict.fromkeys(formula.response.columns + formula.x_columns))
 
 
-def response_label(options: Options, names: Sequence[Hashable] = ()) -> str:
-    return str(formula_of(options, names).response.label)
-
-
 def learn_terms(source: Source, options: Options, fold: Fold | None = None) -> Terms:
     """With `fold`, the table need not be in memory, and `source` gives only its names and types."""
     formula, role = formula_of(options, source.names), "y" if is_formula(options.y, source.names) else "x"

@@ -11,13 +11,14 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.quoting import identifier
+from robustframe.quoting import identifier, outline
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Connection, Cursor
 
 # A part of a table's name: all between two dots, or in double quotes, where it may hold dots.
 _PART = re.compile(r'(?:^|\.)(?:"((?:[^"]|"")+)"(?=\.|$)|([^.]*))')
+_FILE_SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs")
 
 
 class Database:
@@ -30,6 +31,8 @@ class Database:
     def connect(cls, location: str, writes: bool) -> "Connection":
         """The scheme names the driver: a Python package, or else one that the driver manager finds."""
         driver = scheme(location)
+        if driver in _FILE_SCHEMES:
+            raise RobustFrameError("A database in a file must lie on this machine. Copy it here first.")
         package = f"adbc_driver_{driver}"
         if importlib.util.find_spec(package):
             connection: Connection = importlib.import_module(f"{package}.dbapi").connect(location)
@@ -115,7 +118,8 @@ def qualified(table: Sequence[str]) -> str:
 
 def subquery(query: str) -> str:
     """A user's query may end in a semicolon, a comment or both."""
-    body = re.sub(r";\s*(--[^\n']*\s*)*$", "", query)
+    code = outline(query).rstrip()
+    body = query[: len(code) - 1] if code.endswith(";") else query
     return f"(\n{body}\n) AS source"
 
 

@@ -63,13 +63,22 @@ class Postgres(Database):
         for name, kind in staged.items():
             if name not in held:
                 self.cursor.execute(f"ALTER TABLE {target} ADD COLUMN {identifier(name)} {kind}")
+            elif held[name] != kind:
+                self._refuse_loss(name, kind, held[name])
         names = ", ".join(map(identifier, staged))
         values = ", ".join(f"{identifier(name)}::text::{(staged | held)[name]}" for name in staged)
         self.cursor.execute(f"INSERT INTO {target} ({names}) SELECT {values} FROM pg_temp.{_STAGE}")
 
+    def _refuse_loss(self, name: str, staged: str, held: str) -> None:
+        """Postgres rounds a number for a narrower column, and cuts a time to its date, without a word."""
+        column = identifier(name)
+        changed = f"{column}::text::{held}::text::{staged} IS DISTINCT FROM {column}"
+        for (value,) in self.fetch(f"SELECT {column}::text FROM pg_temp.{_STAGE} WHERE {changed} LIMIT 1"):
+            raise RobustFrameError(f"Its column {name!r} is of type {held}, which cannot hold {value}.")
+
     def _types(self, table: Sequence[str]) -> dict[str, str]:
-        """The type of each column, without its length. It is empty where there is no such table."""
-        columns = """SELECT attname::text, format_type(atttypid, -1) FROM pg_attribute
+        """The type of each column. It is empty where there is no such table."""
+        columns = """SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute
             WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
         return dict(self.fetch(columns, qualified(table)))
 

@@ -35,7 +35,11 @@ class SQLite(Database):
         path = Path(location.removeprefix("sqlite:///")).expanduser().resolve()
         if not is_sqlite_file(location):
             found = "is no SQLite file" if path.exists() else "does not exist"
-            raise RobustFrameError(f"A table or a query needs a database as its source, and {path} {found}.")
+            raise RobustFrameError(
+                f"A table or a query needs a database as its source, and {location} {found}. "
+                "Postgres takes a URI that begins postgresql://. "
+                "For a file of DuckDB, give no source and ATTACH it in the query."
+            )
         driver = require("adbc_driver_sqlite.dbapi", "sqlite")
         connection: Connection = driver.connect(f"{path.as_uri()}?mode={'rw' if writes else 'ro'}")
         with connection.cursor() as cursor:

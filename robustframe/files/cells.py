@@ -7,9 +7,9 @@ from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
 from robustframe.files.dates import MONTH_AND_YEAR, PERIOD, like_date, period_start, read_dates, zone_of
+from robustframe.files.expressions import all_match, any_match, count, first, matches, measure
 from robustframe.files.numbers import FLAGGED, Context, Numbers
 from robustframe.files.request import ReadOptions
-from robustframe.files.sql import all_match, any_match, count, first, matches, measure
 
 Kind = Literal["number", "date", "boolean", "text"]
 

@@ -2,11 +2,12 @@
 
 import datetime
 import zoneinfo
+from collections.abc import Sequence
 
 from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.sql import any_match, first, literal, matches, measure, substitute
+from robustframe.files.expressions import any_match, first, literal, matches, measure, substitute
 
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 # Two-digit years come first, since %Y would read 24 as the year 24.
@@ -63,13 +64,25 @@ def zone_of(relation: DuckDBPyRelation, text: str) -> str | None:
     # The first and the last time of each offset in each month show where the clocks change.
     ends = times.aggregate("mark, min(utc), max(utc)", "mark, date_trunc('month', utc)").fetchall()
     shown = [(time.replace(tzinfo=datetime.UTC), _shift(mark)) for mark, *both in ends for time in both]
-    if any(shift for _, shift in shown):
-        names = (name for name in zoneinfo.available_timezones() if "/" in name)
-        for name in sorted(
-            names, key=lambda name: (not name.startswith("Etc/"), "Europe/" not in name, name)
-        ):
-            if all(time.astimezone(zoneinfo.ZoneInfo(name)).utcoffset() == shift for time, shift in shown):
-                return name
+    return _zone_showing(shown) if any(shift for _, shift in shown) else "UTC"
+
+
+def named_zone(zone: str) -> str:
+    """DuckDB knows no zone such as +05:30, so it gets one that has that offset all year."""
+    if zone[0] not in "+-":
+        return zone
+    months = (
+        datetime.datetime(year, month, 1, tzinfo=datetime.UTC) for year in (2010, 2025) for month in (1, 7)
+    )
+    return _zone_showing([(time, _shift(zone)) for time in months])
+
+
+def _zone_showing(offsets: Sequence[tuple[datetime.datetime, datetime.timedelta | None]]) -> str:
+    """A zone that has each of these offsets at its time, or else UTC."""
+    names = (name for name in zoneinfo.available_timezones() if "/" in name)
+    for name in sorted(names, key=lambda name: (not name.startswith("Etc/"), "Europe/" not in name, name)):
+        if all(time.astimezone(zoneinfo.ZoneInfo(name)).utcoffset() == shift for time, shift in offsets):
+            return name
     return "UTC"
 
 

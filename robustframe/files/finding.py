@@ -1,7 +1,12 @@
 """The files that a path, a folder, a glob or a URI names."""
 
 import glob
+import operator
+import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pyarrow import fs
@@ -29,11 +34,25 @@ def list_files(source: str) -> tuple[fs.FileSystem, list[str]]:
     raise RobustFrameError(f"No file matches {shown(source)}{'/**/*.parquet' if is_folder else ''}.")
 
 
-def local_files(source: str) -> list[Path]:
-    """The files of `source` that lie on this machine."""
-    if is_uri(source) and not source.startswith("file:"):
-        return []
-    return list(map(Path, list_files(source)[1]))
+def is_among(destination: str, sources: Iterable[str]) -> bool:
+    """Whether a file is one of those that these paths, folders, globs or URIs name."""
+    filesystem, path = resolve(destination)
+    is_local = isinstance(filesystem, fs.LocalFileSystem)
+    if is_local and not os.access(path, os.F_OK):
+        return False
+    for source in sources:
+        if _is_remote(source) == is_local:
+            continue
+        with suppress(RobustFrameError, OSError, ValueError):  # The reader will say what is wrong with it.
+            theirs, paths = list_files(source)
+            same = partial(os.path.samefile if is_local else operator.eq, path)
+            if theirs.type_name == filesystem.type_name and any(map(same, paths)):
+                return True
+    return False
+
+
+def _is_remote(source: str) -> bool:
+    return is_uri(source) and not source.startswith("file:")
 
 
 def _matches(filesystem: fs.FileSystem, pattern: str) -> list[str]:

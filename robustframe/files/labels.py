@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.sql import first, matches, measure, substitute
+from robustframe.files.expressions import first, matches, measure, substitute
 from robustframe.text import counted
 
 _TOTAL = (

@@ -7,7 +7,16 @@ from typing import NamedTuple
 from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.sql import all_match, any_match, count, first, literal, matches, measure, substitute
+from robustframe.files.expressions import (
+    all_match,
+    any_match,
+    count,
+    first,
+    literal,
+    matches,
+    measure,
+    substitute,
+)
 
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d+)?"
 _INTEGER = r"[-+]?\d+"

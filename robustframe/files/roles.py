@@ -8,12 +8,12 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from robustframe.files.carried import carried
 from robustframe.files.cells import MANY_CATEGORIES, Cells
+from robustframe.files.expressions import identifier, literal, measure
 from robustframe.files.header import fold, locate, one_row
 from robustframe.files.labels import count_labels, note_totals, note_twins, refuse_outline
 from robustframe.files.numbers import Context
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.sheet import Sheet
-from robustframe.files.sql import identifier, literal, measure
 from robustframe.files.where import keep_rows
 
 _READERS = {

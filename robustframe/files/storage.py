@@ -137,12 +137,14 @@ def _can_be_file(filesystem: fs.FileSystem, path: str) -> bool:
 @contextmanager
 def _uploaded(filesystem: fs.FileSystem, path: str) -> Iterator[pa.NativeFile]:
     """The draft is local, because pyarrow completes an upload even when an error closes its stream."""
+    # A browser would download a report that has no type, and not show it.
+    headers = {"Content-Type": "text/html; charset=utf-8"} if path.endswith((".html", ".htm")) else None
     with tempfile.TemporaryDirectory(prefix="robustframe-") as scratch:
         with pa.OSFile(f"{scratch}/draft", "wb") as stream:
             yield stream
         with (
             pa.memory_map(f"{scratch}/draft") as draft,
-            filesystem.open_output_stream(path, compression=None) as upload,
+            filesystem.open_output_stream(path, compression=None, metadata=headers) as upload,
         ):
             upload.write(draft.read_buffer())
 

@@ -5,22 +5,21 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
-import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from pyarrow import fs
 
 from robustframe.errors import RobustFrameError
+from robustframe.files.dates import named_zone
+from robustframe.files.expressions import literal
 from robustframe.files.header import fold
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_typed
 from robustframe.files.sheet import note_empty
-from robustframe.files.sql import literal
 
 # DuckDB reads longer decimals as floats.
 _LONGEST_DECIMAL = 38
@@ -75,8 +74,7 @@ def _keep_zone(con: DuckDBPyConnection, schema: pa.Schema, name: str | None) -> 
     """DuckDB has one zone for all columns. That of the time decides where the days and the seasons fall."""
     for field in schema:
         if name is not None and fold(field.name) == fold(name) and getattr(field.type, "tz", None):
-            with suppress(duckdb.Error):  # It knows no zone such as +05:30. The times are then shown in UTC.
-                con.execute(f"SET TimeZone = {literal(field.type.tz)}")
+            con.execute(f"SET TimeZone = {literal(named_zone(field.type.tz))}")
 
 
 def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, footers: Sequence[_Footer]) -> DuckDBPyRelation:

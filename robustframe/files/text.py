@@ -15,9 +15,9 @@ import duckdb
 import pyarrow as pa
 
 from robustframe.errors import RobustFrameError
+from robustframe.files.expressions import literal
 from robustframe.files.header import SEARCHED_ROWS, Header, likeliest_header, locate, one_row, refuse_headless
 from robustframe.files.sheet import Sheet, note_header
-from robustframe.files.sql import literal
 
 # Where they tie, as in a file of one column, the first wins: a comma there is part of a number.
 _SEPARATORS = ";\t|,"

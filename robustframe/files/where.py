@@ -14,8 +14,8 @@ from duckdb import DuckDBPyRelation
 
 from robustframe.errors import RobustFrameError
 from robustframe.files.cells import Cells
+from robustframe.files.expressions import count, first, identifier, measure
 from robustframe.files.header import fold, locate
-from robustframe.files.sql import count, first, identifier, measure
 
 # A column is used as text, as a value, or in an equality of values.
 Use = Literal["text", "value", "equality"]
@@ -129,5 +129,6 @@ def _view(cells: Cells, name: str, use: Use) -> str:
     unreadable = f"{text} IS NOT NULL AND {value} IS NULL"
     # The code B152 is unequal to 19, where a null would be neither equal nor unequal.
     if use == "equality" and kind == "number" and first(relation, text, unreadable):
-        return f"if({unreadable}, -9223372036854775807, {value})"
+        stand_in = f"-9223372036854775807 + (hash({text}) >> 2)::BIGINT"  # Another for each text.
+        return f"if({unreadable}, {stand_in}, {value})"
     return value

@@ -17,6 +17,8 @@ from robustframe.files.storage import atomic_output, is_uri, shown
 
 # Text that starts so is a formula to a spreadsheet.
 FORMULA_START = r"(\s*[-=+@]|[\t\r])"
+# This starts so too, but it runs nothing, and a sum must not skip it.
+_NEGATIVE_AMOUNT = r"^-\d[\d.,]*$"
 SPREADSHEET_SUFFIXES = (".csv", ".xlsx")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 # Excel keeps fifteen digits, and its calendar is wrong before March 1900.
@@ -59,11 +61,10 @@ def _as_text(cell: object) -> str | None:
 
 def _defused(column: pa.Array) -> pa.Array:
     """CSV has no types, and quotes do not stop a spreadsheet from running a formula. An apostrophe does."""
-    return (
-        pc.replace_substring_regex(column, f"^{FORMULA_START}", r"'\1")
-        if column.type == pa.string()
-        else column
-    )
+    if column.type != pa.string():
+        return column
+    is_amount = pc.match_substring_regex(column, _NEGATIVE_AMOUNT)
+    return pc.if_else(is_amount, column, pc.replace_substring_regex(column, f"^{FORMULA_START}", r"'\1"))
 
 
 def _write_csv(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:

@@ -33,6 +33,8 @@ _ROW = identifier(ROW)
 
 # The settings that a scratch database takes over from the connection whose rows it holds.
 SETTINGS = ("memory_limit", "threads", "TimeZone")
+# These types would come back changed from Arrow. `frame` casts their text back.
+_CARRIED_AS_TEXT = ("TIME WITH TIME ZONE", "BIT", "UHUGEINT", "BIGNUM")
 
 
 def batches(relation: Relation) -> pa.RecordBatchReader:
@@ -125,6 +127,9 @@ class RelationTable(StreamedTable):
 
     def _selected(self, names: Labels | None) -> Relation:
         rows = self._relation
+        types = zip(rows.columns, map(str, rows.types), strict=True)
+        if lossy := [identifier(name) for name, kind in types if kind in _CARRIED_AS_TEXT]:
+            rows = rows.project(f"* REPLACE ({', '.join(f'{name}::VARCHAR AS {name}' for name in lossy)})")
         if (names is None or ROW in names) and ROW not in rows.columns:
             rows = rows.project(f"*, row_number() OVER () - 1 AS {_ROW}")
         return rows if names is None else rows.project(_listed(names))

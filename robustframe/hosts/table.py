@@ -26,7 +26,7 @@ Column: TypeAlias = Floats | pa.Array
 # Gives some new columns for a piece, and whatever else it has to say of that piece.
 Attaching: TypeAlias = Callable[[Source], tuple[Mapping[str, Column], Part]]
 
-# Takes the number of rows in the next piece, and gives what hears of the share of it that is done.
+# Takes the number of rows in the next piece, and returns the progress callback for that piece.
 Tracker: TypeAlias = Callable[[int], Progress]
 
 # A column that every table can supply to `fold`: each row's position, from 0.
@@ -170,7 +170,7 @@ class Table(ABC):
         """These columns of all rows, in the table's order if it has one."""
 
     def deferred(self, work: Callable[["Table"], "Table"], added: pa.Schema) -> Any:
-        """The frame of the table that `work` makes. A lazy frame stays lazy, which takes its new columns."""
+        """The frame of the table that `work` makes. A lazy frame needs `added` for its schema."""
         return work(self).frame
 
     def tracker(self, report: Progress | None) -> Tracker | None:

@@ -71,7 +71,7 @@ class Draw(NamedTuple):
         for part in parts:
             kept = Counts._make(map(np.concatenate, zip(kept, part, strict=True)))
             if self.strata is not None:
-                # Groups of one row, and fewer strata than the table has, can only lengthen the choice.
+                # The shortlist must contain the final choice. Counting each group as one row ensures that.
                 ones = np.ones_like(kept.sizes)
                 kept = kept.take(sample.choose_cells(kept.digests, ones, kept.stratum_codes)[0])
             elif len(kept.sizes) > SHORTLIST:

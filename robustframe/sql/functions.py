@@ -24,7 +24,7 @@ from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups, run
 from robustframe.pipeline.results import result_schema
 from robustframe.scanning import scan
-from robustframe.scanning.result import CELL_FIELDS
+from robustframe.scanning.findings import CELL_FIELDS
 
 Given: TypeAlias = Mapping[str, Any]
 
@@ -121,7 +121,7 @@ def _check_shape(given: Given) -> Shape:
 
 
 def _check(table: Table, names: Sequence[str], given: Given) -> Table:
-    failed = [reason for reason in check(table, **given)._reasons if reason.failure]
+    failed = [reason for reason in check(table, **given).verdict.reasons if reason.failure]
     return table_of(pa.table([[r.failure for r in failed], [r.text for r in failed]], schema=_REASONS))
 
 

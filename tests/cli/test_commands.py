@@ -295,10 +295,18 @@ def test_a_slip_is_named_wherever_rows_are_shown(call):
 
 def test_time_follows_the_season(call):
     days = pd.date_range("2025-01-01", periods=140)
-    sales = np.where(days.dayofweek > 4, 300, 100) * np.random.default_rng(0).uniform(0.98, 1.02, len(days))
+    sales = np.where(days.day_of_week > 4, 300, 100) * np.random.default_rng(0).uniform(0.98, 1.02, len(days))
     sales[days == "2025-04-08"] = 300  # a weekend's sales on a Tuesday
     pd.DataFrame({"Day": days, "y": sales}).to_csv("t.csv", index=False)
     code, output, _ = call("audit", "t.csv", "--y", "y", "--time", "day", "--json")
     assert (code, [row["Day"] for row in json.loads(output)["worst"]]) == (0, ["2025-04-08"])
     code, output, _ = run(call, '[[check]]\nsource = "t.csv"\ny = "y"\ntime = "day"', "--json")
     assert (code, json.loads(output)["checks"][0]["flagged"]) == (1, 1)
+
+
+@pytest.mark.parametrize("query", ["FROM 't.csv'", "SELECT * FROM read_csv('*.csv')", "FROM t.csv"])
+def test_a_file_that_a_query_reads_is_never_overwritten(call, query):
+    before = Path("t.csv").read_bytes()
+    code, _, errors = call("audit", "--sql", query, "--y", "y", "--out", "t.csv")
+    assert (code, Path("t.csv").read_bytes()) == (2, before)
+    assert "overwrite an input" in errors

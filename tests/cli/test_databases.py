@@ -175,6 +175,16 @@ def test_a_value_that_its_column_would_round_is_refused(pg):
     assert pg.fetch("SELECT x FROM r ORDER BY x") == [(1,), (2,)]
 
 
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("real", 3119000.37), ("numeric(9, 1)", 0.25), ("date", datetime.datetime(2025, 1, 1, 4))],
+)
+def test_a_value_that_postgres_would_cut_in_silence_is_refused(pg, kind, value):
+    pg.execute(f"CREATE TABLE r (run text, x {kind})")
+    with pytest.raises(rf.RobustFrameError, match="cannot hold"):
+        write_results(pg.source, "r", pa.table({"x": [value]}), {"run": "1"})
+
+
 def test_a_role_needs_no_right_to_make_tables(pg):
     write_results(pg.source, "r", pa.table({"x": [1]}), {"run": "1"})
     pg.execute("CREATE ROLE clerk LOGIN PASSWORD 'quill'; GRANT SELECT, INSERT, DELETE ON r TO clerk")

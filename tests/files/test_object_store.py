@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
+from robustframe.files.finding import is_among
 from robustframe.files.parquet import Findings, read_findings, write_findings
 from robustframe.files.reading import read_files, read_keys
 from robustframe.files.request import Columns
@@ -91,3 +92,10 @@ def test_a_missing_bucket_is_named_and_not_made(s3):
     with pytest.raises(RobustFrameError, match=f"Cannot write s3://{s3.name}/out"):
         write_findings(Findings(pa.table({"id": [7]}), {}), s3.uri("out"), {})
     assert s3.name not in [bucket["Name"] for bucket in s3.client.list_buckets()["Buckets"]]
+
+
+@pytest.mark.parametrize("source", ["orders/1.parquet", "orders/*.parquet", "orders"])
+def test_an_object_is_known_for_an_input(s3, source):
+    s3.put("orders/1.parquet", parquet(y=[1]))
+    assert is_among(s3.uri("orders/1.parquet"), [s3.uri(source)])
+    assert not is_among(s3.uri("flagged.parquet"), [s3.uri(source)])

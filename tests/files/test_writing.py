@@ -10,8 +10,8 @@ import pytest
 from robustframe.errors import RobustFrameError
 from robustframe.files.writing import write_spreadsheet
 
-FORMULAS = ["=1+1", "+49 30", "-2.5", "@SUM(A1)", "\t=1", " =1"]
-TEXTS = [*FORMULAS, "{=1}", "<r><t>x</t></r>", "https://example.org", "007", 'a,"b"\nc', "投票"]
+FORMULAS = ["=1+1", "+49 30", "-2+5", "@SUM(A1)", "\t=1", " =1"]
+TEXTS = [*FORMULAS, "-12.50", "{=1}", "<r><t>x</t></r>", "https://example.org", "007", 'a,"b"\nc', "投票"]
 
 
 def csv_rows(path):

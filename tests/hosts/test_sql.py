@@ -250,3 +250,10 @@ def test_a_scan_returns_the_cells(key):
 def test_importing_robustframe_imports_neither_duckdb_nor_spark():
     process = python_process.start("import sys, robustframe; print({'duckdb', 'pyspark'} & set(sys.modules))")
     assert python_process.finish(process)[0] == "set()\n"
+
+
+def test_a_relation_gets_back_the_columns_that_arrow_has_no_type_for(con):
+    odd = "'10:00:00+05'::TIMETZ AS clock, '101'::BIT AS bits, ~0::UHUGEINT AS huge"
+    relation = con.sql(f"SELECT y, {odd} FROM shops")
+    as_text = "clock::VARCHAR, bits::VARCHAR, huge::VARCHAR"
+    assert rf.audit(relation, "y").project(as_text).fetchall() == relation.project(as_text).fetchall()

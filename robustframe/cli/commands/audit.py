@@ -75,7 +75,7 @@ def audit(
         _show_files(result, out, report, all_rows)
     too_little = "too_little_checked" in result.failures
     if too_little:
-        alert(*(reason.text for reason in result._reasons if reason.failure == "too_little_checked"))
+        alert(*(reason.text for reason in result.verdict.reasons if reason.failure == "too_little_checked"))
     if as_json:
         summary = {name: value for name, value in result.summary().items() if name in _JSON_COUNTS}
         print_json(

@@ -52,7 +52,7 @@ def run(
         run_id = new_run_id(datetime.datetime.now(datetime.UTC))
     files = {render: file for render, file in [(junit, junit_file), (markdown, markdown_file)] if file}
     for render, file in files.items():
-        check_destination(f"--{render.__name__}", file, [config], _SUFFIXES[render])
+        check_destination(f"--{render.__name__}", file, [str(config)], _SUFFIXES[render])
 
     def write_files(outcomes: list[Outcome]) -> None:
         for render, file in files.items():

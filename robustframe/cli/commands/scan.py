@@ -63,7 +63,7 @@ def scan(
     """
     source, reading = Source(location, table, sql), ReadOptions(encoding, decimal, date_order, sheet, where)
     if out is not None:
-        check_destination("--out", out, source.local_files(), ROW_SUFFIXES)
+        check_destination("--out", out, source.inputs, ROW_SUFFIXES)
     if report is not None:
         check_report(report, source)
     nightly = None if config is None else ScanConfig(config, source, reading, memory_limit)

@@ -25,12 +25,14 @@ def disguise(formula: str) -> str:
 
 def reveal(code: str) -> str:
     """Disguised code as a user would write it."""
-    return _DISGUISED.sub(lambda found: _spelt(column_name(found[0])), code)
+    return _DISGUISED.sub(lambda found: spelt(column_name(found[0])), code)
 
 
 def column_name(identifier: str) -> str:
     return _DISGUISED.sub(lambda found: bytes.fromhex(found[1]).decode(), identifier)
 
 
-def _spelt(name: str) -> str:
-    return name if name.isidentifier() else f"`{name}`"
+def spelt(name: object) -> str:
+    """A column's name as a formula takes it."""
+    text = str(name)
+    return text if text.isidentifier() and text not in _MEANINGFUL else f"`{text}`"
