@@ -61,7 +61,11 @@ def _sensitivity(audit: Audit) -> Sensitivity | None:
     # Where only fallback models checked any row, the groups' own fits cannot tell.
     if audit.groups is None or not counts.get("ok"):
         return None
-    return smallest_errors(audit.groups.fits.models, audit.plan.learned.noise, audit.options)
+    noise, options = audit.plan.learned.noise, audit.options
+    found = smallest_errors(audit.groups.fits.models, noise, options)
+    # A factor says nothing of values that lie about zero. Least squares learns no sign.
+    about_zero = noise.sign == 0 and options.method != "ols" and found.down is None and options.side != "high"
+    return None if about_zero else found
 
 
 def _too_high(factor: float | None) -> str:

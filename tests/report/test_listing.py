@@ -170,3 +170,8 @@ def test_events_and_changes_are_named():
     said = sentences(stores(), "sales", by="store", time="day")
     assert "Event on 10 February 2025: all 8 groups are ×0.2" in said
     assert re.search("Lasting change: store S1 has been ×1.[45]", said)
+
+
+def test_no_factor_is_stated_for_values_about_zero():
+    x, noise = np.random.default_rng(0).normal(size=(2, 500))
+    assert "typical row" not in sentences(pd.DataFrame({"x": x, "y": 3 * x + 0.3 * noise}), "y", "x")
