@@ -94,7 +94,8 @@ def test_spread_is_learned_from_the_table(noise, power):
 
 
 def test_skew_makes_a_drop_stronger_evidence_and_moves_no_line(engine):
-    table = sound(1, 200, noise="lognormal")
+    # In a small table, chance may give each skew another tail, which moves p-values too.
+    table = sound(1, 2000, noise="lognormal")
     table.loc[0, "y"] = table["mean"][0] / 10
     audits = [
         engine.audit(table, "y", "x1", spread="proportional", skew=skew) for skew in ["none", "sqrt", "log"]
