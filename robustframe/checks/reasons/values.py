@@ -149,13 +149,13 @@ def _common_factor(evidence: Evidence, ratios: Floats, left: Bools) -> Reason | 
 
 
 def _is_slip(change: Change) -> bool:
-    """Whether the step looks like another unit.
+    """Whether the step looks like another unit, and not like a product that is dying out.
 
     Real series do rise and fall about tenfold, so that factor must be nearly exact. They seldom move a
     hundredfold, so there the noise of the estimate is allowed for.
     """
     within = _EXACTLY if 1 / _TENFOLD_AT_MOST < change.factor < _TENFOLD_AT_MOST else _ROUGHLY
-    return bool(is_power_of_ten(np.array(change.factor), within))
+    return change.abrupt and bool(is_power_of_ten(np.array(change.factor), within))
 
 
 def _is_news(evidence: Evidence, change: Change) -> bool:
