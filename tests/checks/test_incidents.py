@@ -13,10 +13,10 @@ OF_GROUPS = {name for name in INCIDENTS if any(word in name for word in ("group"
 
 
 def lines(rows_a_day, seed=0):
-    """Rows of 20 groups with a price each, and a tenth less of everything at weekends."""
+    """Rows of 20 groups with a price each, and a tenth less at weekends. The noise is bounded."""
     rng, day = np.random.default_rng(seed), DAYS.repeat(rows_a_day)
     group, x = np.arange(len(day)) % len(GROUPS), rng.integers(1, 9, len(day))
-    level = np.where(day.day_of_week >= 5, 0.9, 1.0) * rng.lognormal(0, 0.03, len(day))
+    level = np.where(day.day_of_week >= 5, 0.9, 1.0) * rng.uniform(0.95, 1.05, len(day))
     return pd.DataFrame({"day": day, "group": GROUPS[group], "x": x, "price": 30.0 + group, "level": level})
 
 

@@ -31,6 +31,8 @@ _USUAL_RATIO = 1.5
 _USUAL_LOG_GAP = round(math.log(_USUAL_RATIO), 3)
 # A change warns for a month, and for no fewer loads than this.
 _MONTH, _FEWEST_WARNINGS = 31 * DAY, 3
+# Fewer loads than this, at the start of a table, do not show that the old level was ever the usual one.
+_FEWEST_BEFORE = 7
 # Rows have a common factor where this share of at least so many lies this near to it, in logarithms.
 _NEARLY_ALL, _FEWEST_ROWS, _ALIKE = 0.8, 5, 0.15
 # How near to a power of ten a step must be to look like another unit, and where ten ends and 100 begins.
@@ -162,10 +164,14 @@ def _is_news(evidence: Evidence, change: Change) -> bool:
     """Whether the change is in force, and either recent or a likely slip of the unit."""
     if change.until is not None or not _matters(change.factor, evidence.options):
         return False
+    if _is_slip(change):
+        return True
     loading, step = evidence.scope.loading, _grid(evidence).step
-    dates = None if loading is None else loading.loads.dates
-    age = change.loads * step if dates is None else dates.local[-1] - to_seconds(change.since)
-    return _is_slip(change) or age <= max(_MONTH, _FEWEST_WARNINGS * step)
+    recent = max(_MONTH, _FEWEST_WARNINGS * step)
+    if loading is None or loading.loads.dates is None:
+        return change.loads * step <= recent
+    times, since = loading.loads.dates.local, to_seconds(change.since)
+    return bool(times[-1] - since <= recent and np.count_nonzero(times < since) >= _FEWEST_BEFORE)
 
 
 def _in_group(evidence: Evidence, change: Change) -> Bools:
