@@ -25,7 +25,7 @@ from robustframe.scanning.columns import IDS, Column, describe
 from robustframe.scanning.matrix import NO_KEY, Matrix
 from robustframe.scanning.sampling import Sample
 
-# The search takes time as the square of the number of columns: about a minute at this limit.
+# The time of the search grows with the square of the number of columns.
 MAX_COLUMNS = 1_000
 
 # Dates may predict. They are no numbers, so nobody needs to be told that they were not judged.

@@ -14,10 +14,8 @@ from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.hosts.registry import LIBRARIES
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
-from robustframe.scanning.findings import CELL_FIELDS, Findings
+from robustframe.scanning.findings import Findings
 from robustframe.scanning.page import write_report
-
-__all__ = ["CELL_FIELDS", "Scan"]
 
 
 class Scan:

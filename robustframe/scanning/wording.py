@@ -1,10 +1,10 @@
 """What a scan did with each column, as a formula for an audit and in words; and what it says of a cell."""
 
-import keyword
 import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from robustframe.columns.formula.names import spelt
 from robustframe.scanning.columns import Column
 from robustframe.scanning.learning import Learned
 from robustframe.text import label, number
@@ -123,7 +123,6 @@ def _term(column: Column, logged: bool) -> str | None:
     name = column.name
     if not isinstance(name, str) or not name or "`" in name:
         return None
-    spelt = name if name.isidentifier() and not keyword.iskeyword(name) else f"`{name}`"
     if not (logged and column.has_log_scale):
-        return spelt
-    return f"arcsinh({spelt} / {column.knee:.3g})" if column.zeros else f"log({spelt})"
+        return spelt(name)
+    return f"arcsinh({spelt(name)} / {column.knee:.3g})" if column.zeros else f"log({spelt(name)})"

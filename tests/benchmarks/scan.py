@@ -196,7 +196,7 @@ def speed(seed):
 
 def growth(seed):
     rf.scan(measurements(1_000, 5, seed))  # The kernels are loaded.
-    for rows, columns in [(10**5, 10), (10**6, 10), (10**7, 10), (5_000, 100), (5_000, 500), (5_000, 999)]:
+    for rows, columns in [(10**5, 10), (10**6, 10), (10**7, 10), (5_000, 100), (5_000, 500)]:
         table = measurements(rows, columns, seed)
         seconds = cpu_seconds(lambda table=table: rf.scan(table), 1)
         yield [f"{rows:,}", columns, f"{seconds:.1f}", f"{1e6 * seconds / rows / columns:.2f}"]
