@@ -5,7 +5,7 @@ Only those that the user gives are passed on, so defaults and allowed values sta
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
@@ -36,6 +36,7 @@ MemoryLimit = Annotated[
 ]
 
 _WHOLE_TABLE = "[]"
+_FLAGS = "Flags and results"
 
 # The options that the library does not declare with a meaning.
 _RULES = {
@@ -53,23 +54,29 @@ _READING = {
 
 def with_audit_options(function: Function) -> Function:
     """Show typer these options in place of the function's **keywords. One that is not given is None."""
+    taken = inspect.signature(function).parameters
+    scoring = ScoringKeywords.__annotations__
+    declared = [
+        _parameter(field, field.metadata["meaning"], _FLAGS if field.name in scoring else "Model")
+        for field in dataclasses.fields(Options)
+        if field.name not in taken
+    ]
+    declared += [
+        _parameter(field, _RULES[field.name], _FLAGS)
+        for field in dataclasses.fields(Rules)
+        if field.name in _RULES
+    ]
+    return with_reading_options(function, declared)
+
+
+def with_reading_options(function: Function, others: Sequence[inspect.Parameter] = ()) -> Function:
+    """The same for the options of the reader."""
     signature = inspect.signature(function)
     own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-    declared = [
-        _parameter(field, field.metadata["meaning"], "Flags and results" if is_scoring else "Model")
-        for field in dataclasses.fields(Options)
-        for is_scoring in [field.name in ScoringKeywords.__annotations__]
-        if field.name not in signature.parameters
-    ]
-    declared += [
-        _parameter(f, _RULES[f.name], "Flags and results")
-        for f in dataclasses.fields(Rules)
-        if f.name in _RULES
-    ]
-    declared += [
+    reading = [
         _parameter(field, _READING[field.name], "Reading") for field in dataclasses.fields(ReadOptions)
     ]
-    function.__signature__ = signature.replace(parameters=own + declared)  # type: ignore[attr-defined]
+    function.__signature__ = signature.replace(parameters=[*own, *others, *reading])  # type: ignore[attr-defined]
     return function
 
 

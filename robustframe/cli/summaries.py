@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
 
 from robustframe.checks import CheckResult
 from robustframe.cli.exits import Exit
@@ -58,8 +59,12 @@ def worst_rows(result: CheckResult[Any], order: str = "evidence") -> list[dict[s
     naming = list_flags(audit, rows, SHOWN_ROWS, key=rules.key, batch=rules.batch).naming
     model = (*audit.plan.terms.x_columns, *audit.plan.terms.y_columns)
     names = [*dict.fromkeys([*naming, *model]), *(prefix + name for name in result.options.columns)]
-    columns = (map(_json_value, python_values(rows.whole.column(name))) for name in names)
-    return [dict(zip(map(str, names), cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return json_rows({str(name): rows.whole.column(name) for name in names})
+
+
+def json_rows(columns: Mapping[str, pa.Array]) -> list[dict[str, Any]]:
+    values = (map(_json_value, python_values(column)) for column in columns.values())
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*values, strict=True)]
 
 
 def _json_value(cell: Any) -> Any:

@@ -7,13 +7,12 @@ import typer
 
 from robustframe import scanning
 from robustframe.cli.exits import Exit
-from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given
+from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given, with_reading_options
 from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report
 from robustframe.cli.scan_config import ScanConfig
 from robustframe.cli.sources import Source, read_source
-from robustframe.cli.summaries import SHOWN_ROWS, _json_value
+from robustframe.cli.summaries import SHOWN_ROWS, json_rows
 from robustframe.cli.terminal import alert, print_json, say, working
-from robustframe.columns.values import python_values
 from robustframe.files.header import locate
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.files.storage import shown
@@ -25,10 +24,7 @@ def _columns(meaning: str) -> Any:
     return typer.Option(metavar="COLUMN", help=f"{meaning} Repeat it for more.")
 
 
-def _reading(meaning: str) -> Any:
-    return typer.Option(help=meaning, rich_help_panel="Reading")
-
-
+@with_reading_options
 def scan(
     location: Annotated[
         str | None,
@@ -51,17 +47,13 @@ def scan(
     as_json: Json = False,
     quiet: Quiet = False,
     memory_limit: MemoryLimit = None,
-    where: Annotated[str | None, _reading("A condition in SQL on the rows to keep.")] = None,
-    encoding: Annotated[str | None, _reading("Such as cp1252. Otherwise it is detected.")] = None,
-    decimal: Annotated[str | None, _reading("The decimal mark, . or ,")] = None,
-    date_order: Annotated[str | None, _reading("How to read 01/02/2024: dmy or mdy.")] = None,
-    sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None,
+    **keywords: Any,
 ) -> Exit:
     """Find the suspect cells of a table, with no model given.
 
     Exits with 0 once it was scanned, and with 1 only if no column could be judged.
     """
-    source, reading = Source(location, table, sql), ReadOptions(encoding, decimal, date_order, sheet, where)
+    source, reading = Source(location, table, sql), ReadOptions(**keywords)
     if out is not None:
         check_destination("--out", out, source.inputs, ROW_SUFFIXES)
     if report is not None:
@@ -103,12 +95,11 @@ def scan(
 
 def _summary(findings: Findings) -> dict[str, Any]:
     worst = findings.cells[:SHOWN_ROWS]
-    columns = (map(_json_value, python_values(column)) for column in worst.columns)
     return {
         "rows": findings.rows,
         "judged": sum(each.judged for each in findings.judged),
         "flagged": len(findings.cells),
-        "worst": [dict(zip(worst.column_names, cells, strict=True)) for cells in zip(*columns, strict=True)],
+        "worst": json_rows(dict(zip(worst.column_names, worst.columns, strict=True))),
         "models": findings.models.to_pylist(),
     }
 
