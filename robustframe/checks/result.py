@@ -11,7 +11,7 @@ import numpy as np
 
 from robustframe.checks import acceptance
 from robustframe.checks.evidence import Evidence
-from robustframe.checks.reasons.reason import Failure, Reason
+from robustframe.checks.reasons.reason import Failure
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Outcome, Verdict
 from robustframe.errors import RobustFrameError
@@ -101,14 +101,6 @@ class CheckResult(Generic[Frame]):
     def failures(self) -> tuple[Failure, ...]:
         """The kinds of failure, such as "stale" or "flagged". docs/checks.md lists them."""
         return self.verdict.failures
-
-    @property
-    def _reasons(self) -> tuple[Reason, ...]:
-        return self.verdict.reasons
-
-    @property
-    def _evidence(self) -> Evidence:
-        return self.evidence
 
     @property
     def reasons(self) -> tuple[str, ...]:
