@@ -1,7 +1,8 @@
 {#- Fails where robustframe's check does, with a row for each reason. It takes the options of that check.
     Under a column, y is that column. This file comes from `python -m robustframe.dbt`. -#}
 {% test robust_check(model, column_name=none) %}
-    {%- set options = {"name": this.identifier, "run_id": invocation_id} %}
+    {#- `this` does not exist yet while dbt parses the project. #}
+    {%- set options = {"name": this.identifier if execute else none, "run_id": invocation_id} %}
     {%- if column_name %}{% do options.update(y=column_name | trim('"')) %}{% endif %}
     {%- do options.update(kwargs) %}
     with robustframe_checked as (select * from {{ model }})
