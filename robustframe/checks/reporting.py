@@ -28,7 +28,7 @@ def write_report(
         audit=evidence.audit,
         flagged=evidence.flagged,
         order=order,
-        verdict=None if advice is None else html.Verdict(summary["status"], summary["reasons"], advice),
+        verdict=None if advice is None else html.ShownVerdict(summary["status"], summary["reasons"], advice),
         key=rules.key,
         batch=rules.batch,
         loads=None if loading is None else loading.loads.values,
@@ -40,13 +40,13 @@ def write_report(
     html.write_report(report, path)
 
 
-def _runs(rules: Rules, now: Footer) -> list[html.Run]:
+def _runs(rules: Rules, now: Footer) -> list[html.ShownRun]:
     if rules.store is None:
         return []
     stored = read_runs(rules.store, rules.name)
     earlier = [run for run in stored if run["time"] < now["time"] and run["run_id"] != now["run_id"]]
     return [
-        html.Run(
+        html.ShownRun(
             run["run_id"],
             datetime.datetime.fromisoformat(run["time"]),
             run["status"],
@@ -57,11 +57,11 @@ def _runs(rules: Rules, now: Footer) -> list[html.Run]:
     ]
 
 
-def _acceptances(rules: Rules) -> list[html.Acceptance]:
+def _acceptances(rules: Rules) -> list[html.ShownAcceptance]:
     """They are read anew, since this very run may have been accepted by now."""
     files = [] if rules.store is None else list_files(rules.store, rules.name)
     return [
-        html.Acceptance(each.time, each.note, each.run_id, each.summary)
+        html.ShownAcceptance(each.time, each.note, each.run_id, each.summary)
         for each in read_acceptances(files, rules.name)
     ]
 

@@ -20,24 +20,24 @@ from robustframe.pipeline import timing
 from robustframe.pipeline.plan import KeyedModels, Piece, Plan
 
 
-class Scored(NamedTuple):
+class Byproducts(NamedTuple):
     fits: GroupFits | None  # of each group, if they were asked for and the groups have lines
     changes: Sequence[Change] = ()
 
 
 def score(
     plan: Plan, piece: Piece, results: Results, with_fits: bool = False, progress: Progress | None = None
-) -> Scored:
+) -> Byproducts:
     """Record the scores of the piece's rows."""
     time, by_lines = plan.learned.time, partial(_score_by_lines, plan, with_fits, progress)
     if time is None:
-        return Scored(by_lines(piece, results))
+        return Byproducts(by_lines(piece, results))
     if time.regressed:
         fits, changes = timing.regress(piece, time, results, by_lines)
     else:
         fits, changes = None, score_series(piece.timed, piece.grouping.groups, time, results, progress)
         _fall_back(plan, piece, results)
-    return Scored(fits, timing.with_keys(changes, piece))
+    return Byproducts(fits, timing.with_keys(changes, piece))
 
 
 def _score_by_lines(

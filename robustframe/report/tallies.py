@@ -19,7 +19,7 @@ from robustframe.text import labels
 _IS_CHECKED = np.isin(STATUS_NAMES, CHECKED_STATUSES)
 
 
-class Tally(NamedTuple):
+class FlagTally(NamedTuple):
     """The rows of one group or load."""
 
     label: str
@@ -29,7 +29,7 @@ class Tally(NamedTuple):
     reason: str  # the commonest status among its unchecked rows, if it has any
 
 
-class Tallies(NamedTuple):
+class FlagTallies(NamedTuple):
     """An entry for each distinct key, in no order."""
 
     keys: list[pa.Array]
@@ -50,16 +50,16 @@ class Tallies(NamedTuple):
         """By the number of flagged rows, and then by the strongest evidence."""
         return np.lexsort((self.least_p, -self.flagged))
 
-    def take(self, positions: Ints) -> "Tallies":
+    def take(self, positions: Ints) -> "FlagTallies":
         keys = [key.take(positions) for key in self.keys]
-        return Tallies(keys, self.statuses[positions], self.flagged[positions], self.least_p[positions])
+        return FlagTallies(keys, self.statuses[positions], self.flagged[positions], self.least_p[positions])
 
-    def listed(self) -> list[Tally]:
+    def listed(self) -> list[FlagTally]:
         keys, unchecked = list(map(python_values, self.keys)), self.statuses * ~_IS_CHECKED
         reasons = [STATUS_NAMES[counts.argmax()] if counts.any() else "" for counts in unchecked]
         counts = np.c_[self.rows, self.checked, self.flagged].tolist()
         return [
-            Tally(labels(key[at] for key in keys), rows, checked, flagged, reasons[at])
+            FlagTally(labels(key[at] for key in keys), rows, checked, flagged, reasons[at])
             for at, (rows, checked, flagged) in enumerate(counts)
         ]
 
@@ -74,16 +74,16 @@ def counting(source: Source, only: Sequence[str]) -> Bools:
     return read_marks(source.column(only[0]), JUDGED) if only else np.ones(source.length, np.bool_)
 
 
-def tally(audit: Audit, keys: Sequence[Hashable], *, with_history: bool = False) -> Tallies:
+def tally(audit: Audit, keys: Sequence[Hashable], *, with_history: bool = False) -> FlagTallies:
     """Every key of the table has an entry. Where a check judges some rows, only those are counted."""
     prefix, only = audit.options.prefix, [] if with_history else judged_column(audit)
     names = [prefix + name for name in ("status", "outlier", "p_value")] + only
     parts = audit.table.fold_groups(names, keys, partial(_tally_piece, keys, prefix, only))
     columns, *counts = zip(*parts, strict=True)
-    return Tallies([concatenate(key) for key in zip(*columns, strict=True)], *map(np.concatenate, counts))
+    return FlagTallies([concatenate(key) for key in zip(*columns, strict=True)], *map(np.concatenate, counts))
 
 
-def _tally_piece(keys: Sequence[Hashable], prefix: str, only: Sequence[str], source: Source) -> Tallies:
+def _tally_piece(keys: Sequence[Hashable], prefix: str, only: Sequence[str], source: Source) -> FlagTallies:
     grouping, rows = source.grouping(keys), counting(source, only)
     codes, width = grouping.codes[rows].astype(np.int64), len(STATUS_NAMES)
     status = pc.index_in(decoded(source.column(prefix + "status")), pa.array(STATUS_NAMES)).to_numpy()[rows]
@@ -91,4 +91,6 @@ def _tally_piece(keys: Sequence[Hashable], prefix: str, only: Sequence[str], sou
     flagged = read_marks(source.column(prefix + "outlier"), "outlier")[rows]
     least_p = np.full(grouping.count, np.inf)
     np.fmin.at(least_p, codes, to_floats(source.column(prefix + "p_value"))[rows])
-    return Tallies(grouping.keys, statuses, np.bincount(codes[flagged], minlength=grouping.count), least_p)
+    return FlagTallies(
+        grouping.keys, statuses, np.bincount(codes[flagged], minlength=grouping.count), least_p
+    )

@@ -121,11 +121,11 @@ def written(report, folder, **changes):
 
 
 def test_what_was_accepted_is_shown_with_its_time_and_note(report, tmp_path):
-    record = html.Acceptance(report.time, "<b>Asked Anna</b>", "monday", ["2 rows"])
+    record = html.ShownAcceptance(report.time, "<b>Asked Anna</b>", "monday", ["2 rows"])
     shown = section(written(report, tmp_path, acceptances=[record]), "accepted")
     assert re.search("2025-08-08 00:00 UTC.*monday.*2 rows.*&lt;b&gt;Asked Anna", shown, re.S)
 
 
 def test_a_failure_without_flags_leads_with_its_reason(report, tmp_path):
-    page = written(report, tmp_path, verdict=html.Verdict("fail", ["Store S sent nothing."]))
+    page = written(report, tmp_path, verdict=html.ShownVerdict("fail", ["Store S sent nothing."]))
     assert "Store S sent nothing." in re.search('class="headline">(.*?)</p>', page, re.S)[1]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # Added before the logarithm, as a share of the usual value, so that a zero is far off but not infinitely so.
@@ -23,15 +23,15 @@ _LEAST_MOVE = 1e-9
 FARTHEST = 1e100
 
 
-class Scale(NamedTuple):
+class AmountScale(NamedTuple):
     """For each cell, how its series' values are put on the scale of the model."""
 
     unit: Floats
     signed: Bools
     step: Floats  # the least amount by which the series' values differ, or 0
 
-    def take(self, cells: Ints) -> "Scale":
-        return Scale._make(each[cells] for each in self)
+    def take(self, cells: Ints) -> "AmountScale":
+        return AmountScale._make(each[cells] for each in self)
 
     def transform(self, y: Floats) -> Floats:
         """log(1 + y/unit), mirrored for a stray negative value; y/unit in a series with signs."""
@@ -52,7 +52,7 @@ class Scale(NamedTuple):
 class Amounts:
     """What the history of each series says about the size and the step of its values."""
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: TimeCells) -> None:
         self.series = series = cells.series
         self.y = cells.medians(np.nan_to_num(cells.y, posinf=1e300, neginf=-1e300))
         history = cells.history(self.y)
@@ -75,7 +75,7 @@ class Amounts:
         step = steps[(len(steps) - 1) // 2]
         return float(step) if 2 * np.isclose(steps, step, atol=0.0).sum() > len(steps) else 0.0
 
-    def scale(self, common_step: float) -> Scale:
+    def scale(self, common_step: float) -> AmountScale:
         """A series that seldom moves has the table's step if that divides it, and among zeros a step of 1."""
         multiple = self.typical / common_step
         is_whole = np.isclose(multiple, np.rint(multiple), rtol=_LEAST_MOVE, atol=0.0)
@@ -83,4 +83,4 @@ class Amounts:
         unseen = np.where(self.mostly_zero, np.minimum(self.typical, 1.0), 0.0)
         step = np.where(np.isnan(self.steps), np.where(shares_step, common_step, unseen), self.steps)
         unit = np.where(self.signed, self.typical, np.maximum(step, _OFFSET * self.typical))
-        return Scale(*map(self.series.spread, (unit, self.signed, step)))
+        return AmountScale(*map(self.series.spread, (unit, self.signed, step)))

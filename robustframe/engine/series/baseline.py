@@ -7,7 +7,7 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.calendars import DAY_NUMBERS, month_days, on_summer_time
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.season import Cycle, Season, neighbours
 from robustframe.kernels.views import Bools, Floats, Ints
@@ -50,7 +50,7 @@ class Baseline:
         self.adjusted = self.values - self.effects
 
     @classmethod
-    def of(cls, cells: Cells, values: Floats, windows: Windows) -> "Baseline":
+    def of(cls, cells: TimeCells, values: Floats, windows: Windows) -> "Baseline":
         return cls(Season(cells, values, windows.cycle), windows)
 
     def with_level(self, count: int) -> Floats:

@@ -20,7 +20,7 @@ class Timed(NamedTuple):
     judged: Bools | None = None
 
 
-class Cells:
+class TimeCells:
     """The rows that have a time and a value, by group and then by slot."""
 
     def __init__(self, timed: Timed, groups: Groups, grid: Grid, first_group: int = 0) -> None:
@@ -46,11 +46,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.slot)
 
-    def take(self, rows: Bools) -> "Cells":
+    def take(self, rows: Bools) -> "TimeCells":
         """The cells of some of the rows. Their groups keep their numbers."""
         sizes = np.bincount(self.to_rows(self.group)[rows] - self.group[0])
         groups = Groups(self.positions[rows], offsets_of(sizes))
-        return Cells(self.timed, groups, self.grid, int(self.group[0]))
+        return TimeCells(self.timed, groups, self.grid, int(self.group[0]))
 
     def first(self, values: np.ndarray) -> np.ndarray:
         """For each cell, the value of its first row."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustframe.engine.series.baseline import FEWEST_CYCLES, LEAST_MISS, RECENT, Baseline, Windows, nearest
 from robustframe.engine.series.calendars import MONTH_DAYS, clock_changes
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.grid import DAY
 from robustframe.engine.series.season import Cycle, Season
 from robustframe.kernels.views import Floats, Ints
@@ -19,7 +19,7 @@ _LEVELS_READ = (4, 8, 24)
 _OFTEN_EXPLAINED = 0.003
 
 
-def choose_windows(cells: Cells, values: Floats, cycles: Sequence[int]) -> Windows:
+def choose_windows(cells: TimeCells, values: Floats, cycles: Sequence[int]) -> Windows:
     """The windows under which the history is missed by least, as a mean of logarithms over the series."""
     history = cells.history(values)
     slots = np.unique(cells.slot[~np.isnan(history)])
@@ -66,7 +66,9 @@ def _phases(slots: Ints, cycle: int) -> int:
     return int(np.count_nonzero(4 * counts > counts.max()))
 
 
-def _candidates(cells: Cells, values: Floats, cycles: Sequence[Cycle]) -> Iterator[tuple[Windows, Floats]]:
+def _candidates(
+    cells: TimeCells, values: Floats, cycles: Sequence[Cycle]
+) -> Iterator[tuple[Windows, Floats]]:
     """The simplest and steadiest come first, and so win a tie."""
     levels = (RECENT, *_LEVELS_READ) if cells.forward else _LEVELS_READ
     for cycle in cycles:

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.series.baseline import SIDE
-from robustframe.engine.series.cells import Cells, Timed
+from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.grid import Grid, learn_grid
 from robustframe.engine.series.learning import learn_timing
 from robustframe.engine.series.values import SeriesScores
@@ -82,4 +82,4 @@ def _score(counts: Floats, times: Floats, grid: Grid, judged: Bools | None) -> S
     # Without a calendar, nothing suggests that a longer cycle lies behind the one that was found.
     if grid is _NUMBERED and timing.windows.cycle.slots > 1:
         timing = timing._replace(windows=timing.windows._replace(untested=None))
-    return SeriesScores(Cells(timed, one_group, grid), timing, _OPTIONS)
+    return SeriesScores(TimeCells(timed, one_group, grid), timing, _OPTIONS)

@@ -4,13 +4,13 @@ import numpy as np
 
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.amounts import Amounts
-from robustframe.engine.series.cells import Cells, Timed
+from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.choice import choose_windows
 from robustframe.engine.series.crowd import Times, find_events
 from robustframe.engine.series.grid import Grid, learn_grid
 from robustframe.engine.series.relations import Relation
 from robustframe.engine.series.sensitivity import Typical
-from robustframe.engine.series.spread import Shape, learn_growth, learn_power, learn_tail
+from robustframe.engine.series.spread import MissShape, learn_growth, learn_power, learn_tail
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.steps import column_step
@@ -24,7 +24,7 @@ _MANY_ROWS = 1.2
 def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
     with np.errstate(all="ignore"):
         grid = grid or learn_grid(timed.times[groups.order])
-        cells, rows = Cells(timed, groups, grid), timed.rows
+        cells, rows = TimeCells(timed, groups, grid), timed.rows
         many = cells.rows.sizes[~cells.fresh].sum() > _MANY_ROWS * np.count_nonzero(~cells.fresh)
         timing = Timing(grid, regressed=bool(many or rows.predictors or rows.weights is not None))
         if not len(cells):
@@ -33,7 +33,7 @@ def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | No
         return _learn_noise(tracks, timing, options)
 
 
-def _learn_values(cells: Cells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
+def _learn_values(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
     amounts = Amounts(cells)
     scale = amounts.scale(amounts.common_step)
     values = scale.transform(amounts.y)
@@ -41,7 +41,7 @@ def _learn_values(cells: Cells, timing: Timing, options: Options) -> tuple[Timin
     return timing._replace(step=amounts.common_step, windows=windows), Tracks(cells, values, scale, windows)
 
 
-def _learn_relations(cells: Cells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
+def _learn_relations(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
     relation = Relation(cells, options).smoothest()
     ratios = relation.ratios(relation.has_signs)
     windows = choose_windows(cells, cells.medians(ratios), timing.grid.cycles)
@@ -55,7 +55,7 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     """The crowd and the noise, each of which is measured with the other allowed for."""
     times = Times(tracks)
     shared = times.to_cells(times.effects)
-    shape = Shape(0.0 if timing.regressed else _growth(tracks, shared, options))
+    shape = MissShape(0.0 if timing.regressed else _growth(tracks, shared, options))
     spread = tracks.spread(shared, shape)
     crowd, events = find_events(times, spread.scale, options.alpha)
     timing = timing._replace(crowd=crowd, events=tuple(events))

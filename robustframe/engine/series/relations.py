@@ -15,7 +15,7 @@ from robustframe.engine.models import Noise
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.series.amounts import FARTHEST
 from robustframe.engine.series.baseline import nearest
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import Change
@@ -48,14 +48,14 @@ _GRAIN = 2.0**-20
 _FARTHEST_LOG = 200.0
 
 
-class Ratios(NamedTuple):
+class RatioScale(NamedTuple):
     """Logarithms of rows' ratios to their expected values; or where they have signs, relative differences."""
 
     signed: Bools
     step: Floats
 
-    def take(self, cells: Ints) -> "Ratios":
-        return Ratios._make(each[cells] for each in self)
+    def take(self, cells: Ints) -> "RatioScale":
+        return RatioScale._make(each[cells] for each in self)
 
     def restore(self, values: Floats) -> Floats:
         return np.where(self.signed, 1.0 + values, np.exp(values))
@@ -85,7 +85,7 @@ class Adjustment(NamedTuple):
 class Relation:
     """Some cells, with each row's ratio to a timeless fit of its group."""
 
-    def __init__(self, cells: Cells, options: Options, line: Floats | None = None) -> None:
+    def __init__(self, cells: TimeCells, options: Options, line: Floats | None = None) -> None:
         """`line` has the fit's value for each row. Without it, each group is fitted to its history."""
         self.cells, self.options, rows = cells, options, cells.timed.rows
         self.groups = Runs(cells.rows.offsets[cells.series.offsets])
@@ -172,7 +172,7 @@ class Relation:
 
     def tracks(self, ratios: Floats, timing: Timing) -> Tracks:
         count = len(self.cells)
-        measure = Ratios(np.full(count, timing.additive), np.zeros(count))
+        measure = RatioScale(np.full(count, timing.additive), np.zeros(count))
         return Tracks(self.cells, self.cells.medians(ratios), measure, timing.windows)
 
 
@@ -186,7 +186,7 @@ def _take(rows: Rows, positions: Ints, y: Floats) -> Rows:
     return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), some(rows.train))
 
 
-def follow(cells: Cells, timing: Timing, options: Options) -> tuple[Floats, list[Change]]:
+def follow(cells: TimeCells, timing: Timing, options: Options) -> tuple[Floats, list[Change]]:
     """The amounts of an `Adjustment` for the rows of these cells, and their groups' changes."""
     relation = Relation(cells, options)
     amounts, tracks = _amounts(relation, timing)

@@ -7,7 +7,7 @@ import numpy as np
 
 from robustframe.engine.auditing import Results
 from robustframe.engine.rows import Groups
-from robustframe.engine.series.cells import Cells, Timed
+from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.findings import Change
 from robustframe.engine.series.relations import Adjustment, follow
@@ -26,7 +26,7 @@ def score_series(
 ) -> list[Change]:
     """Record the scores of a table that is not regressed. A change has its group's number for keys."""
 
-    def score(cells: Cells) -> list[Change]:
+    def score(cells: TimeCells) -> list[Change]:
         scores = SeriesScores(cells, timing, results.options)
         results.record(scores)
         return find_changes(scores.tracks)
@@ -41,7 +41,7 @@ def find_adjustment(
     """What to take out of a table that is regressed. A row without a time becomes missing."""
     amounts = np.full(len(timed.times), np.nan)
 
-    def adjust(cells: Cells) -> list[Change]:
+    def adjust(cells: TimeCells) -> list[Change]:
         amounts[cells.positions], changes = follow(cells, timing, options)
         return changes
 
@@ -50,7 +50,7 @@ def find_adjustment(
 
 
 def _in_batches(
-    work: Callable[[Cells], list[Change]],
+    work: Callable[[TimeCells], list[Change]],
     timed: Timed,
     groups: Groups,
     timing: Timing,
@@ -58,7 +58,7 @@ def _in_batches(
     progress: Progress | None = None,
 ) -> list[Change]:
     def batch(span: tuple[int, int]) -> list[Change]:
-        cells = Cells(timed, groups.between(*span), timing.grid, first_group=span[0])
+        cells = TimeCells(timed, groups.between(*span), timing.grid, first_group=span[0])
         return work(cells) if len(cells) else []
 
     cuts = np.flatnonzero(np.diff(groups.offsets[:-1] // _BATCH_ROWS)) + 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Floats, Ints
 
@@ -24,7 +24,7 @@ def neighbours(runs: Runs, values: Floats, count: int, forward: bool) -> Floats:
 class Season:
     """The values of series, sorted by their phase in a cycle and cleared of their level."""
 
-    def __init__(self, cells: Cells, values: Floats, cycle: Cycle, slots: Ints | None = None) -> None:
+    def __init__(self, cells: TimeCells, values: Floats, cycle: Cycle, slots: Ints | None = None) -> None:
         self.cells, self.values, self.cycle = cells, values, cycle
         self.slots = cells.slot if slots is None else slots
 

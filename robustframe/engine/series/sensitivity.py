@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine.sensitivity import Sensitivity
-from robustframe.engine.series.spread import Shape, Spread
+from robustframe.engine.series.spread import MissShape, Spread
 from robustframe.engine.series.tracks import Tracks
 from robustframe.options import Options
 
@@ -36,7 +36,7 @@ class Typical(NamedTuple):
 
 
 def smallest_errors(
-    typical: Typical | None, shape: Shape, options: Options, checked: int
+    typical: Typical | None, shape: MissShape, options: Options, checked: int
 ) -> Sensitivity | None:
     """For a lone error among the `checked` rows. It is None where most values have signs or are zero."""
     if typical is None:

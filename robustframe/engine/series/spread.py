@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.cells import TimeCells
 from robustframe.kernels.views import Bools, Floats
 
 _FEWEST_MISSES = 4
@@ -40,7 +40,7 @@ _LOGARITHM = 1e-120
 _FARTHEST = 7.0
 
 
-class Shape(NamedTuple):
+class MissShape(NamedTuple):
     """The shape of the noise, learned once for a table."""
 
     growth: float = 0.0  # β: the noise of logarithms falls as the expected value to the power −β
@@ -72,7 +72,7 @@ class Spread:
     """For each cell, the standard deviation of its miss, and how much wider each side is."""
 
     def __init__(
-        self, cells: Cells, misses: Floats, levels: Floats, ticks: Floats, signed: Bools, shape: Shape
+        self, cells: TimeCells, misses: Floats, levels: Floats, ticks: Floats, signed: Bools, shape: MissShape
     ) -> None:
         """`misses` is NaN outside the history. `ticks` is the values' step, on the scale of the model."""
         self.series, self.misses, self.signed, self.shape = cells.series, misses, signed, shape
@@ -106,7 +106,7 @@ class Spread:
         return width(-low), width(high)
 
 
-def learn_growth(cells: Cells, misses: Floats, levels: Floats, ticks: Floats) -> float:
+def learn_growth(cells: TimeCells, misses: Floats, levels: Floats, ticks: Floats) -> float:
     """Minus the slope, within series, of the logarithm of a miss on the level: ½ for counts."""
     series, sizes = cells.series, np.abs(misses)
     logs = np.log(sizes + series.spread(series.mean(sizes)) / 4 + ticks / 2 + _EXACT)
@@ -128,7 +128,7 @@ def learn_tail(spread: Spread, unrest: Floats) -> float:
     return _TAILS[np.argmin(np.abs(ratios * bulk - far))]
 
 
-def learn_power(spread: Spread, shape: Shape) -> float:
+def learn_power(spread: Spread, shape: MissShape) -> float:
     """1 where the noise has light tails and drops reach further than rises in logarithms; else 0."""
     if shape.tail < _LIGHT_TAIL:
         return 0.0

@@ -7,7 +7,7 @@ from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import Event
 from robustframe.engine.series.grid import Grid
 from robustframe.engine.series.sensitivity import Typical
-from robustframe.engine.series.spread import Shape
+from robustframe.engine.series.spread import MissShape
 
 
 class Timing(NamedTuple):
@@ -17,7 +17,7 @@ class Timing(NamedTuple):
     additive: bool = False  # whether time adds to such a regression, and does not multiply it
     step: float = 0.0  # the least amount by which the values of most series differ, such as a cent
     windows: Windows = Windows()
-    shape: Shape = Shape()
+    shape: MissShape = MissShape()
     typical: Typical | None = None
     crowd: Crowd = Crowd()
     events: tuple[Event, ...] = ()

@@ -6,8 +6,8 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.baseline import Baseline, Windows
-from robustframe.engine.series.cells import Cells
-from robustframe.engine.series.spread import Shape, Spread
+from robustframe.engine.series.cells import TimeCells
+from robustframe.engine.series.spread import MissShape, Spread
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # Values that differ by less than this share may differ by their rounding alone.
@@ -36,7 +36,7 @@ class Measure(Protocol):
 class Tracks:
     """The cells' `values` on the scale of the model, beside their baseline."""
 
-    def __init__(self, cells: Cells, values: Floats, measure: Measure, windows: Windows) -> None:
+    def __init__(self, cells: TimeCells, values: Floats, measure: Measure, windows: Windows) -> None:
         self.cells, self.values, self.measure = cells, values, measure
         self.baseline = Baseline.of(cells, values, windows)
 
@@ -71,6 +71,6 @@ class Tracks:
         """The history's misses, less what all groups did."""
         return np.where(self.baseline.telling & ~self._idle, self.misses - self.felt(shared), np.nan)
 
-    def spread(self, shared: Floats, shape: Shape) -> Spread:
+    def spread(self, shared: Floats, shape: MissShape) -> Spread:
         misses, levels = self.own_misses(shared), self.baseline.expected
         return Spread(self.cells, misses, levels, self.ticks, self.measure.signed, shape)

@@ -5,8 +5,8 @@ from scipy import special
 
 from robustframe.engine import flags, student
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.amounts import Amounts, Scale
-from robustframe.engine.series.cells import Cells
+from robustframe.engine.series.amounts import Amounts, AmountScale
+from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.slips import name_slips
@@ -30,7 +30,7 @@ _LARGEST = np.finfo(np.float64).max
 class SeriesScores:
     """The rows of some cells, each held against the other cells of its series."""
 
-    def __init__(self, cells: Cells, timing: Timing, options: Options) -> None:
+    def __init__(self, cells: TimeCells, timing: Timing, options: Options) -> None:
         self.cells, self.shape, self.options, self.y = cells, timing.shape, options, cells.y
         self.positions, self.amounts = cells.positions, Amounts(cells)
         scale = self.amounts.scale(timing.step)
@@ -38,7 +38,7 @@ class SeriesScores:
         crowd = timing.crowd.at(cells.slot)
         self.spread = self.tracks.spread(crowd.effects, timing.shape)
         self._shared, self._scale = self.tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
-        self.measure = Scale._make(map(cells.to_rows, scale))
+        self.measure = AmountScale._make(map(cells.to_rows, scale))
 
     @lazy
     def _level(self) -> Floats:

@@ -11,13 +11,13 @@ from robustframe.hosts.table import Rows
 from robustframe.pipeline.audit import Audit
 
 
-class Verdict(NamedTuple):
+class ShownVerdict(NamedTuple):
     status: str  # "pass", "warn" or "fail"
     reasons: Sequence[str] = ()
     advice: Sequence[str] = ()
 
 
-class Run(NamedTuple):
+class ShownRun(NamedTuple):
     """One stored run of the same check."""
 
     run_id: str
@@ -27,7 +27,7 @@ class Run(NamedTuple):
     flagged: int
 
 
-class Acceptance(NamedTuple):
+class ShownAcceptance(NamedTuple):
     """Somebody's word that the findings of a run were looked into."""
 
     time: datetime.datetime
@@ -43,11 +43,11 @@ class Report:
     audit: Audit
     flagged: Rows  # those that count, with a check's columns "accepted" and "new" if it has them
     order: str = "evidence"
-    verdict: Verdict | None = None  # an audit that is no check has none
+    verdict: ShownVerdict | None = None  # an audit that is no check has none
     key: Sequence[Hashable] = ()
     batch: Hashable | None = None
     loads: pa.Array | None = None  # the values of `batch`, oldest first
-    runs: Sequence[Run] = ()  # oldest first
-    acceptances: Sequence[Acceptance] = ()  # likewise
+    runs: Sequence[ShownRun] = ()  # oldest first
+    acceptances: Sequence[ShownAcceptance] = ()  # likewise
     facts: Mapping[str, object] = field(default_factory=dict)  # such as the run id and what was learned
     notes: Sequence[str] = ()

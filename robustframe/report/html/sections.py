@@ -21,7 +21,7 @@ from robustframe.report.html.contents import Report
 from robustframe.report.html.page import require_extra, write_page
 from robustframe.report.listing import Listing, list_flags, marked
 from robustframe.report.signoff import by_size, sign_off
-from robustframe.report.tallies import Tallies, Tally, tally
+from robustframe.report.tallies import FlagTallies, FlagTally, tally
 
 # Nobody reads further on a page; the audit file holds every row.
 _LISTED_ROWS = 500
@@ -59,7 +59,7 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
     )
 
 
-def _coverage(groups: Tallies) -> dict[str, Any]:
+def _coverage(groups: FlagTallies) -> dict[str, Any]:
     counts = dict(zip(STATUS_NAMES, groups.statuses.sum(axis=0).tolist(), strict=True))
     sparse = groups.statuses[:, Status.TOO_SPARSE]
     return {
@@ -76,7 +76,7 @@ def _coverage(groups: Tallies) -> dict[str, Any]:
     }
 
 
-def _whole_groups(audit: Audit, groups: Tallies) -> dict[str, Any]:
+def _whole_groups(audit: Audit, groups: FlagTallies) -> dict[str, Any]:
     share = groups.flagged / np.maximum(groups.checked, 1)
     options, unusual = audit.options, None
     if audit.groups is not None and options.by:
@@ -96,7 +96,7 @@ def _whole_groups(audit: Audit, groups: Tallies) -> dict[str, Any]:
     }
 
 
-def _top(groups: Tallies, measure: Ints | Floats) -> list[Tally]:
+def _top(groups: FlagTallies, measure: Ints | Floats) -> list[FlagTally]:
     order = np.argsort(-measure, kind="stable")[:_LISTED_GROUPS]
     return groups.take(order[measure[order] > 0]).listed()
 
@@ -120,7 +120,7 @@ def _over_time(audit: Audit) -> dict[str, Any]:
     }
 
 
-def _loads(report: Report) -> list[Tally]:
+def _loads(report: Report) -> list[FlagTally]:
     if report.loads is None:
         return []
     loads = tally(report.audit, [report.batch], with_history=True)
@@ -129,7 +129,7 @@ def _loads(report: Report) -> list[Tally]:
     return loads.take(np.argsort(places)[-_CHARTED_LOADS:]).listed()
 
 
-def _picture(report: Report, listing: Listing, groups: Tallies) -> str | None:
+def _picture(report: Report, listing: Listing, groups: FlagTallies) -> str | None:
     """A PNG, in base 64. Unlike a drawing, its size does not follow the number of points."""
     audit = report.audit
     if not len(chosen := _plotted(audit, listing, groups)):
@@ -146,7 +146,7 @@ def _picture(report: Report, listing: Listing, groups: Tallies) -> str | None:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def _plotted(audit: Audit, listing: Listing, groups: Tallies) -> Ints:
+def _plotted(audit: Audit, listing: Listing, groups: FlagTallies) -> Ints:
     """The groups of the first listed rows. Over time, those that changed and the largest fill the rest."""
     by, listed = audit.options.by, listing.rows.grouping(audit.options.by)
     chosen = match(groups.keys, listed.keys, by, listed.count)

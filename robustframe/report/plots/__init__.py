@@ -16,7 +16,7 @@ from robustframe.report.plots import groups
 from robustframe.report.plots.figure import draw
 from robustframe.report.plots.kinds import KINDS, Kind
 from robustframe.report.plots.scenes import DRAWN_COLUMNS, Scene, scene_of, with_least_squares
-from robustframe.report.tallies import Tallies, tally
+from robustframe.report.tallies import FlagTallies, tally
 from robustframe.text import labels
 
 __all__ = ["DRAWN_COLUMNS", "KINDS", "plot_audit", "plot_groups"]
@@ -53,7 +53,7 @@ def _name(scene: Scene, naming: Sequence[Hashable], row: int) -> str:
     return labels(entry if isinstance(entry, tuple) else [entry])
 
 
-def plot_groups(audit: Audit, shown: Tallies, naming: Sequence[Hashable]) -> Figure:
+def plot_groups(audit: Audit, shown: FlagTallies, naming: Sequence[Hashable]) -> Figure:
     """The picture of a report, in which the columns `naming` name the flagged points."""
     scene = scene_of(audit, shown, naming, _MOST_POINTS_ON_PAGE)
 

@@ -17,12 +17,12 @@ from matplotlib.transforms import ScaledTranslation
 from robustframe.report.plots import groups, over_time, style
 from robustframe.report.plots.abscissa import Abscissa, Meaning
 from robustframe.report.plots.axes import tick_dates, tick_numbers
-from robustframe.report.plots.kinds import Group, Kind
+from robustframe.report.plots.kinds import DrawnGroup, Kind
 from robustframe.report.plots.labels import place_labels
-from robustframe.report.plots.points import Marks
+from robustframe.report.plots.points import DrawnPoints
 from robustframe.report.plots.scenes import Scene
 from robustframe.report.plots.text import plain
-from robustframe.report.tallies import Tally
+from robustframe.report.tallies import FlagTally
 from robustframe.text import rounded
 
 # The name of a scene's row. One without a name tells its value.
@@ -66,7 +66,7 @@ def draw(scene: Scene, kind: Kind, name: Namer, heading: str = "") -> Figure:
     figure = Picture((width * across, height * down + _LEGEND_INCHES), 110, facecolor="white", layout=engine)
     FigureCanvasAgg(figure)
 
-    shown = [Group(scene, panel, abscissa) for panel in scene.panels]
+    shown = [DrawnGroup(scene, panel, abscissa) for panel in scene.panels]
     log_axes, labelled = [view.log_axes(shown) for view in views], []
     for j in range(count):
         at, side = divmod(j, len(views))
@@ -101,7 +101,7 @@ def _layout(count: int, views: int, abscissa: Abscissa) -> _Layout:
     return _GRIDS[2 if views == 2 or count == 4 else min(count, 3)]
 
 
-def _text(group: Group, marks: Marks, point: int, name: Namer) -> str:
+def _text(group: DrawnGroup, marks: DrawnPoints, point: int, name: Namer) -> str:
     """A point at the edge also tells its value, which the axis cannot."""
     text, value = name(group.panel.rows.start + point), rounded(group.columns["y"][point], 6)
     if text and marks.far_y[point]:
@@ -119,7 +119,7 @@ def _tick(axes: Axes, abscissa: Abscissa, width: float, height: float) -> None:
         tick_numbers(axes.xaxis, width - _MARGIN_INCHES, whole=abscissa.meaning is Meaning.ROW)
 
 
-def _counts(tally: Tally, only_new: bool) -> str:
+def _counts(tally: FlagTally, only_new: bool) -> str:
     """A check draws the history too, but counts `only_new` rows."""
     if only_new and not tally.rows:
         return "no new rows"

@@ -10,7 +10,7 @@ from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import over_time, style
 from robustframe.report.plots.abscissa import Abscissa, Meaning, by_fitted, by_predictor, by_row
 from robustframe.report.plots.axes import limits, log_panels
-from robustframe.report.plots.points import Marks, scatter
+from robustframe.report.plots.points import DrawnPoints, scatter
 from robustframe.report.plots.scenes import FLAGGED, FLAGGED_EARLIER, SOUND, Panel, Scene
 
 _METHOD_NAMES = {"mm": "MM fit", "s": "S fit", "fuzzy": "minimax fit", "ols": "least squares"}
@@ -23,7 +23,7 @@ _LABEL_ROOM = 0.1
 _TALLEST = 3
 
 
-class Group:
+class DrawnGroup:
     """The part of a scene that one panel shows."""
 
     def __init__(self, scene: Scene, panel: Panel, abscissa: Abscissa) -> None:
@@ -44,10 +44,10 @@ class View(NamedTuple):
     """One pair of axes."""
 
     label: str  # of the vertical axis, with {} for the name of y
-    draw: Callable[[Axes, Group], Marks]
+    draw: Callable[[Axes, DrawnGroup], DrawnPoints]
     may_be_log: str = ""  # "x", "y" or both
 
-    def log_axes(self, groups: Sequence[Group]) -> list[tuple[bool, bool]]:
+    def log_axes(self, groups: Sequence[DrawnGroup]) -> list[tuple[bool, bool]]:
         """For each panel, whether its horizontal and its vertical axis are logarithmic."""
         is_amount, nothing = groups[0].meaning in (Meaning.NUMBER, Meaning.FITTED), np.empty(0)
         x = [each.x[~each.flagged] if is_amount and "x" in self.may_be_log else nothing for each in groups]
@@ -62,7 +62,7 @@ class Kind(NamedTuple):
     columns: Sequence[str] = ()  # the result columns that only it needs
 
 
-def _fit(axes: Axes, group: Group) -> Marks:
+def _fit(axes: Axes, group: DrawnGroup) -> DrawnPoints:
     marks, along = _around_line(axes, group, np.zeros(len(group.x)))
     rival = group.columns.get("least_squares")
     if rival is not None and group.meaning is not Meaning.FITTED:
@@ -70,11 +70,11 @@ def _fit(axes: Axes, group: Group) -> Marks:
     return marks
 
 
-def _residuals(axes: Axes, group: Group) -> Marks:
+def _residuals(axes: Axes, group: DrawnGroup) -> DrawnPoints:
     return _around_line(axes, group, group.columns["fitted"])[0]
 
 
-def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]:
+def _around_line(axes: Axes, group: DrawnGroup, origin: Floats) -> tuple[DrawnPoints, Ints]:
     """Points, line and band, measured from `origin`; and the rows through which the line is drawn."""
     columns, is_series = group.columns, group.meaning is Meaning.TIME
     y, line = columns["y"] - origin, columns["fitted"] - origin
@@ -104,7 +104,7 @@ def _around_line(axes: Axes, group: Group, origin: Floats) -> tuple[Marks, Ints]
     return scatter(axes, group.x, y, columns["outlier"], group.suspects), along
 
 
-def _one_for_each_time(group: Group, rows: Ints) -> Ints:
+def _one_for_each_time(group: DrawnGroup, rows: Ints) -> Ints:
     """Of the rows at each time, the one whose range has the middle width."""
     slots = over_time.slots(group.scene)[group.panel.rows][rows]
     order = np.lexsort(((group.columns["upper"] - group.columns["lower"])[rows], slots))
@@ -120,7 +120,7 @@ def _spaced(x: Floats, rows: Ints) -> Ints:
     return rows[np.union1d(by_value, np.linspace(0, len(rows) - 1, _CURVE_POINTS).astype(np.int64))]
 
 
-def _curve(axes: Axes, group: Group, along: Ints, y: Floats) -> tuple[Floats, Floats]:
+def _curve(axes: Axes, group: DrawnGroup, along: Ints, y: Floats) -> tuple[Floats, Floats]:
     """The points of a line through the rows `along`. Where x is constant, it runs across the panel."""
     x = group.x[along]
     if len(x) and x[0] == x[-1]:
@@ -128,7 +128,7 @@ def _curve(axes: Axes, group: Group, along: Ints, y: Floats) -> tuple[Floats, Fl
     return over_time.broken_at_gaps(x, y) if group.meaning is Meaning.TIME else (x, y)
 
 
-def _band(group: Group, rows: Ints, along: Ints) -> list[Floats]:
+def _band(group: DrawnGroup, rows: Ints, along: Ints) -> list[Floats]:
     """How far the band, if there is one, reaches below and above the line at the rows `along`."""
     columns = group.columns
     if "envelope" in columns:
@@ -161,8 +161,8 @@ def _typical(x: Floats, offset: Floats, rows: Ints, along: Ints) -> Floats:
     return np.asarray(np.interp(x[along], centres, medians))
 
 
-def _distances(name: str) -> Callable[[Axes, Group], Marks]:
-    def draw(axes: Axes, group: Group) -> Marks:
+def _distances(name: str) -> Callable[[Axes, DrawnGroup], DrawnPoints]:
+    def draw(axes: Axes, group: DrawnGroup) -> DrawnPoints:
         distance, outlier = group.columns[name], group.columns["outlier"]
         top = np.max(distance, where=np.isfinite(distance), initial=0.0) or 1.0
         axes.set(

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from robustframe.kernels.views import Floats
 from robustframe.report.plots import style
-from robustframe.report.plots.points import Marks
+from robustframe.report.plots.points import DrawnPoints
 from robustframe.report.plots.text import plain
 
 # The places tried: eight directions, sideways first, at these distances in points.
@@ -24,7 +24,7 @@ _OBSTACLES = 2_000
 _WIDTH = 28
 
 
-def place_labels(axes: Axes, marks: Marks, texts: Sequence[str]) -> None:
+def place_labels(axes: Axes, marks: DrawnPoints, texts: Sequence[str]) -> None:
     """Label the first notable points, once the layout is final. One with no free place is left out."""
     to_points = 72.0 / axes.figure.dpi
     spots = axes.transData.transform(np.c_[marks.x, marks.y]) * to_points

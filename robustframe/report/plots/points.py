@@ -15,7 +15,7 @@ from robustframe.report.plots.scenes import FLAGGED, FLAGGED_EARLIER, SOUND
 _RASTER_POINTS = 5_000
 
 
-class Marks(NamedTuple):
+class DrawnPoints(NamedTuple):
     """Where the points of a panel were drawn, and which of them deserve a label, the most deserving first."""
 
     x: Floats
@@ -25,7 +25,7 @@ class Marks(NamedTuple):
     far_y: Bools
 
 
-def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) -> Marks:
+def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) -> DrawnPoints:
     """Draw points within the axes' present limits. Those beyond become arrowheads at the edge."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     present = np.isfinite(x) & ~np.isnan(y)
@@ -51,7 +51,7 @@ def scatter(axes: Axes, x: Floats, y: Floats, outlier: Floats, notable: Ints) ->
             if (edge := members & present & side).any():
                 arrow: dict[str, Any] = {**look, **style.ARROWHEAD, "marker": marker}
                 axes.plot(x[edge], y[edge], **arrow)
-    return Marks(x, y, notable[present[notable]], far_x, far_y)
+    return DrawnPoints(x, y, notable[present[notable]], far_x, far_y)
 
 
 def _within(axis: Axis, values: Floats) -> Floats:

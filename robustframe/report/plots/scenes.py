@@ -22,7 +22,7 @@ from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.plan import KeyedModels, Learned
 from robustframe.pipeline.scoring import models_of, score
 from robustframe.report.amounts import within_sign
-from robustframe.report.tallies import Tallies, Tally, counting, judged_column
+from robustframe.report.tallies import FlagTallies, FlagTally, counting, judged_column
 
 # The result columns that every picture reads.
 DRAWN_COLUMNS = ("fitted", "lower", "upper", "p_value", "outlier", "status")
@@ -34,7 +34,7 @@ _HISTORY_STEPS = 120
 
 class Panel(NamedTuple):
     key: tuple[Any, ...]
-    tally: Tally
+    tally: FlagTally
     rows: slice  # of the scene's
 
 
@@ -51,7 +51,7 @@ class Scene:
         return [python_values(self.source.column(name).slice(row, 1))[0] for name in names]
 
 
-def scene_of(audit: Audit, shown: Tallies, naming: Sequence[Hashable], most: int) -> Scene:
+def scene_of(audit: Audit, shown: FlagTallies, naming: Sequence[Hashable], most: int) -> Scene:
     """With the columns `naming`. Of a group of over `most` rows it holds the flags and a sample."""
     options = audit.options
     drawn = [name for name in options.columns if name not in ("status", "slip")]
@@ -70,10 +70,10 @@ def scene_of(audit: Audit, shown: Tallies, naming: Sequence[Hashable], most: int
         Panel(tuple(key[at] for key in keys), tally, slice(*offsets[at : at + 2]))
         for at, tally in enumerate(shown.listed())
     ]
-    return Scene(audit, source, columns, panels or [Panel((), Tally("", 0, 0, 0, ""), slice(0))])
+    return Scene(audit, source, columns, panels or [Panel((), FlagTally("", 0, 0, 0, ""), slice(0))])
 
 
-def _fetch(audit: Audit, shown: Tallies, names: Sequence[Hashable], most: int) -> tuple[Source, Ints]:
+def _fetch(audit: Audit, shown: FlagTallies, names: Sequence[Hashable], most: int) -> tuple[Source, Ints]:
     """The rows to draw, group by group, and where each group begins."""
     count = len(shown.flagged)
     panel_of = partial(_panel_of, audit.options, shown.keys, _earliest(audit))
