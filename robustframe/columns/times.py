@@ -17,7 +17,9 @@ _SECONDS_PER_DAY = 86_400
 # The offset from UTC that may end a time in ISO 8601. What stands before it is the local clock's reading.
 _OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|[-+]\d\d(:?\d\d)?)$"
 _MONTH = r"^(\d{4}-\d\d)$"
-_ISO_DATE = r"^\d{4}-\d\d(-\d\d([T ]\d|$)|$)"
+# Quarters as pandas writes them, such as 2025Q4, and the first day of each.
+_QUARTERS = {rf"^(\d{{4}})[- ]?Q{quarter}$": rf"\1-{3 * quarter - 2:02}-01" for quarter in (1, 2, 3, 4)}
+_READABLE = r"^\d{4}(-\d\d(-\d\d([T ]\d|$)|$)|[- ]?Q[1-4]$)"
 
 
 def read_times(column: pa.Array, name: Hashable) -> Floats:
@@ -44,11 +46,12 @@ def read_times(column: pa.Array, name: Hashable) -> Floats:
 def _parsed(column: pa.Array, name: Hashable) -> pa.Array:
     distinct = pc.dictionary_encode(column)
     try:
-        local = pc.replace_substring_regex(distinct.dictionary, _OFFSET, r"\1")
-        local = pc.replace_substring_regex(local, _MONTH, r"\1-01")
+        local = distinct.dictionary
+        for pattern, replacement in {_OFFSET: r"\1", _MONTH: r"\1-01", **_QUARTERS}.items():
+            local = pc.replace_substring_regex(local, pattern, replacement)
         return local.cast(pa.timestamp("us")).take(distinct.indices)
     except pa.ArrowInvalid:
-        odd = column.filter(pc.invert(pc.match_substring_regex(column, _ISO_DATE)))
+        odd = column.filter(pc.invert(pc.match_substring_regex(column, _READABLE)))
         raise _refusal(
             name, "text that is not all dates like 2025-12-31", odd if len(odd) else column
         ) from None

@@ -1,13 +1,13 @@
 """The bounded samples that learning reads. Counts alone decide them, so any host can fetch their rows."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robustframe.columns.keys import Grouping, digests
+from robustframe.columns.keys import digests
 from robustframe.columns.source import Source
 from robustframe.engine import sample
 from robustframe.engine.design import SPARE_ROWS
@@ -36,14 +36,19 @@ class Counts(NamedTuple):
         return np.unique(self.strata, return_inverse=True)[1]
 
 
-class Sample(NamedTuple):
+# The positions of the rows to keep, of some groups of a piece.
+Thinning = Callable[[Plan, Source, Groups], Ints]
+
+
+class Selection(NamedTuple):
+    groups: Ints  # their places among the counts
+    thin: Thinning | None = None  # It runs where the rows are, and so must bear pickling.
+
+
+class Drawn(NamedTuple):
     rows: Source
     is_whole: bool  # whether the table is its own sample
-
-
-def groups_among(grouping: Grouping, wanted: NDArray[np.uint64]) -> Groups:
-    """The groups with these digests. A host fetches whole buckets, and a bucket may hold other groups too."""
-    return grouping.groups.take(np.flatnonzero(np.isin(digests(grouping.keys, grouping.count), wanted)))
+    lacks_groups: bool = False  # whether it leaves out groups that are large enough to learn from
 
 
 class Draw(NamedTuple):
@@ -52,17 +57,21 @@ class Draw(NamedTuple):
     keys: tuple[Hashable, ...]
     strata: tuple[Hashable, ...] | None = None
 
-    def fetch(self, table: Table, plan: Plan) -> Sample:
+    def fetch(self, table: Table, plan: Plan, select: Callable[[Counts], Selection] | None = None) -> Drawn:
+        """`select` samples a large table in place of `choose`."""
         if table.whole is not None and self._takes_all(table.whole.length):
-            return Sample(table.whole, True)
-        counts = self.tally(table)
-        chosen, cap = self.choose(counts, len(plan.terms.names))
-        thin = partial(self._thinned, plan, counts.digests[chosen], cap)
-        parts = table.fold_groups(plan.names, self.keys, thin, counts.buckets[chosen])
-        return Sample(Source.concatenate(parts), cap is None)
-
-    def tally(self, table: Table) -> Counts:
-        return table.fold_counts(self.keys, self._counts, self.shortlist)
+            return Drawn(table.whole, True)
+        counts = table.fold_counts(self.keys, self._counts, self.shortlist)
+        is_whole = self._takes_all(int(counts.sizes.sum()))
+        if select is None or is_whole:
+            chosen, cap = self.choose(counts, len(plan.terms.names))
+            thin: Thinning | None = None if cap is None else partial(_thin_evenly, cap)
+        else:
+            chosen, thin = select(counts)
+        read = partial(self._read, plan, counts.digests[chosen], thin)
+        parts = table.fold_groups(plan.names, self.keys, read, counts.buckets[chosen])
+        usable = int(np.count_nonzero(counts.sizes > SPARE_ROWS))
+        return Drawn(Source.concatenate(parts), is_whole, len(chosen) < usable)
 
     def shortlist(self, parts: Iterable[Counts]) -> Counts:
         """A bounded number of groups, from which `choose` picks as from all. It merges shortlists too."""
@@ -94,8 +103,12 @@ class Draw(NamedTuple):
         coarse, count = [tally.keys[self.keys.index(name)] for name in self.strata or ()], len(tally.sizes)
         return Counts(tally.buckets, digests(tally.keys, count), digests(coarse, count), tally.sizes)
 
-    def _thinned(self, plan: Plan, wanted: NDArray[np.uint64], cap: int | None, source: Source) -> Source:
-        groups = groups_among(source.grouping(self.keys), wanted)
-        if cap is not None:
-            groups = sample.thin(plan.read(source).rows, groups, cap, plan.options)
-        return source.take(groups.order, plan.names)
+    def _read(self, plan: Plan, wanted: NDArray[np.uint64], thin: Thinning | None, source: Source) -> Source:
+        """A host fetches whole buckets, and a bucket may hold other groups than those that are wanted."""
+        grouping = source.grouping(self.keys)
+        groups = grouping.groups.take(np.flatnonzero(np.isin(digests(grouping.keys, grouping.count), wanted)))
+        return source.take(groups.order if thin is None else thin(plan, source, groups), plan.names)
+
+
+def _thin_evenly(cap: int, plan: Plan, source: Source, groups: Groups) -> Ints:
+    return sample.thin(plan.read(source).rows, groups, cap, plan.options).order

@@ -26,16 +26,16 @@ class Byproducts(NamedTuple):
 
 
 def score(
-    plan: Plan, piece: Piece, results: Results, with_fits: bool = False, progress: Progress | None = None
+    plan: Plan, piece: Piece, results: Results, keep: bool = False, progress: Progress | None = None
 ) -> Byproducts:
-    """Record the scores of the piece's rows."""
-    time, by_lines = plan.learned.time, partial(_score_by_lines, plan, with_fits, progress)
+    """Record the scores of the piece's rows. With `keep`, the groups' fits and changes are found too."""
+    time, by_lines = plan.learned.time, partial(_score_by_lines, plan, keep, progress)
     if time is None:
         return Byproducts(by_lines(piece, results))
     if time.regressed:
-        fits, changes = timing.regress(piece, time, results, by_lines)
+        fits, changes = timing.regress(piece, time, results, by_lines, keep)
     else:
-        fits, changes = None, score_series(piece.timed, piece.grouping.groups, time, results, progress)
+        fits, changes = None, score_series(piece.timed, piece.grouping.groups, time, results, keep, progress)
         _fall_back(plan, piece, results)
     return Byproducts(fits, timing.with_keys(changes, piece))
 

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,16 +13,17 @@ from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
 from robustframe.engine import flags, learning, sample
 from robustframe.engine.auditing import Results
-from robustframe.engine.design import SPARE_ROWS
 from robustframe.engine.models import Noise
+from robustframe.engine.rows import Groups
 from robustframe.engine.series.findings import Change
 from robustframe.engine.series.learning import learn_timing
 from robustframe.engine.series.sampling import thin_series
 from robustframe.engine.series.scoring import find_adjustment
 from robustframe.engine.series.state import Timing
 from robustframe.hosts.table import Table
+from robustframe.kernels.views import Ints
 from robustframe.pipeline.plan import Piece, Plan
-from robustframe.pipeline.sampling import Draw, groups_among
+from robustframe.pipeline.sampling import Counts, Draw, Selection
 
 Outcome = TypeVar("Outcome")
 
@@ -33,36 +33,24 @@ def learn_time(table: Table, plan: Plan) -> Plan:
     options = plan.options
     if options.time is None:
         return plan
-    source, partly = _fetch_series(table, plan)
-    piece = plan.read(source)
+    drawn = Draw(options.by).fetch(table, plan, _select_series)
+    piece = plan.read(drawn.rows)
     grouping = piece.grouping
     keys = digests(grouping.keys, grouping.count)
     timing = learn_timing(piece.timed, grouping.groups.take(keys.argsort()), options)
-    timing = timing._replace(events=tuple(event._replace(sampled=partly) for event in timing.events))
+    timing = timing._replace(
+        events=tuple(event._replace(sampled=drawn.lacks_groups) for event in timing.events)
+    )
     plan = plan.having_learned(time=timing)
     return plan.having_learned(noise=_learn_noise(piece, keys, timing, plan)) if timing.regressed else plan
 
 
-def _fetch_series(table: Table, plan: Plan) -> tuple[Source, bool]:
-    """The sample's rows, and whether the table has other groups."""
-    if table.whole is not None and sample.takes_all(table.whole.length):
-        return table.whole, False
-    counts = Draw(plan.options.by).tally(table)
-    if sample.takes_all(int(counts.sizes.sum())):
-        return Source.concatenate(table.fold(plan.names, partial(_all_rows, plan))), False
-    chosen = sample.trim_groups(counts.digests, counts.sizes)
-    thin = partial(_thinned, plan, counts.digests[chosen])
-    parts = table.fold_groups(plan.names, plan.options.by, thin, counts.buckets[chosen])
-    return Source.concatenate(parts), len(chosen) < int((counts.sizes > SPARE_ROWS).sum())
+def _select_series(counts: Counts) -> Selection:
+    return Selection(sample.trim_groups(counts.digests, counts.sizes), _thin_series)
 
 
-def _all_rows(plan: Plan, source: Source) -> Source:
-    return source.take(np.arange(source.length), plan.names)
-
-
-def _thinned(plan: Plan, wanted: NDArray[np.uint64], source: Source) -> Source:
-    groups = groups_among(source.grouping(plan.options.by), wanted)
-    return source.take(thin_series(lambda: plan.read(source).timed, groups, plan.options), plan.names)
+def _thin_series(plan: Plan, source: Source, groups: Groups) -> Ints:
+    return thin_series(lambda: plan.read(source).timed, groups, plan.options)
 
 
 def _learn_noise(piece: Piece, keys: NDArray[np.uint64], timing: Timing, plan: Plan) -> Noise:
@@ -70,7 +58,8 @@ def _learn_noise(piece: Piece, keys: NDArray[np.uint64], timing: Timing, plan: P
     options, groups = plan.options, piece.grouping.groups
     if not learning.needs_sample(options):
         return plan.learned.noise
-    rows = find_adjustment(piece.timed, groups, timing, options)[0].remove(piece.rows)
+    adjustment, _ = find_adjustment(piece.timed, groups, timing, options, with_changes=False)
+    rows = adjustment.remove(piece.rows)
     if not sample.takes_all(len(rows)):
         chosen, cap = sample.choose_groups(keys, groups.sizes, rows.width)
         groups = sample.thin(rows, groups.take(chosen), cap, options)
@@ -79,11 +68,15 @@ def _learn_noise(piece: Piece, keys: NDArray[np.uint64], timing: Timing, plan: P
 
 
 def regress(
-    piece: Piece, timing: Timing, results: Results, score: Callable[[Piece, Results], Outcome]
+    piece: Piece,
+    timing: Timing,
+    results: Results,
+    score: Callable[[Piece, Results], Outcome],
+    with_changes: bool,
 ) -> tuple[Outcome, list[Change]]:
     """Take time out of the piece's values, `score` what is left, and put it back into the results."""
     options = results.options
-    adjustment, changes = find_adjustment(piece.timed, piece.grouping.groups, timing, options)
+    adjustment, changes = find_adjustment(piece.timed, piece.grouping.groups, timing, options, with_changes)
     # The two share their columns. These options speak of the values themselves, so they are applied after.
     adjusted = copy.copy(results)
     adjusted.options = dataclasses.replace(options, min_gap=0.0, min_ratio=1.0)

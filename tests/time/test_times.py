@@ -80,5 +80,7 @@ def test_the_times_of_single_rows_are_gathered(days, step):
     np.testing.assert_array_equal(learn_grid(times).slots(times), times // step)
 
 
-def test_a_month_written_as_text_is_its_first_day():
-    np.testing.assert_array_equal(seconds(["2025-07", "2025-08"]), seconds(["2025-07-01", "2025-08-01"]))
+def test_a_month_or_a_quarter_written_as_text_is_its_first_day():
+    written = ["2025-07", "2025Q1", "2025-Q2", "2025 Q4"]
+    days = ["2025-07-01", "2025-01-01", "2025-04-01", "2025-10-01"]
+    np.testing.assert_array_equal(seconds(written), seconds(days))

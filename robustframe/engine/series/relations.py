@@ -186,11 +186,13 @@ def _take(rows: Rows, positions: Ints, y: Floats) -> Rows:
     return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), some(rows.train))
 
 
-def follow(cells: TimeCells, timing: Timing, options: Options) -> tuple[Floats, list[Change]]:
+def follow(
+    cells: TimeCells, timing: Timing, options: Options, with_changes: bool
+) -> tuple[Floats, list[Change]]:
     """The amounts of an `Adjustment` for the rows of these cells, and their groups' changes."""
     relation = Relation(cells, options)
     amounts, tracks = _amounts(relation, timing)
-    changes = find_changes(tracks)
+    changes = find_changes(tracks) if with_changes else []
     moved = relation.groups.count(amounts != (0.0 if timing.additive else 1.0)) > 0
     if not cells.timed.rows.predictors or not moved.any():
         return amounts, changes
@@ -200,6 +202,8 @@ def follow(cells: TimeCells, timing: Timing, options: Options) -> tuple[Floats, 
     movers = Relation(cells.take(rows), options, relation.line[rows]).smoothest()
     first, y = _amounts(movers, timing)[0], movers.cells.y
     amounts[rows], tracks = _amounts(movers.refitted(y - first if timing.additive else y / first), timing)
+    if not with_changes:
+        return amounts, []
     replaced = {(group,) for group in np.unique(movers.cells.group).tolist()}
     return amounts, [change for change in changes if change.group not in replaced] + find_changes(tracks)
 

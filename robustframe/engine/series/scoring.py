@@ -22,27 +22,32 @@ _BATCH_ROWS = 32_768
 
 
 def score_series(
-    timed: Timed, groups: Groups, timing: Timing, results: Results, progress: Progress | None = None
+    timed: Timed,
+    groups: Groups,
+    timing: Timing,
+    results: Results,
+    with_changes: bool,
+    progress: Progress | None = None,
 ) -> list[Change]:
     """Record the scores of a table that is not regressed. A change has its group's number for keys."""
 
     def score(cells: TimeCells) -> list[Change]:
         scores = SeriesScores(cells, timing, results.options)
         results.record(scores)
-        return find_changes(scores.tracks)
+        return find_changes(scores.tracks) if with_changes else []
 
     results.record_unchecked(np.flatnonzero(np.isnan(timed.rows.y + timed.times)), Status.MISSING)
     return _in_batches(score, timed, groups, timing, results.options, progress)
 
 
 def find_adjustment(
-    timed: Timed, groups: Groups, timing: Timing, options: Options
+    timed: Timed, groups: Groups, timing: Timing, options: Options, with_changes: bool
 ) -> tuple[Adjustment, list[Change]]:
     """What to take out of a table that is regressed. A row without a time becomes missing."""
     amounts = np.full(len(timed.times), np.nan)
 
     def adjust(cells: TimeCells) -> list[Change]:
-        amounts[cells.positions], changes = follow(cells, timing, options)
+        amounts[cells.positions], changes = follow(cells, timing, options, with_changes)
         return changes
 
     changes = _in_batches(adjust, timed, groups, timing, options)
