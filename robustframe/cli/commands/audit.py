@@ -1,5 +1,6 @@
 """robustframe audit"""
 
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from robustframe.cli.sources import Source
 from robustframe.cli.summaries import SHOWN_ROWS, worst_rows
 from robustframe.cli.terminal import alert, print_json, print_table, say, working
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
-from robustframe.errors import RobustFrameError
+from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.files.storage import shown
 from robustframe.options import Options
 from robustframe.pipeline.findings import in_order
@@ -59,6 +60,8 @@ def audit(
     source = Source(location, table, sql)
     chosen = {"y": y, "name": source.name, "scope": Options.scope, **given(keywords)}
     job = Job.parse(source, chosen, memory_limit=memory_limit, out=out, report=report, keeps_unread=all_rows)
+    if not (quiet or as_json):
+        warnings.simplefilter("ignore", ModelWarning)  # The summary says the same.
     result, notes = perform(job, quiet)
     with working("Writing", quiet):
         if out is not None:
