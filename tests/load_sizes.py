@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.ledger import News
 from robustframe.checks.loads import find_loads
+from robustframe.checks.news import News
 from robustframe.checks.volume import judge_sizes
 from robustframe.hosts.registry import table_of
 

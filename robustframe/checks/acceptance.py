@@ -4,7 +4,7 @@ import datetime
 import json
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,13 @@ from robustframe.text import counted
 _PREFIX = "_accepted-"
 # Further loads move the estimate of a factor, and that of the day on which a change began, by a little.
 _SAME_VALUE, _SAME_START = 0.1, 3 * DAY
+# A single load tells the factor of a change less well.
+_SAME_AS_ONSET = 0.25
+
+# The kinds of finding that have rules of their own. An onset is the first load of what may become a change.
+CHANGE, ONSET, REVISED = "change", "onset", "revised"
+# The subject of a change that most groups took together.
+ALL_GROUPS = "all groups"
 
 
 class Finding(NamedTuple):
@@ -31,10 +38,17 @@ class Finding(NamedTuple):
     value: float  # how far it went
     since: float = 0.0  # when a change began, in seconds since 1970
     text: str = ""
+    negated: bool = False  # whether its factor is below zero, where the value is that factor's logarithm
 
     def covers(self, other: "Finding") -> bool:
+        if self.kind == ONSET:
+            return (
+                (CHANGE, self.since, self.negated) == (other.kind, other.since, other.negated)
+                and self.subject in (other.subject, ALL_GROUPS)
+                and math.isclose(self.value, other.value, rel_tol=_SAME_AS_ONSET)
+            )
         return (
-            (self.kind, self.subject) == (other.kind, other.subject)
+            (self.kind, self.subject, self.negated) == (other.kind, other.subject, other.negated)
             and math.isclose(self.value, other.value, rel_tol=_SAME_VALUE)
             and abs(self.since - other.since) <= _SAME_START
         )
@@ -53,7 +67,12 @@ class Acceptance(NamedTuple):
     @property
     def summary(self) -> list[str]:
         rows = [f"{counted(len(self.rows), 'flagged row')}."] if self.rows else []
-        return [*dict.fromkeys(finding.text for finding in self.findings), *rows]
+        return [*dict.fromkeys(finding.text for finding in self.findings if finding.kind != ONSET), *rows]
+
+    def is_of(self, run: store.Footer) -> bool:
+        """A retry that came after the acceptance has the same id, but may have found other things."""
+        same_id = (self.name, self.run_id) == (run["name"], run["run_id"])
+        return same_id and self.time >= datetime.datetime.fromisoformat(run["time"])
 
     def __repr__(self) -> str:
         lines = self.summary or ["The run had nothing to accept."]
@@ -84,17 +103,31 @@ def accept(folder: Location, run: store.Footer, rows: Hashes, note: object) -> A
     return accepted
 
 
-def accept_latest(folder: Location, name: str, note: str | None) -> Acceptance:
-    run = next(store.newest_first(store.list_files(folder, name), name), None)
+def accept_stored(folder: Location, name: str, note: str | None, run_id: str | None = None) -> Acceptance:
+    """Accept the run with this id, or else the latest."""
+    runs = store.newest_first(store.list_files(folder, name), name)
+    run = _latest(runs) if run_id is None else next((r for r in runs if r.footer["run_id"] == run_id), None)
     if run is None:
-        raise RobustFrameError(f"The store {address(folder)} has no run of the check {name!r}. Run it first.")
+        which, advice = ("", "Run it first.") if run_id is None else (f" {run_id!r}", "See its history.")
+        raise RobustFrameError(
+            f"The store {address(folder)} has no run{which} of the check {name!r}. {advice}"
+        )
     content = run.read()
     if content is None or "flagged" not in content.state:
         raise RobustFrameError(
-            f"The latest run, {address(run.file.location)}, is damaged or was written by an earlier version. "
+            f"The run {address(run.file.location)} is damaged or was written by an earlier version. "
             "Run the check again, and accept that run."
         )
     return accept(folder, run.footer, content.state["flagged"], note)
+
+
+def _latest(runs: Iterator[store.StoredRun]) -> store.StoredRun | None:
+    """A backfill does not take the place of a regular run that has not passed."""
+    newest = next(runs, None)
+    if newest is None or not newest.footer.get("backfill"):
+        return newest
+    regular = next((run for run in runs if not run.footer.get("backfill")), newest)
+    return newest if regular.footer["status"] == "pass" else regular
 
 
 def read_acceptances(files: Iterable[store.File], name: str | None = None) -> list[Acceptance]:

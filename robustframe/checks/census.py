@@ -44,7 +44,7 @@ class Gap(NamedTuple):
     grave: bool
 
 
-class _Tally(NamedTuple):
+class _Census(NamedTuple):
     """The rows of some loads."""
 
     counts: Ints  # with a row for each load and a column for each kind
@@ -53,9 +53,9 @@ class _Tally(NamedTuple):
     def of(self, kind: str) -> Ints:
         return self.counts[:, _KINDS.index(kind)]
 
-    def without_empty(self) -> "_Tally":
+    def without_empty(self) -> "_Census":
         filled = self.of("all") > 0
-        return _Tally(self.counts[filled], self.phases[filled])
+        return _Census(self.counts[filled], self.phases[filled])
 
 
 def find_gaps(audit: Audit, window: Window) -> list[Gap]:
@@ -65,16 +65,17 @@ def find_gaps(audit: Audit, window: Window) -> list[Gap]:
     # The rows outside the window only serve a Boolean batch, which has earlier rows but no earlier loads.
     if earlier[:-1].any():
         earlier[-1] = 0
+    earlier[:-1][window.doubted] = 0
     phases = np.append(window.phases, _NO_PHASE)
-    return _gaps(_Tally(earlier, phases), _Tally(judged, phases))
+    return _gaps(_Census(earlier, phases), _Census(judged, phases))
 
 
 def gaps_since(before: Mapping[str, int], now: Mapping[str, int]) -> list[Gap]:
     """Without loads, the history is the counts by status of the run before."""
 
-    def tally(statuses: Mapping[str, int]) -> _Tally:
+    def tally(statuses: Mapping[str, int]) -> _Census:
         counts = [sum(statuses.values()), *(statuses.get(kind, 0) for kind in _KINDS[1:])]
-        return _Tally(np.array([counts]), np.array([_NO_PHASE]))
+        return _Census(np.array([counts]), np.array([_NO_PHASE]))
 
     return _gaps(tally(before), tally(now))
 
@@ -102,7 +103,7 @@ def _nulls(column: pa.Array) -> Bools:
     return np.asarray(column.is_null())
 
 
-def _gaps(earlier: _Tally, judged: _Tally) -> list[Gap]:
+def _gaps(earlier: _Census, judged: _Census) -> list[Gap]:
     earlier, judged = earlier.without_empty(), judged.without_empty()
     if not len(earlier.counts):
         return []
@@ -110,7 +111,7 @@ def _gaps(earlier: _Tally, judged: _Tally) -> list[Gap]:
     return [gap for gap in gaps if gap is not None]
 
 
-def _gap(kind: str, earlier: _Tally, judged: _Tally) -> Gap | None:
+def _gap(kind: str, earlier: _Census, judged: _Census) -> Gap | None:
     counts, rows = judged.of(kind), judged.of("all")
     usual, high = _usual_and_high_shares(kind, earlier, judged.phases)
 
@@ -131,7 +132,7 @@ def _gap(kind: str, earlier: _Tally, judged: _Tally) -> Gap | None:
     )
 
 
-def _usual_and_high_shares(kind: str, earlier: _Tally, phases: Ints) -> tuple[Floats, Floats]:
+def _usual_and_high_shares(kind: str, earlier: _Census, phases: Ints) -> tuple[Floats, Floats]:
     """For a load at each of these phases. The nulls that every Sunday has are no excuse on a Tuesday."""
     shares = earlier.of(kind) / earlier.of("all")
     phase_medians = pd.Series(shares).groupby(earlier.phases).transform("median").to_numpy()

@@ -1,6 +1,7 @@
 """All that a verdict rests on, gathered from a table on any host."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import pyarrow as pa
 from robustframe.checks.attendance import Attendance, take_attendance
 from robustframe.checks.census import Gap, find_gaps, gaps_since
 from robustframe.checks.habits import excuse, find_habits
-from robustframe.checks.identity import Duplicates, Strays, find_duplicates, find_strays
-from robustframe.checks.marks import Listed, Marks, mark, mark_names, read_listed
+from robustframe.checks.keys import Duplicates, Strays, find_duplicates, find_strays
+from robustframe.checks.marks import FlagMarks, Listed, mark, mark_names, read_listed
 from robustframe.checks.rules import Rules
 from robustframe.checks.scope import Scope
+from robustframe.checks.streaks import Streak, find_streaks
 from robustframe.checks.volume import Size, judge_sizes
 from robustframe.checks.window import Window
 from robustframe.columns.terms import model_columns
@@ -35,7 +37,7 @@ class Evidence:
     audit: Audit
     status_counts: dict[str, int]  # of the rows that count
     flagged: Rows  # those that count, with the columns of `mark_names`
-    marks: Marks
+    marks: FlagMarks
     duplicates: Duplicates
     strays: Strays
     gaps: list[Gap]
@@ -43,6 +45,7 @@ class Evidence:
     excused: int = 0  # the rows that lost their flag, since most loads have their like
     window: Window | None = None
     attendance: Attendance = dataclasses.field(default_factory=Attendance)
+    streaks: Sequence[Streak] = ()
     sizes: dict[int, Size] = dataclasses.field(default_factory=dict)  # by the position of the load
 
     @property
@@ -91,6 +94,7 @@ def gather(scope: Scope, rules: Rules) -> Evidence:
     rows, status_counts = find_flagged(audit.table, options.prefix) if rewritten else audit.flagged
     marks = mark(audit, rows.whole, scope.columns, rules, listed, scope.past)
     mark_columns = {options.prefix + name: pa.array(getattr(marks, name)) for name in mark_names(rules)}
+    gaps = gaps_since(scope.past.status_counts, status_counts) if window is None else find_gaps(audit, window)
     evidence = Evidence(
         scope=scope,
         rules=rules,
@@ -100,17 +104,18 @@ def gather(scope: Scope, rules: Rules) -> Evidence:
         marks=marks,
         duplicates=duplicates,
         strays=strays,
-        gaps=gaps_since(scope.past.status_counts, status_counts)
-        if window is None
-        else find_gaps(audit, window),
+        gaps=gaps,
         in_tail=np.zeros(rows.whole.length, np.bool_) if habits is None else habits.in_tail(rows.whole),
         excused=unexcused.flagged.rows.whole.length - audit.flagged.rows.whole.length,
     )
     if loading is None or window is None:
         return evidence
-    sizes = judge_sizes(loading.loads, loading.news, options.min_ratio)
     return dataclasses.replace(
-        evidence, window=window, attendance=take_attendance(audit, window), sizes=sizes
+        evidence,
+        window=window,
+        attendance=take_attendance(audit, window),
+        streaks=find_streaks(audit, loading.loads, loading.news.last_known + 1),
+        sizes=judge_sizes(loading.loads, loading.news, options.min_ratio),
     )
 
 

@@ -2,7 +2,8 @@
 
 Rows are sorted into bins by their ratio to the expected value. Those in a bin that most loads fill, such as
 sales at half price, are a habit of the table and lose their flag. A row in a heavy tail that other loads have
-reached keeps its flag, and only warns. A slip by a power of ten is never usual.
+reached keeps its flag, and only warns. A slip by a power of ten is never usual, and a load
+that has failed shows no habit until it is accepted.
 """
 
 import dataclasses
@@ -18,7 +19,7 @@ from scipy import special
 
 from robustframe.checks.digest import Hashes
 from robustframe.checks.ratios import is_power_of_ten, row_ratios
-from robustframe.checks.window import Window
+from robustframe.checks.window import FEWEST_LOADS, Window
 from robustframe.columns.keys import digests
 from robustframe.columns.source import OWN, Source
 from robustframe.columns.values import read_marks, to_floats
@@ -30,9 +31,6 @@ from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.results import JUDGED, result_schema
 from robustframe.report.amounts import Response
-
-# It takes this many earlier loads to show a habit.
-_FEWEST_LOADS = 10
 
 # From one bin to the next, |log ratio| grows by a tenth: from half a percent to a factor of about 200.
 _LEAST_LOG, _GROWTH, _LAST_BIN = 0.005, 1.1, 73
@@ -166,7 +164,7 @@ class _History(NamedTuple):
 
 def find_habits(audit: Audit, window: Window) -> Habits | None:
     flagged, earlier_sizes = audit.flagged.rows.whole, window.sizes[~window.fresh]
-    if not flagged.length or len(earlier_sizes) < _FEWEST_LOADS:
+    if not flagged.length or len(earlier_sizes) < FEWEST_LOADS:
         return None
     binner = _Binner.of(audit)
     names = [*binner.names, window.loads.column, audit.options.prefix + JUDGED]
@@ -176,7 +174,7 @@ def find_habits(audit: Audit, window: Window) -> Habits | None:
     flags_tonight = _with_neighbours(np.bincount(binner.bin(flagged).bins, minlength=_BINS))
     rows_tonight = sum(audit.flagged.status_counts.values())
     high_share = _second_largest(flags / earlier_sizes[:, None])
-    in_most_loads = np.mean(flags > 0, axis=0) >= 0.5
+    in_most_loads = np.mean(flags[~window.doubted[~window.fresh]] > 0, axis=0) >= 0.5
     grown = in_most_loads & (special.bdtrc(flags_tonight - 1, rows_tonight, high_share) <= _CHANCE)
     reached = np.count_nonzero(_with_neighbours(history.suspects), axis=0) >= 2
     usual_worst, record = np.median(history.worst, axis=0), _second_largest(history.worst)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from robustframe.checks.digest import Hashes
 from robustframe.checks.ordering import Dates, order_loads
-from robustframe.columns.keys import match
+from robustframe.columns.keys import digests, match
 from robustframe.columns.source import Source
 from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values
@@ -41,10 +42,13 @@ class Loads(NamedTuple):
         return bool(pa.types.is_boolean(self.values.type))
 
     @property
-    def acts_as_time(self) -> bool:
+    def hashes(self) -> Hashes:
+        """By these a later run knows the loads again."""
+        return digests([self.values], self.number)
+
+    @property
+    def holds_times(self) -> bool:
         """Whether the column itself holds dates, and not labels with dates in them."""
-        if self.dates is None:
-            return False
         try:
             read_times(self.values, self.column)
         except RobustFrameError:
@@ -68,6 +72,13 @@ class Loads(NamedTuple):
         """For each row, the position of its load, or −1."""
         grouping = source.grouping([self.column], "batch")
         return match([self.values], grouping.keys, [self.column], grouping.count).take(grouping.codes)
+
+    def times(self, name: str, source: Source) -> tuple[dict[str, pa.Array], None]:
+        """The date of each row's load, as a column of that name."""
+        assert self.dates is not None
+        positions = self.positions(source)
+        microseconds = np.rint(self.dates.local * 1e6).astype(np.int64)
+        return {name: pa.array(microseconds[positions], pa.timestamp("us"), mask=positions < 0)}, None
 
     def others(self, source: Source) -> Ints:
         """The rows that are in none of these loads."""

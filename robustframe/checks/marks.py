@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from robustframe.checks.acceptance import accepted_rows
 from robustframe.checks.digest import Hashes, row_hashes
-from robustframe.checks.identity import Keys, among, key_columns
+from robustframe.checks.keys import Keys, among, key_columns
 from robustframe.checks.past import Past
 from robustframe.checks.ratios import audited_ratios
 from robustframe.checks.rules import Rules
@@ -34,7 +34,7 @@ class Listed(NamedTuple):
     values: pa.Array | None  # of y, where the list has that column
 
 
-class Marks(NamedTuple):
+class FlagMarks(NamedTuple):
     """For each flagged row."""
 
     hashes: Hashes  # of its key and its values
@@ -91,7 +91,7 @@ def mark(
     rules: Rules,
     listed: Listed | None,
     past: Past,
-) -> Marks:
+) -> FlagMarks:
     """`columns` are those that the flags depend on."""
     hashes, keys = row_hashes(flagged, [*columns, *rules.key]), key_columns(flagged, rules.key, "key")
     accepted = np.isin(hashes, accepted_rows(past.acceptances))
@@ -101,7 +101,7 @@ def mark(
         pinned = _pin(pinned, digests(keys, flagged.length)[by_key], hashes[by_key])
         accepted |= with_value | (by_key & np.isin(hashes, pinned[:, 1]))
     new = _new(keys, rules.key, past.flagged) if "new" in mark_names(rules) else None
-    return Marks(hashes, accepted, new, pinned)
+    return FlagMarks(hashes, accepted, new, pinned)
 
 
 def _pin(pinned: Hashes, keys: Hashes, rows: Hashes) -> Hashes:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from robustframe.checks import store
@@ -19,6 +20,8 @@ from robustframe.options import INCIDENTAL, Options
 _NAMESAKES = 8
 # The times of so many arrivals are handed from run to run.
 _ARRIVALS = 15
+# Begins the names of a second ledger in a run's state: the one from before a revision on which it failed.
+HELD = "held_"
 _RECORDED_RULES = ("batch", "max_flagged", "min_checked", "key")
 
 
@@ -78,14 +81,21 @@ def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
         if past.before is None:
             arrivals = _arrivals(footer, identity)
             past = past._replace(before=footer, flagged=content.flagged, state=state, arrivals=arrivals)
+        on_this_load = identity.load is not None and identity.has_same_load(footer)
+        # A history that was rewritten or cut must not become the standard, until that run is accepted.
+        held = _ledger(state, HELD, identity)
+        if held is not None and (on_this_load or not any(each.is_of(footer) for each in past.acceptances)):
+            return past._replace(judged=_settled(held, past.acceptances))
         # To try again must not turn a failure into a pass, so all that the failed run judged still counts.
-        failed_on_this_load = identity.load and footer["status"] == "fail" and identity.has_same_load(footer)
-        if not failed_on_this_load:
-            return past._replace(judged=_ledger(footer, state, identity), judged_load=footer["load"])
+        if not (on_this_load and footer["status"] == "fail"):
+            ledger = _ledger(state, "", identity)
+            return past._replace(
+                judged=ledger and _settled(ledger, past.acceptances), judged_load=footer["load"]
+            )
     return past
 
 
-def _of_same_check(runs: Iterator[store.Run], identity: Identity) -> Iterator[store.Run]:
+def _of_same_check(runs: Iterator[store.StoredRun], identity: Identity) -> Iterator[store.StoredRun]:
     """The runs of this check. Where none of the last runs is, its options have changed, and all serve."""
     recent = []
     for run in itertools.islice(runs, _NAMESAKES):
@@ -95,16 +105,18 @@ def _of_same_check(runs: Iterator[store.Run], identity: Identity) -> Iterator[st
     return itertools.chain(recent, runs)
 
 
-def _until(runs: Iterator[store.Run], as_of: datetime.datetime) -> tuple[bool, Iterator[store.Run]]:
+def _until(
+    runs: Iterator[store.StoredRun], as_of: datetime.datetime
+) -> tuple[bool, Iterator[store.StoredRun]]:
     """Whether a run at `as_of` is a backfill, and the runs that come before it.
 
     Only another backfill goes by a backfill, or an old night would become the last one that was judged.
     """
 
-    def is_later(run: store.Run) -> bool:
+    def is_later(run: store.StoredRun) -> bool:
         return "as_of" in run.footer and datetime.datetime.fromisoformat(run.footer["as_of"]) > as_of
 
-    def is_regular(run: store.Run) -> bool:
+    def is_regular(run: store.StoredRun) -> bool:
         return not run.footer.get("backfill")
 
     ahead, runs = itertools.tee(runs)
@@ -120,9 +132,16 @@ def _arrivals(before: store.Footer, identity: Identity) -> list[datetime.datetim
     return times if identity.has_same_load(before) else [*times, identity.as_of][-_ARRIVALS:]
 
 
-def _ledger(footer: store.Footer, state: store.State, identity: Identity) -> Ledger | None:
-    """A ledger serves as long as the check reads the same columns."""
-    same = footer.get("columns") == list(map(str, identity.contents.columns))
-    if not same or footer["options"]["batch"] != identity.options["batch"] or "sketch" not in state:
+def _ledger(state: store.State, prefix: str, identity: Identity) -> Ledger | None:
+    """A ledger serves as long as the check has the same batch and y."""
+    names, now = [prefix + field for field in Ledger._fields], identity.contents.ledger
+    if now is None or not all(name in state for name in names):
         return None
-    return Ledger(*(state[field] for field in Ledger._fields))
+    ledger = Ledger(*(state[name] for name in names))
+    return ledger if np.array_equal(ledger.columns[:2], now.columns[:2]) else None
+
+
+def _settled(ledger: Ledger, acceptances: Sequence[Acceptance]) -> Ledger:
+    """An acceptance shows that someone has seen the failures up to then."""
+    latest = acceptances[-1].time.timestamp() if acceptances else 0.0
+    return ledger._replace(failed_at=np.where(ledger.failed_at > latest, ledger.failed_at, 0.0))

@@ -113,7 +113,7 @@ class CheckResult(Generic[Frame]):
         advice = [advice for reason in self.verdict.reasons for advice in reason.advice]
         if self.rules.store is not None and (self.verdict.findings or len(self._counted)):
             advice.append(
-                "Once you have looked into this, `robustframe accept` or result.accept() records so."
+                "If the data is right, accept this run with `robustframe accept` or result.accept()."
             )
         elif "flagged" in self.failures:
             key = "" if self.rules.key else "give key and "

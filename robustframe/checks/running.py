@@ -6,9 +6,12 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Unpack
 
+import numpy as np
+
 from robustframe.arguments import documents
 from robustframe.checks import store
 from robustframe.checks.evidence import gather
+from robustframe.checks.past import HELD
 from robustframe.checks.result import CheckResult, Frame
 from robustframe.checks.rules import CheckKeywords, Rules, parse
 from robustframe.checks.scope import find_scope
@@ -63,10 +66,24 @@ def stored(result: CheckResult[Frame]) -> CheckResult[Frame]:
         "as_of": identity.as_of.isoformat(),
         "backfill": scope.past.backfill,
         "arrivals": [time.isoformat() for time in scope.past.arrivals],
-        "columns": list(map(str, contents.columns)),
         "sample": contents.sample,
     }
-    ledger = {} if contents.ledger is None else contents.ledger.bounded()._asdict()
-    state = {"flagged": marks.hashes[~marks.accepted], "pinned": marks.pinned, **ledger}
+    state = {"flagged": marks.hashes[~marks.accepted], "pinned": marks.pinned, **_ledgers(result)}
     path = store.write_run(folder, result.findings, footer, state, identity.is_same_check)
     return dataclasses.replace(result, path=path)
+
+
+def _ledgers(result: CheckResult[Frame]) -> store.State:
+    """What this run has judged; and after a failure on a revised history, what had been judged before."""
+    scope, verdict = result.evidence.scope, result.verdict
+    ledger, loading = scope.identity.contents.ledger, scope.loading
+    if ledger is None or loading is None:
+        return {}
+    news, revision = loading.news, loading.revision
+    failed_at = result.time.timestamp() if verdict.blames_rows else 0.0
+    ledger = ledger._replace(failed_at=np.where(news.fresh | news.changed, failed_at, news.failed_at))
+    if revision is None:
+        return ledger.bounded()._asdict()
+    held = revision.before._asdict() if verdict.blames_history else {}
+    own = ledger._replace(losses=revision.losses).bounded()._asdict()
+    return own | {HELD + name: array for name, array in held.items()}

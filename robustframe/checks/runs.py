@@ -1,6 +1,5 @@
 """The runs of a store as a table, with what was accepted of each."""
 
-import datetime
 import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -23,6 +22,7 @@ _COLUMNS = {
     "accepted": "int64",
     "new": "Int64",
     "load": "string",
+    "backfill": "boolean",
     "digest": "string",
     "path": "string",
     "accepted_at": "datetime64[us, UTC]",
@@ -48,9 +48,8 @@ def read_runs(folder: str | os.PathLike[str], name: str | None = None) -> list[d
     return [_row(run, latest.get((run.footer["name"], run.footer["run_id"]))) for run in runs]
 
 
-def _row(run: store.Run, accepted: Acceptance | None) -> dict[str, Any]:
+def _row(run: store.StoredRun, accepted: Acceptance | None) -> dict[str, Any]:
     row = {column: run.footer.get(column) for column in _COLUMNS} | {"path": address(run.file.location)}
-    # A retry that came after the acceptance may have found other things.
-    if accepted is None or accepted.time < datetime.datetime.fromisoformat(run.footer["time"]):
+    if accepted is None or not accepted.is_of(run.footer):
         return row
     return row | {"accepted_at": accepted.time.isoformat(timespec="microseconds"), "note": accepted.note}

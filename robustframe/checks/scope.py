@@ -6,12 +6,17 @@ from collections.abc import Hashable
 from functools import partial
 from typing import NamedTuple
 
-from robustframe.checks.ledger import Contents, News, compare, read_contents
+import pyarrow as pa
+
+from robustframe.checks.ledger import Contents, read_contents
 from robustframe.checks.loads import Loads, find_loads
+from robustframe.checks.news import News, compare
 from robustframe.checks.past import Identity, Past, recall, recorded_options
+from robustframe.checks.revision import Revision, find_revision
 from robustframe.checks.rules import Rules
 from robustframe.checks.timetable import Timetable
 from robustframe.columns.roles import columns_read
+from robustframe.columns.terms import model_columns
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Table
 from robustframe.options import Options
@@ -25,6 +30,7 @@ class Loading(NamedTuple):
     future: Loads  # those of them that cannot have come yet
     news: News
     timetable: Timetable | None  # None without dates
+    revision: Revision | None  # None where no ledger has any of these loads
 
 
 class Scope(NamedTuple):
@@ -35,6 +41,7 @@ class Scope(NamedTuple):
     loading: Loading | None  # None without batch, where all rows count
     identity: Identity
     past: Past
+    batch_is_time: bool = False
 
 
 def find_scope(table: Table, options: Options, rules: Rules, run_id: str, time: datetime.datetime) -> Scope:
@@ -49,16 +56,29 @@ def find_scope(table: Table, options: Options, rules: Rules, run_id: str, time: 
     is_later = in_future if rules.as_of is None else all_loads.after(rules.as_of)
     loads, later = all_loads.only(~is_later), all_loads.only(is_later)
     found = scope(table.where([later.column], later.others) if later.number else table, loads)
-    if options.time is None and loads.acts_as_time and not loads.are_row_times:
-        options = dataclasses.replace(options, time=loads.column)
 
     contents, past = found.identity.contents, found.past
+    news, revision = News.after(loads, past.judged_load if past.judged is None else None), None
     if contents.ledger is not None and past.judged is not None:
         news = compare(found.table, loads, contents, past.judged)
-    else:
-        news = News.after(loads, past.judged_load)
-    loading = Loading(loads, later, all_loads.only(in_future & is_later), news, _timetable(loads, news))
-    return found._replace(options=options, loading=loading)
+        revision = find_revision(contents.ledger, past.judged, later.hashes)
+    future = all_loads.only(in_future & is_later)
+    found = found._replace(loading=Loading(loads, later, future, news, _timetable(loads, news), revision))
+    is_timed = options.time is None and loads.number and loads.dates is not None and not loads.are_row_times
+    return _with_time(found, loads) if is_timed else found
+
+
+def _with_time(scope: Scope, loads: Loads) -> Scope:
+    """With the dates of the loads as time. Where they stand within labels, they get a column of their own."""
+    table, time = scope.table, loads.column
+    if not loads.holds_times:
+        time = name = scope.options.prefix + "time"
+        table.require_free([name])
+        schema = pa.schema([(name, pa.timestamp("us"))])
+        table, _ = table.attach([loads.column], None, schema, partial(loads.times, name))
+    return scope._replace(
+        table=table, options=dataclasses.replace(scope.options, time=time), batch_is_time=True
+    )
 
 
 def _require_ages(rules: Rules, loads: Loads | None) -> None:
@@ -79,7 +99,8 @@ def _scope(
     labelled = loads if loads is not None and loads.number and not loads.is_switch else None
     contents = Contents()
     if rules.store is not None or labelled is not None:
-        contents = read_contents(table, columns, labelled, exact=rules.store is not None)
+        y = model_columns(options, table.names)[0]
+        contents = read_contents(table, y, columns, labelled, exact=rules.store is not None)
     newest = None if labelled is None else labelled.label()
     identity = Identity(recorded_options(options, rules), contents, newest, _in_utc(as_of))
     past = Past() if rules.store is None else recall(rules.store, rules.name, run_id, identity)

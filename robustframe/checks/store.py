@@ -44,7 +44,7 @@ class Content(NamedTuple):
     state: State  # empty in the files of earlier releases
 
 
-class Run(NamedTuple):
+class StoredRun(NamedTuple):
     footer: Footer
     file: "File"
 
@@ -78,9 +78,9 @@ class File(NamedTuple):
             warnings.warn(f"A run is passed over. {error}", stacklevel=1)
             return None
 
-    def run(self) -> Run | None:
+    def run(self) -> StoredRun | None:
         stored = self.read(rows=False) if self.info.path.endswith(".parquet") else None
-        return Run(stored.footer, self) if stored is not None and "run_id" in stored.footer else None
+        return StoredRun(stored.footer, self) if stored is not None and "run_id" in stored.footer else None
 
 
 def new_run_id(time: datetime.datetime) -> str:
@@ -129,12 +129,12 @@ def _files(filesystem: fs.FileSystem, path: str, folder: Location, descend: bool
     return files
 
 
-def newest_first(files: list[File], name: str) -> Iterator[Run]:
+def newest_first(files: list[File], name: str) -> Iterator[StoredRun]:
     """The runs of this name, of which only so many are read as are asked for.
 
     A file is written after its run began, so no run in a file that is older than a run's start is later.
     """
-    waiting: list[Run] = []  # oldest first
+    waiting: list[StoredRun] = []  # oldest first
     for file in sorted(files, key=_written, reverse=True):
         while waiting and waiting[-1].began > _written(file):
             yield waiting.pop()

@@ -3,25 +3,30 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from robustframe.checks.acceptance import Finding, covering
+import numpy as np
+
+from robustframe.checks.acceptance import REVISED, Finding, covering
 from robustframe.checks.evidence import Evidence
-from robustframe.checks.reasons import arrival, coverage, values
-from robustframe.checks.reasons.reason import Failure, Reason, load_name
+from robustframe.checks.reasons import arrival, coverage, revisions, values
+from robustframe.checks.reasons.reason import Failure, Reason, listing, load_name
 from robustframe.text import counted, named, printable, utc
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 
 _TESTS: tuple[Callable[[Evidence], Iterator[Reason]], ...] = (
     coverage.too_little,
+    revisions.rewrites,
+    revisions.losses,
     arrival.staleness,
     arrival.missing_loads,
     arrival.repeats,
-    values.duplicates,
+    arrival.duplicates,
     coverage.absences,
+    coverage.blanks,
     coverage.gaps,
     coverage.sizes,
     values.values,
-    arrival.strays,
+    arrival.outside_loads,
 )
 
 # A holiday or a storm shows in all of these at once, and so do groups that have gone or were renamed.
@@ -43,7 +48,22 @@ class Verdict(NamedTuple):
     @property
     def findings(self) -> list[Finding]:
         """What an acceptance of this run would record, beside its flagged rows."""
-        return [finding for reason in self.reasons for finding in reason.findings]
+        return [finding for reason in self.reasons for finding in (*reason.findings, *reason.onsets)]
+
+    @property
+    def blames_history(self) -> bool:
+        """Whether it fails because earlier loads were rewritten or lost."""
+        return any(reason.failure and _is_of_history(reason) for reason in self.reasons)
+
+    @property
+    def blames_rows(self) -> bool:
+        """Whether it fails for the rows that it judged, and not only for what is late or gone."""
+        failures = {reason.failure for reason in self.reasons if not _is_of_history(reason)}
+        return bool(failures - {None, "stale", "missing_loads"})
+
+
+def _is_of_history(reason: Reason) -> bool:
+    return any(finding.kind == REVISED for finding in reason.findings)
 
 
 def judge(evidence: Evidence) -> Verdict:
@@ -61,11 +81,11 @@ def judge(evidence: Evidence) -> Verdict:
 
 def _each_cause_once(reasons: list[Reason]) -> list[Reason]:
     """The failures that speak of the load as a whole become one reason."""
-    if any(
-        reason.failure == "too_little_checked" for reason in reasons
-    ):  # It has counted the unchecked rows.
+    # That failure has counted the unchecked rows already.
+    if any(reason.failure == "too_little_checked" for reason in reasons):
         reasons = [reason for reason in reasons if not reason.counts_unchecked]
-    whole = [reason for failure in _OF_THE_WHOLE_LOAD for reason in reasons if reason.failure == failure]
+    of_tonight = [reason for reason in reasons if not _is_of_history(reason)]
+    whole = [reason for failure in _OF_THE_WHOLE_LOAD for reason in of_tonight if reason.failure == failure]
     if len(whole) < 2:
         return reasons
     merged = Reason(
@@ -73,6 +93,7 @@ def _each_cause_once(reasons: list[Reason]) -> list[Reason]:
         failure=whole[0].failure,
         advice=tuple(advice for reason in whole for advice in reason.advice),
         findings=tuple(finding for reason in whole for finding in reason.findings),
+        onsets=tuple(onset for reason in whole for onset in reason.onsets),
         also=tuple(reason.failure for reason in whole[1:] if reason.failure),
     )
     return [merged if reason is whole[0] else reason for reason in reasons if reason not in whole[1:]]
@@ -103,6 +124,9 @@ def _notes_on_loads(evidence: Evidence) -> Iterator[str]:
         yield f"The newest load counts, {load_name(loads)}, and with it {others} since the last run."
     elif not news.rewritten:
         yield f"Only the newest load counts: {load_name(loads)}."
+    if (window := evidence.window) is not None and window.doubted.any():
+        failed = listing([loads.label(window.first + at) for at in np.flatnonzero(window.doubted)[::-1]])
+        yield f"Earlier loads that failed, and have been neither mended nor accepted: {failed}."
     if count := loading.later.number - loading.future.number:
         yield f"Left out, as later than as_of: {counted(count, 'load')}."
     if size is None:

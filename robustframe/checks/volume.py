@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.checks.ledger import News
 from robustframe.checks.loads import Loads
+from robustframe.checks.news import News
 from robustframe.engine.series.latest import judge_latest
 
 # A size within the first factor of the expected one is never odd. `min_ratio` raises that up to the second,
@@ -13,7 +13,7 @@ from robustframe.engine.series.latest import judge_latest
 _LEAST_RATIO, _WIDE_RATIO = 1.1, 1.5
 # A size is held against at least and at most so many earlier loads.
 _FEWEST_EARLIER, _MOST_EARLIER = 2, 1_000
-# Each old load that has grown or shrunk takes a model of its own, so only those that moved most get one.
+# Each old load that has grown takes a model of its own, so only those that grew most get one.
 _MOST_OLD = 8
 # A range without an upper end must still be a whole number in JSON.
 _MOST_ROWS = 2.0**62
@@ -38,19 +38,23 @@ class Size(NamedTuple):
 
 
 def judge_sizes(loads: Loads, news: News, min_ratio: float) -> dict[int, Size]:
-    """By position, the loads that are new or have changed their size, if there are enough others."""
+    """By position, the loads that are new or have grown, if there are enough others."""
     if loads.number <= _FEWEST_EARLIER:
         return {}
+    # Rows that the earlier loads have lost are told as such, and do not make a new load look large.
+    loads = loads._replace(
+        sizes=np.where(news.fresh, loads.sizes, np.maximum(loads.sizes, news.sizes_before))
+    )
     ratio = float(np.clip(min_ratio, _LEAST_RATIO, _WIDE_RATIO))
     first_new = max(news.last_known + 1, _FEWEST_EARLIER)
-    spans = [range(at, at + 1) for at in _resized(loads, news, first_new)] + [range(first_new, loads.number)]
+    spans = [range(at, at + 1) for at in _grown(loads, news, first_new)] + [range(first_new, loads.number)]
     return {at: size for span in spans for at, size in zip(span, _judge(loads, span, ratio), strict=True)}
 
 
-def _resized(loads: Loads, news: News, stop: int) -> list[int]:
-    """The positions, before `stop`, of the loads that came late or whose size has changed most."""
+def _grown(loads: Loads, news: News, stop: int) -> list[int]:
+    """The positions, before `stop`, of the loads that came late or that have grown most."""
     before = np.where(news.sizes_before > 0, news.sizes_before, loads.sizes)
-    moves = np.where(news.fresh, np.inf, np.abs(np.log(loads.sizes / before)))[:stop]
+    moves = np.where(news.fresh, np.inf, np.log(loads.sizes / before))[:stop]
     largest = np.argsort(-moves)[:_MOST_OLD]
     return sorted(int(at) for at in largest if moves[at] > np.log(_LEAST_RATIO))
 

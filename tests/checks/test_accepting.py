@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import robustframe as rf
+from robustframe.checks.acceptance import accept_stored
 from robustframe.cli.main import execute
-from tests.checks.shop import ROWS, day, night, scaled, shop
+from tests.checks.shop import PRODUCTS, ROWS, day, night, scaled, shop
 from tests.checks.test_causes import from_day
 
 ROW = 35 * ROWS + 3
@@ -81,6 +82,55 @@ def test_a_change_is_accepted_for_good_and_the_next_is_not(tmp_path, factor, sta
     ]
     again = scaled(table, (table["product"] == "p05") & (table.day > day(50)), 2)
     assert "×2" in str(night(again, 55, store=tmp_path).reasons)
+
+
+@pytest.mark.parametrize("factor", [1.35, 100])
+@pytest.mark.parametrize("products", [["p05"], PRODUCTS], ids=["one", "all"])
+def test_a_change_that_is_accepted_on_its_first_night_stays_so(tmp_path, factor, products):
+    table = shop(40, noise=0.02)
+    table = scaled(table, table["product"].isin(products) & (table.day >= day(35)), factor)
+    night(table, store=tmp_path).accept()
+    assert [night(table, number, store=tmp_path).reasons for number in range(36, 40)] == [()] * 4
+
+
+def test_an_accepted_row_covers_no_change_that_begins_later_or_goes_further(tmp_path):
+    table = scaled(shop(40), shop(40).id == 35 * ROWS + 5, 100)
+    night(table, store=tmp_path).accept()
+    of_product = table["product"] == "p05"
+    later = scaled(table, of_product & (table.day >= day(36)), 100)
+    further = scaled(shop(40), of_product & (table.day >= day(35)), 1000)
+    assert [night(each, 39, store=tmp_path).failures for each in (later, further)] == [("change",)] * 2
+
+
+def test_a_backfill_is_accepted_by_its_id_and_not_in_the_place_of_tonights_failure(tmp_path):
+    night(reading(999), store=tmp_path, run_id="tonight")
+    night(reading(999), 20, store=tmp_path, run_id="backfill")
+    assert rf.history(tmp_path).backfill.tolist() == [False, True]
+    assert accept_stored(tmp_path, "total", None).run_id == "tonight"
+    assert accept_stored(tmp_path, "total", None, "backfill").run_id == "backfill"
+    with pytest.raises(rf.RobustFrameError, match="no run 'other'"):
+        accept_stored(tmp_path, "total", None, "other")
+
+
+def test_a_failure_is_noted_until_it_is_mended_or_accepted(tmp_path):
+    def noted(table, number):
+        return "nor accepted: 2025-07-06." in str(night(table, number, store=tmp_path))
+
+    wrong = scaled(shop(40), shop(40).id == ROW, 10)
+    assert [noted(wrong, 35), noted(wrong, 36), noted(shop(40), 37)] == [False, True, False]
+    result = night(scaled(shop(40), shop(40).id == 38 * ROWS, 10), 38, store=tmp_path)
+    result.accept()
+    assert "nor accepted" not in str(night(result.frame, 39, store=tmp_path))
+
+
+@pytest.mark.parametrize("factor", [2, float("nan")])
+def test_a_fault_becomes_usual_only_once_it_is_accepted(tmp_path, factor):
+    table = shop(40)
+    table = scaled(table, (table.day >= day(12)) & (table.id % 5 < 2), factor)
+    results = [night(table, number, store=tmp_path) for number in (11, *range(12, 39, 2))]
+    assert [result.passed for result in results] == [True] + [False] * 14
+    results[-1].accept()
+    assert night(table, 39, store=tmp_path).status == "pass"
 
 
 def test_a_size_a_gap_and_an_absent_group_can_be_accepted_and_staleness_cannot(tmp_path):

@@ -22,6 +22,43 @@ def test_a_load_that_moved_as_a_whole_is_one_reason(hosted, batch, factor, noise
     assert f"ll 126 rows are ×{factor}" in result.reasons[0] or noise
 
 
+def test_a_load_that_stays_moved_is_still_one_reason():
+    table = shop(37, noise=0.05)
+    result = night(scaled(table, table.day >= day(35), 1.5), 36)
+    assert (result.failures, len(result.reasons)) == (("change",), 1)
+
+
+def test_the_first_night_of_a_change_names_its_group_and_factor():
+    assert (
+        night(from_day(35, 100))
+        .reasons[0]
+        .endswith("7 of them are of product p05 and ×100 what was expected.")
+    )
+
+
+@pytest.mark.parametrize("factor", [0, 100])
+def test_a_load_whose_x_is_wrong_along_with_y_fails(hosted, factor):
+    table = scaled(shop(), shop().day == day(35), factor)
+    table.loc[table.day == day(35), "quantity"] *= factor
+    assert night(hosted(table)).failures == ("event",)
+
+
+def test_a_change_that_is_over_is_told_where_no_run_has_seen_it():
+    table = shop(60)[["day", "product"]].drop_duplicates()
+    table["total"] = np.random.default_rng(0).uniform(98, 102, len(table))
+    table = scaled(table, (table["product"] == "p05") & table.day.between(day(30), day(39)), 2)
+    assert "p05 was ×" in str(night(table, x=None, batch=None, time="day").reasons)
+    assert night(table, 59, x=None).status == "pass"
+
+
+@pytest.mark.parametrize("form", ["orders_%Y-%m-%d.csv", "%Y%m%d"])
+def test_labels_that_hold_a_date_act_as_time(hosted, form):
+    table = from_day(35, 1.35, days=41)
+    labels = table.day.dt.strftime(form)
+    result = night(hosted(table.assign(day=labels.astype(int) if form[0] == "%" else labels)), 40)
+    assert (result.status, result.reasons) == ("warn", ("product p05 has been ×1.35 since 6 July 2025.",))
+
+
 def test_min_ratio_and_side_excuse_an_event_as_they_do_a_row():
     table = scaled(shop(), shop().day == day(35), 1.2)
     assert [night(table, **options).status for options in ({"min_ratio": 1.5}, {"side": "low"})] == [

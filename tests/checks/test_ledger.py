@@ -9,7 +9,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.checks import ledger, store
-from robustframe.checks.acceptance import accept_latest
+from robustframe.checks.acceptance import accept_stored
 from tests.checks.orders import PER_DAY, check, flagged_ids, orders
 from tests.checks.shop import ROWS, day, night, scaled, shop
 from tests.checks.test_store import VERSION_1
@@ -94,11 +94,7 @@ def test_where_most_rows_have_changed_all_count(tonight):
     table = scaled(shop(), shop().id >= 0, 3)
     result = tonight(scaled(table, table.id == 500, 10))
     assert (result.rows, flagged_ids(result)) == (len(table), [500])
-    assert "every row of the table counts" in result.reasons[-1]
-
-
-def test_a_load_that_has_gone_is_told(tonight):
-    assert "lost 1 load" in tonight(shop()[lambda table: table.day != day(20)]).reasons[0]
+    assert "every row of the table counts" in result.reasons[0]
 
 
 def test_a_backfill_gives_that_nights_verdict_and_leaves_the_next_run_alone(tonight):
@@ -128,10 +124,10 @@ def test_a_store_of_the_first_format_goes_on_as_a_new_one_does(tmp_path):
     shutil.copytree(VERSION_1, tmp_path, dirs_exist_ok=True)
     options = {"batch": "day", "key": "id", "store": tmp_path}
     with pytest.raises(rf.RobustFrameError, match="Run the check again"):
-        accept_latest(tmp_path, "total", None)
+        accept_stored(tmp_path, "total", None)
     rerun = check(orders(wrong=[239]), **options)
     assert (rerun.failures, rerun.summary()["new"]) == (("flagged",), 0)
-    accept_latest(tmp_path, "total", "seen")
+    accept_stored(tmp_path, "total", "seen")
     assert check(orders(wrong=[239]), **options).status == "pass"
     assert flagged_ids(check(orders(wrong=[50, 239]), **options)) == [50, 239]
     assert (tmp_path / "total/first.parquet").read_bytes() == (VERSION_1 / "total/first.parquet").read_bytes()

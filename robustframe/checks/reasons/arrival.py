@@ -11,7 +11,7 @@ from robustframe.checks.reasons.reason import Reason, listing, load_name
 from robustframe.checks.scope import Loading, Scope
 from robustframe.checks.timetable import Timetable
 from robustframe.engine.series.grid import DAY, HOUR, MONTH
-from robustframe.text import counted, utc
+from robustframe.text import counted, named, utc
 
 # A job starts a little earlier on some nights than on others: by up to this share of the time between runs.
 _JITTER = 0.25
@@ -145,11 +145,21 @@ def repeats(evidence: Evidence) -> Iterator[Reason]:
             yield Reason(text, "stale", _LOOK_UPSTREAM, (Finding("stale", loads.label(at), 1),))
 
 
-def strays(evidence: Evidence) -> Iterator[Reason]:
-    """Rows that lie outside the loads, and loads that are no longer as they were."""
+def duplicates(evidence: Evidence) -> Iterator[Reason]:
+    (rows, example, across_loads), rules = evidence.duplicates, evidence.rules
+    if rows:
+        text = f"The key is a duplicate in {counted(rows, 'row')}, such as {named(rules.key, example)}."
+        advice = (
+            f"The other rows are in earlier loads. If each load repeats its keys, add {rules.batch!r} to key."
+        )
+        yield Reason(text, "duplicate_keys", (advice,) if across_loads else ())
+
+
+def outside_loads(evidence: Evidence) -> Iterator[Reason]:
+    """Rows whose batch is null or lies in the future."""
     if (loading := evidence.scope.loading) is None:
         return
-    loads, future, news = loading.loads, loading.future, loading.news
+    loads, future = loading.loads, loading.future
     if future.number:
         labels = listing([future.label(at) for at in range(future.number)])
         rows = counted(int(future.sizes.sum()), "row")
@@ -162,10 +172,3 @@ def strays(evidence: Evidence) -> Iterator[Reason]:
             yield Reason(f"{text}: a whole load may have gone unjudged.", "too_little_checked", (advice,))
         else:
             yield Reason(f"{text} and no run judges.")
-    if news.lost:
-        yield Reason(
-            f"The table has lost {counted(news.lost, 'load')} since the last run, though older ones stay."
-        )
-    if news.rewritten:
-        text = "Most of the earlier rows have changed since the last run, so every row of the table counts."
-        yield Reason(text, advice=("If another table is checked under this name, give each check its own.",))

@@ -6,14 +6,15 @@ from robustframe.checks.acceptance import Finding
 from robustframe.checks.attendance import Absence, Newcomer
 from robustframe.checks.census import NULL_GROUP, Gap
 from robustframe.checks.evidence import Evidence
-from robustframe.checks.reasons.reason import Reason, listing, load_name
+from robustframe.checks.reasons import stuck
+from robustframe.checks.reasons.reason import FAILING_LOADS, Reason, listing, load_name
 from robustframe.checks.volume import Size
 from robustframe.checks.window import Window
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.text import counted, labels, percent
 
-# A group that stays away fails so many loads, and then warns until this many have passed.
-_FAILING_LOADS, _WARNING_LOADS = 3, 31
+# A group that stays away warns until this many loads have passed.
+_WARNING_LOADS = 31
 _SPARSE = "too_sparse"
 _FALLBACK = "fallback=[], or coarser keys in that list, checks the rows of small and new groups too."
 _MISSING = "A row is missing where y, x or its weight is empty or not a number."
@@ -64,9 +65,19 @@ def _suggest_fallback(evidence: Evidence) -> tuple[str, ...]:
     return (_FALLBACK,) if evidence.options.by and evidence.options.fallback is None else ()
 
 
+def blanks(evidence: Evidence) -> Iterator[Reason]:
+    """Groups that still send rows, but no y."""
+    return stuck.reasons(evidence, [each for each in evidence.streaks if each.value is None])
+
+
 def gaps(evidence: Evidence) -> Iterator[Reason]:
-    """Unchecked rows beyond the usual share. Those of new groups are named with their groups."""
+    """Unchecked rows beyond the usual share. Those of new or blank groups are named with their groups."""
     found = {gap.kind: gap for gap in evidence.gaps}
+    if "missing" in found and any(blanks(evidence)):
+        missing = found["missing"]
+        blank_rows = sum(each.new_rows for each in evidence.streaks if each.value is None)
+        if missing.rows - blank_rows <= missing.usual * missing.out_of:
+            del found["missing"]
     newcomers = [each for each in evidence.attendance.newcomers if each.unchecked]
     of_newcomers = None
     if evidence.status_counts.get("too_few_rows", 0) <= sum(each.unchecked for each in newcomers):
@@ -135,7 +146,7 @@ def _absence(evidence: Evidence, window: Window, absent: Sequence[Absence]) -> R
     load = window.loads.label(window.first + start)
     when = "since" if start < window.length - 1 and all(each.ongoing for each in absent) else "in"
     text = f"{labels(evidence.options.by)} {listing(names)} sent nothing {when} the load {load}."
-    grave = absent[0].grave and (window.fresh[start] or window.length - start <= _FAILING_LOADS)
+    grave = absent[0].grave and (window.fresh[start] or window.length - start <= FAILING_LOADS)
     findings = tuple(Finding("coverage", f"{each.group!r} absent from {load}", 1) for each in absent)
     return Reason(text, "coverage" if grave else None, (), findings)
 

@@ -29,14 +29,20 @@ def history(
         say(f"There are no runs in {shown(store)}.")
     else:
         counts = [*_COUNTS, *(name for name in _RARE_COUNTS if any(run[name] for run in runs))]
+        loads = ["load"] if any(run["load"] for run in runs) else []
         rows = (
             [run["name"], run["run_id"], utc(datetime.datetime.fromisoformat(run["time"])), run["status"]]
+            + ([_load(run)] if loads else [])
             + [number(run[name]) for name in counts]
             for run in runs
         )
-        print_table(["check", "run", "time", "status"], counts, rows, status=3)
+        print_table(["check", "run", "time", "status", *loads], counts, rows, status=3)
         say(*(_acceptance(run) for run in runs if run["accepted_at"]))
     return Exit.OK
+
+
+def _load(run: dict[str, Any]) -> str:
+    return (run["load"] or "") + (" (backfill)" if run["backfill"] else "")
 
 
 def _acceptance(run: dict[str, Any]) -> str:

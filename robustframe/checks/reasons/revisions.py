@@ -1,0 +1,66 @@
+"""Whether the earlier loads are still as the last run saw them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from robustframe.checks.acceptance import REVISED, Finding
+from robustframe.checks.evidence import Evidence
+from robustframe.checks.loads import Loads
+from robustframe.checks.reasons.reason import Failure, Reason, factor_finding, listing
+from robustframe.checks.revision import Revision
+from robustframe.engine.series.findings import describe_factor
+from robustframe.text import counted
+
+# A history that is computed anew, as at today's rates of exchange, stays within this factor of its level.
+_SAME_LEVEL = 1.1
+_OWN_NAME = ("If another table is checked under this name, give each check its own.",)
+
+
+def rewrites(evidence: Evidence) -> Iterator[Reason]:
+    loading = evidence.scope.loading
+    if loading is None or not loading.news.rewritten:
+        return
+    text = "Most of the earlier rows have changed since the last run, so every row of the table counts."
+    factor = 1.0 if loading.revision is None else loading.revision.factor
+    if 1 / _SAME_LEVEL <= factor <= _SAME_LEVEL:
+        yield Reason(text, advice=_OWN_NAME)
+        return
+    level = f"on average {describe_factor(factor)} what they were" if factor else "all zero or null"
+    finding = factor_finding(REVISED, f"values before {loading.loads.label()}", factor)
+    yield Reason(f"{text} Their values are now {level}.", "change", _OWN_NAME, (finding,))
+
+
+def losses(evidence: Evidence) -> Iterator[Reason]:
+    loading = evidence.scope.loading
+    if loading is None or (revision := loading.revision) is None:
+        return
+    loads = loading.loads
+
+    def reason(text: str, failure: Failure | None, what: str, count: int) -> Reason:
+        return Reason(text, failure, (), (Finding(REVISED, f"{what} before {loads.label()}", count),))
+
+    if revision.drop_is_unusual:
+        text = (
+            f"The table has lost its oldest loads. It had {len(revision.before.labels):,} at the last run, "
+            f"and now has {loads.number:,}, from {loads.label(0)} on."
+        )
+        yield reason(text, "missing_loads" if revision.drop_is_grave else None, "loads", revision.dropped)
+    if revision.loss_is_unusual:
+        failure: Failure = "missing_loads" if len(revision.gone) else "size"
+        grave = revision.loss_is_grave(loads.sizes)
+        yield reason(_describe_loss(revision, loads), failure if grave else None, "rows", revision.lost_rows)
+
+
+def _describe_loss(revision: Revision, loads: Loads) -> str:
+    parts = []
+    if len(revision.gone):
+        after = listing([loads.label(at) for at in np.unique(revision.gaps)])
+        parts.append(f"{counted(len(revision.gone), 'load')} after {after}")
+    if len(shrunk := np.flatnonzero(revision.shrunk)):
+        most = int(revision.shrunk.argmax())
+        where = f"the load {loads.label(most)}"
+        if len(shrunk) > 1:
+            where = f"{len(shrunk):,} loads, such as {revision.shrunk[most]:,} of {where}"
+        parts.append(f"{counted(int(revision.shrunk.sum()), 'row')} of {where}")
+    return f"Since the last run, the table has lost {', and '.join(parts)}."
