@@ -25,6 +25,8 @@ _NULL = np.inf
 # The chance of a streak must be this small. Real repeats come in bursts, which that chance does not know of,
 # so it must also be so many times as long as the group's longest before.
 _CHANCE, _PAST_RECORD = 1e-9, 2
+# A group that repeats itself this often may go on so for any time, as a product that is sold singly does.
+_USUALLY = 0.5
 # A group must have sent in so many loads before. So many known loads are searched for a streak's last repeat.
 _WEEK_OF_LOADS = 7
 
@@ -130,4 +132,4 @@ def _unlikely_streaks(rows: pd.DataFrame, first_new: int) -> pd.DataFrame:
     fewest = 1 + np.maximum(np.log(_CHANCE) / np.log(chance), _PAST_RECORD * per_group(repeats_before.max()))
     streaks["fewest_rows"] = np.ceil(fewest).astype(np.int64)
     has_history = per_group(before.load.nunique()) >= _WEEK_OF_LOADS
-    return pd.DataFrame(streaks[has_history & (streaks.rows >= fewest)])
+    return pd.DataFrame(streaks[has_history & (chance < _USUALLY) & (streaks.rows >= fewest)])

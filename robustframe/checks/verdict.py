@@ -25,6 +25,7 @@ _TESTS: tuple[Callable[[Evidence], Iterator[Reason]], ...] = (
     coverage.blanks,
     coverage.gaps,
     coverage.sizes,
+    coverage.new_size,
     values.values,
     arrival.outside_loads,
 )

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from robustframe.checks.loads import Loads
 from robustframe.checks.news import News
+from robustframe.checks.window import Window
 from robustframe.engine.series.latest import judge_latest
 
 # A size within the first factor of the expected one is never odd. `min_ratio` raises that up to the second,
@@ -15,6 +17,8 @@ _LEAST_RATIO, _WIDE_RATIO = 1.1, 1.5
 _FEWEST_EARLIER, _MOST_EARLIER = 2, 1_000
 # Each old load that has grown takes a model of its own, so only those that grew most get one.
 _MOST_OLD = 8
+# The level before a step is the median of so many loads.
+_RECENT = 3
 # A range without an upper end must still be a whole number in JSON.
 _MOST_ROWS = 2.0**62
 
@@ -49,6 +53,22 @@ def judge_sizes(loads: Loads, news: News, min_ratio: float) -> dict[int, Size]:
     first_new = max(news.last_known + 1, _FEWEST_EARLIER)
     spans = [range(at, at + 1) for at in _grown(loads, news, first_new)] + [range(first_new, loads.number)]
     return {at: size for span in spans for at, size in zip(span, _judge(loads, span, ratio), strict=True)}
+
+
+def lasting_step(window: Window) -> tuple[int, float] | None:
+    """The place of a doubted load since which all loads have been far larger, or smaller, and the factor.
+
+    Each is held against the last few loads at its phase before that one.
+    """
+    sizes = pd.Series(window.sizes, index=window.phases)
+    for start in np.flatnonzero(window.doubted & ~np.roll(window.doubted, 1)).tolist():
+        before = sizes.iloc[:start].groupby(level=0).tail(_RECENT).groupby(level=0).median()
+        ratios = window.sizes[start:] / before.reindex(window.phases[start:]).to_numpy()
+        factor = float(np.median(ratios))
+        # No load may have come back by half of the step.
+        if max(factor, 1 / factor) > _WIDE_RATIO and (np.log(ratios) / np.log(factor) > 0.5).all():
+            return start, factor
+    return None
 
 
 def _grown(loads: Loads, news: News, stop: int) -> list[int]:

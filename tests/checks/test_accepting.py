@@ -3,6 +3,7 @@
 import datetime
 import json
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -131,6 +132,15 @@ def test_a_fault_becomes_usual_only_once_it_is_accepted(tmp_path, factor):
     assert [result.passed for result in results] == [True] + [False] * 14
     results[-1].accept()
     assert night(table, 39, store=tmp_path).status == "pass"
+
+
+def test_loads_that_stay_doubled_warn_until_that_is_accepted(tmp_path):
+    table = shop(45)
+    table = pd.concat([table, table[table.day >= day(35)]])
+    results = [night(table, number, store=tmp_path) for number in range(35, 44)]
+    assert results[-1].reasons == ("The loads have been ×2 their earlier size since 2025-07-06.",)
+    results[-1].accept()
+    assert night(table, 44, store=tmp_path).status == "pass"
 
 
 def test_a_size_a_gap_and_an_absent_group_can_be_accepted_and_staleness_cannot(tmp_path):

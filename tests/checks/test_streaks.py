@@ -51,6 +51,7 @@ def test_a_product_without_totals_does_not_become_usual(hosted, factor, words):
 USUAL_REPEATS = {
     "a price for each day": lambda rng, hours: rng.uniform(1, 2, len(hours) // 24).repeat(24),
     "a price for each week": lambda rng, hours: rng.uniform(1, 2, 9).repeat(7 * 24)[: len(hours)],
+    "mostly one value": lambda rng, hours: np.where(rng.random(len(hours)) < 0.1, 2, 1) ** (hours < day(8)),
     "small counts": lambda rng, hours: rng.poisson(1.5, len(hours)),
     "a standby at weekends": lambda rng, hours: np.where(
         hours.day_of_week > 4, 5, rng.uniform(20, 30, len(hours))

@@ -7,9 +7,10 @@ from robustframe.checks.attendance import Absence, Newcomer
 from robustframe.checks.census import NULL_GROUP, Gap
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons import stuck
-from robustframe.checks.reasons.reason import FAILING_LOADS, Reason, listing, load_name
-from robustframe.checks.volume import Size
+from robustframe.checks.reasons.reason import FAILING_LOADS, Reason, factor_finding, listing, load_name
+from robustframe.checks.volume import Size, lasting_step
 from robustframe.checks.window import Window
+from robustframe.engine.series.findings import describe_factor
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.text import counted, labels, percent
 
@@ -166,6 +167,17 @@ def sizes(evidence: Evidence) -> Iterator[Reason]:
     findings = tuple(Finding("size", loads.label(at), size.rows) for at, size in odd.items())
     cause = "delivered twice" if odd[last].rows > odd[last].upper else "cut short"
     yield Reason(text, "size", (f"See whether the load was {cause}.",), findings)
+
+
+def new_size(evidence: Evidence) -> Iterator[Reason]:
+    """The model of time soon follows a lasting change of size, but nobody has yet said that it is right."""
+    window, size = evidence.window, evidence.size
+    if window is None or size is None or size.odd or (step := lasting_step(window)) is None:
+        return
+    start, factor = step
+    load = window.loads.label(window.first + start)
+    text = f"The loads have been {describe_factor(factor)} their earlier size since {load}."
+    yield Reason(text, findings=(factor_finding("size", f"since {load}", factor),))
 
 
 def _describe(size: Size) -> str:
