@@ -19,7 +19,7 @@ from robustframe.files.storage import is_uri, shown
 from robustframe.hosts.table import Table
 from robustframe.quoting import literal
 from robustframe.redaction import redact
-from robustframe.scanning.findings import Findings
+from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import HOLDS_DATES
 from robustframe.scanning.nightly import Draft, draft_checks
 from robustframe.text import counted, printable
@@ -71,14 +71,14 @@ class ScanConfig:
             if isinstance(value, _Variable)
         ]
 
-    def write(self, findings: Findings, table: Table) -> None:
+    def write(self, findings: ScanFindings, table: Table) -> None:
         lines = [_PREFACE, *(f"# {note}" for note in self.notes), "", *_entries(self._settings)]
         drafts = draft_checks(findings, table)
         for name, draft in zip(_check_names(drafts), drafts, strict=True):
             lines += ["", *self._check(name, draft, findings)]
         write_text(_signed("\n".join([*lines, ""])), str(self._path))
 
-    def _check(self, name: str, draft: Draft, findings: Findings) -> Iterator[str]:
+    def _check(self, name: str, draft: Draft, findings: ScanFindings) -> Iterator[str]:
         yield f"# {printable(draft.model.words)}"
         yield f"# It flagged {counted(draft.flagged, 'row')} of the table that was scanned."
         yield "[[check]]"

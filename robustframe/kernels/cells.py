@@ -34,7 +34,7 @@ class Ladders(NamedTuple):
     start: Ints  # the row of its first group
     coefficients: FloatTable  # the intercept, then the slopes
     doubt: Floats
-    knots: FloatTable  # these four are those of scanning.noise.Shape
+    knots: FloatTable  # these four are those of scanning.noise.Scatter
     widths: FloatTable
     scales: FloatTable
     dofs: FloatTable

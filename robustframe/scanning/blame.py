@@ -11,8 +11,8 @@ import numpy as np
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Ints
 from robustframe.scanning.matrix import Matrix, best_in_row
-from robustframe.scanning.models import Cells, Guess
-from robustframe.scanning.odds import Evidence
+from robustframe.scanning.models import CellIndex, Guess
+from robustframe.scanning.odds import CellEvidence
 from robustframe.scanning.swaps import find_swaps
 
 # A cell with a score above this may take the blame.
@@ -24,10 +24,10 @@ _MOST_BLAMED = 3
 _SHARED_SLIP = 4.0
 
 
-class Verdicts:
+class CellVerdicts:
     """Arrays [column, row]. A cell that is not judged has NaN for a score."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: CellEvidence) -> None:
         self.evidence, matrix = evidence, evidence.matrix
         shape = matrix.values.shape
         self.scores = np.full(shape, np.nan)
@@ -52,17 +52,17 @@ class Verdicts:
         for column in matrix.judged:
             self.scores[column, np.isinf(matrix.values[column])] = np.inf
 
-    def guess(self, cells: Cells) -> Guess:
+    def guess(self, cells: CellIndex) -> Guess:
         """What was expected of these cells when they got their scores."""
         return self.evidence.models.guess(self.evidence.matrix, cells, start=self.models[cells])
 
-    def _open_cells(self) -> Iterator[Cells]:
+    def _open_cells(self) -> Iterator[CellIndex]:
         """One column at a time, so that their arrays stay in the processor's cache."""
         for column in self.evidence.matrix.judged:
             rows = np.flatnonzero(self._open[column])
-            yield Cells(np.full(len(rows), column), rows)
+            yield CellIndex(np.full(len(rows), column), rows)
 
-    def _ask_second_opinion(self, cells: Cells) -> None:
+    def _ask_second_opinion(self, cells: CellIndex) -> None:
         """Judge the cells without their leading predictor too. A copy of a wrong value vouches for it."""
         models = self.evidence.models
         cells = cells.take(models.leading[self.models[cells]] != NO_COLUMN)
@@ -77,31 +77,31 @@ class Verdicts:
 
     def _spare_expected_values(self) -> None:
         """A value within its range is not flagged, however wide the range. A person could not see why."""
-        cells = Cells(*np.nonzero((self.scores > 0) & (self.partners == NO_COLUMN)))
+        cells = CellIndex(*np.nonzero((self.scores > 0) & (self.partners == NO_COLUMN)))
         values, (lower, upper) = self.evidence.matrix.values[cells], self.guess(cells).bounds()
         within = cells.take((lower <= values) & (values <= upper))
         self.scores[within] = -np.logaddexp(0, -self.scores[within])
 
-    def _score(self, cells: Cells, hidden: Ints | None = None) -> None:
+    def _score(self, cells: CellIndex, hidden: Ints | None = None) -> None:
         """Judge the cells afresh, each without the column that is `hidden` from it."""
         guess = self.evidence.models.guess(self._context, cells, hidden)
         self.scores[cells], self._surprise[cells], _ = self.evidence.odds(cells, guess)
         self.models[cells] = guess.model
 
-    def _users(self, cells: Cells) -> tuple[Cells, Ints]:
+    def _users(self, cells: CellIndex) -> tuple[CellIndex, Ints]:
         """The unblamed cells that these predict, and for each the number of its predictor among them."""
         uses = self.evidence.models.uses[self.models[:, cells.rows], cells.columns]
         columns, which = np.nonzero(uses & self._open[:, cells.rows])
-        return Cells(columns, cells.rows[which]), which
+        return CellIndex(columns, cells.rows[which]), which
 
-    def _set_aside(self, cells: Cells) -> None:
+    def _set_aside(self, cells: CellIndex) -> None:
         self._context.set_aside(*cells)
         self._score(self._users(cells)[0])
 
     def _set_gross_aside(self) -> None:
         """Gross cells predict nothing, unless all agree: no minutes and no charge are no sign of a slip."""
         evidence = self.evidence
-        cells = Cells(*np.nonzero((evidence.alone > _GROSS_SURPRISE) & evidence.known))
+        cells = CellIndex(*np.nonzero((evidence.alone > _GROSS_SURPRISE) & evidence.known))
         gross = cells.take(evidence.odds(cells, evidence.guess_alone(cells)).score > _GROSS)
         users, which = self._users(gross)
         doubted = self.scores[gross] > SUSPECT
@@ -123,7 +123,7 @@ class Verdicts:
     def _blame_one(self, rows: Ints) -> Ints:
         """Blame a cell in each of these rows that has a suspect. Returns those rows."""
         columns, which = np.nonzero((self.scores[:, rows] > SUSPECT) & self._open[:, rows])
-        suspects = Cells(columns, rows[which])
+        suspects = CellIndex(columns, rows[which])
         users, which = self._users(suspects)
         without = self.evidence.models.guess(self._context, users, suspects.columns[which])
         eased = self._surprise[users] - self.evidence.surprise(users, without)

@@ -47,7 +47,7 @@ IDS, DATE_PARTS = "it holds ids", "it holds dates or parts of dates"
 _CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
 
 
-class Column(NamedTuple):
+class Profile(NamedTuple):
     """A column of numbers or dates. It is judged unless it has a `reason`, which starts with it or its."""
 
     name: Hashable
@@ -68,27 +68,27 @@ class Column(NamedTuple):
         return self.reason not in (_CODES, _CLOCK)
 
 
-def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Column:
+def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Profile:
     """From the sample of a table with so many rows. A `wanted` column is never taken for labels."""
     values = np.sort(sample[np.isfinite(sample)])
     distinct, counts = np.unique(values, return_counts=True)
     where = "" if len(sample) == rows else " in the sample"
     if len(values) < FEWEST_VALUES:
-        return Column(name, f"it has fewer than {FEWEST_VALUES} values{where}")
+        return Profile(name, f"it has fewer than {FEWEST_VALUES} values{where}")
     if len(distinct) == 1:
-        return Column(name, f"it is constant{where}")
+        return Profile(name, f"it is constant{where}")
     if len(distinct) == 2 and (counts.min() > _RARE * len(values) or set(distinct) == {0, 1}):
-        return Column(name, f"it has only two values{where}")
+        return Profile(name, f"it has only two values{where}")
     if not _SMALLEST < _typical_size(values) < _LARGEST:
-        return Column(name, "its values are too large or too small to compute with")
+        return Profile(name, "its values are too large or too small to compute with")
     if not wanted and (kind := _label_kind(name, values, distinct, rows * len(values) / len(sample))):
-        return Column(name, kind)
+        return Profile(name, kind)
     apart = _apart(values, distinct[counts.argmax()])
     values = values[values != apart] if apart else values
     unit = _unit(values)
     zeros, negatives = (bool(np.mean(kind) > _RARE) for kind in (values == 0, values < 0))
     knee = np.nan if negatives else _knee(values, unit, zeros)
-    return Column(name, None, unit, knee, apart, zeros, negatives)
+    return Profile(name, None, unit, knee, apart, zeros, negatives)
 
 
 def on_grid(values: Floats, unit: Floats | float) -> Bools:

@@ -16,7 +16,7 @@ from robustframe.hosts.table import ROW, Labels
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.scanning.layout import Layout
 from robustframe.scanning.scoring import SHOWN_CELLS, Flags
-from robustframe.scanning.wording import SWAP, Cell, Description, unjudged_words
+from robustframe.scanning.wording import SWAP, ColumnModel, FlaggedCell, unjudged_words
 from robustframe.text import counted
 
 # The columns of `cells`, after `row` and the key.
@@ -39,16 +39,16 @@ _MODEL_SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Findings:
+class ScanFindings:
     rows: int  # of the table
     layout: Layout
-    descriptions: Sequence[Description]  # in the table's order
+    descriptions: Sequence[ColumnModel]  # in the table's order
     flags: Flags  # strongest first
     keys: Source  # for each flag
     shown: Source  # the whole rows of the strongest flags, with ROW
 
     @property
-    def judged(self) -> list[Description]:
+    def judged(self) -> list[ColumnModel]:
         return [each for each in self.descriptions if each.reason is None]
 
     @property
@@ -107,10 +107,10 @@ class Findings:
         numbers = [number for number, column in enumerate(self.layout.columns) if column.name in names]
         return self.flags.take(np.flatnonzero(np.isin(self.flags.columns, numbers)))
 
-    def strongest(self, count: int = SHOWN_CELLS) -> list[Cell]:
+    def strongest(self, count: int = SHOWN_CELLS) -> list[FlaggedCell]:
         records = self.cells.select(CELL_NAMES)[:count].to_pylist()
         units = [self.layout.columns[number].unit for number in self.flags.columns[:count]]
-        return [Cell(**record, unit=unit) for record, unit in zip(records, units, strict=True)]
+        return [FlaggedCell(**record, unit=unit) for record, unit in zip(records, units, strict=True)]
 
     def whole_row(self, position: int) -> dict[Hashable, Any]:
         """The cells that were read in the row of one of the `strongest` flags."""

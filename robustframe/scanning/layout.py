@@ -21,9 +21,9 @@ from robustframe.columns.values import (
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Labels, Table
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.columns import IDS, Column, describe
+from robustframe.scanning.columns import IDS, Profile, describe
 from robustframe.scanning.matrix import NO_KEY, Matrix
-from robustframe.scanning.sampling import Sample
+from robustframe.scanning.sampling import TableSample
 
 # The time of the search grows with the square of the number of columns.
 MAX_COLUMNS = 1_000
@@ -57,7 +57,7 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    columns: list[Column]
+    columns: list[Profile]
     keys: list[Key]  # that of NO_KEY first
     naming: Labels  # a column that tells the rows of the sample apart, if one does
 
@@ -110,7 +110,7 @@ def _require_scannable(names: Labels) -> None:
         require_column(text, texts, "scan")
 
 
-def lay_out(sample: Sample, request: Request) -> Layout:
+def lay_out(sample: TableSample, request: Request) -> Layout:
     """Decide from the sample which columns are judged, and which may group the rows."""
     rows, columns = sample.rows, []
     for name in request.y:
@@ -122,7 +122,7 @@ def lay_out(sample: Sample, request: Request) -> Layout:
             role = "by" if name in request.by else "key" if name in request.key else None
             columns.append(column._replace(reason=f"it is given as {role}") if role else column)
         elif _is_date(kind):
-            columns.append(Column(name, HOLDS_DATES))
+            columns.append(Profile(name, HOLDS_DATES))
     keys = [request.by] if request.by else [[name] for name in _key_columns(rows, columns)]
     numbers = {names[0]: number for number, names in enumerate(keys, NO_KEY + 1)}
     columns = [column._replace(key=numbers.get(column.name, NO_KEY)) for column in columns]
@@ -141,7 +141,7 @@ def numbers_as_text(rows: Source) -> dict[Hashable, str]:
     return found
 
 
-def _naming(rows: Source, columns: list[Column]) -> Labels:
+def _naming(rows: Source, columns: list[Profile]) -> Labels:
     """The first column of ids or of text that has another value in every row."""
     ids = {column.name for column in columns if column.reason == IDS}
     for name in rows.names:
@@ -152,7 +152,7 @@ def _naming(rows: Source, columns: list[Column]) -> Labels:
     return []
 
 
-def _key_columns(rows: Source, columns: list[Column]) -> list[Hashable]:
+def _key_columns(rows: Source, columns: list[Profile]) -> list[Hashable]:
     """Labels come before measurements with few values, in case there are too many."""
     measured = {column.name for column in columns if column.reason is None}
     keys = []

@@ -9,15 +9,15 @@ from scipy import special
 from robustframe.columns.source import Source
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Bools
-from robustframe.scanning.blame import SUSPECT, Verdicts
+from robustframe.scanning.blame import SUSPECT, CellVerdicts
 from robustframe.scanning.choosing import choose
 from robustframe.scanning.customs import Customs, learn_customs
 from robustframe.scanning.layout import Layout
 from robustframe.scanning.lines import Form, Lines
 from robustframe.scanning.matrix import Matrix
-from robustframe.scanning.models import Models
-from robustframe.scanning.noise import Shape, learn_shape
-from robustframe.scanning.odds import Evidence, Rates
+from robustframe.scanning.models import CellModels
+from robustframe.scanning.noise import Scatter, learn_scatter
+from robustframe.scanning.odds import CellEvidence, Rates
 
 _TRIAL_ROWS = 3_000
 # Slips must not pass for noise. So a trial scan reads the noise from the residuals up to the first quantile.
@@ -31,23 +31,23 @@ _HIGHEST_RATE = 0.05
 
 
 @dataclass(frozen=True)
-class Learned:
+class LearnedScan:
     layout: Layout
     lines: Sequence[Lines]
-    shapes: Sequence[Shape]
+    scatters: Sequence[Scatter]
     customs: dict[int, Customs]
     rates: Rates
     main: dict[int, Form]  # for each judged column, the model that judges most of its cells
 
-    def models(self, lines: Sequence[Lines] | None = None) -> Models:
+    def models(self, lines: Sequence[Lines] | None = None) -> CellModels:
         """With `lines`, the same forms as fitted to other groups."""
-        return Models(self.layout.columns, lines or self.lines, self.shapes)
+        return CellModels(self.layout.columns, lines or self.lines, self.scatters)
 
-    def judge(self, matrix: Matrix, models: Models) -> Verdicts:
-        return Verdicts(Evidence(matrix, models, self.customs, self.rates))
+    def judge(self, matrix: Matrix, models: CellModels) -> CellVerdicts:
+        return CellVerdicts(CellEvidence(matrix, models, self.customs, self.rates))
 
 
-def learn(sample: Source, layout: Layout, is_key_given: bool) -> Learned:
+def learn(sample: Source, layout: Layout, is_key_given: bool) -> LearnedScan:
     """Choose the models, scan some rows on trial, and learn the rest from what that finds.
 
     The layout must have a column that is judged.
@@ -56,8 +56,8 @@ def learn(sample: Source, layout: Layout, is_key_given: bool) -> Learned:
     head, judged = matrix.take(slice(_TRIAL_ROWS)), matrix.judged.tolist()
     lines = choose(matrix, is_key_given)
     customs = {y: learn_customs(matrix.values[y], matrix.units[y], matrix.aparts[y]) for y in judged}
-    shapes = [learn_shape(each, [head, matrix], _TRIAL_REACH) for each in lines]
-    trial = Verdicts(Evidence(head, Models(layout.columns, lines, shapes), customs, _USUAL))
+    scatters = [learn_scatter(each, [head, matrix], _TRIAL_REACH) for each in lines]
+    trial = CellVerdicts(CellEvidence(head, CellModels(layout.columns, lines, scatters), customs, _USUAL))
 
     known, is_suspect = trial.evidence.known, trial.scores > SUSPECT
     is_habit = np.zeros_like(known)
@@ -66,12 +66,12 @@ def learn(sample: Source, layout: Layout, is_key_given: bool) -> Learned:
         is_habit[y] = is_suspect[y] & np.isin(head.values[y], list(customs[y].habits))
 
     sound = head.without((trial.scores > _PLAIN_SLIP) & ~is_habit)
-    shapes = [learn_shape(each, [sound, matrix], _REACH) for each in lines]
+    scatters = [learn_scatter(each, [sound, matrix], _REACH) for each in lines]
     main = {y: lines[_usual_model(trial, y)].form for y in judged}
-    return Learned(layout, lines, shapes, customs, _rates(trial, is_habit), main)
+    return LearnedScan(layout, lines, scatters, customs, _rates(trial, is_habit), main)
 
 
-def _rates(trial: Verdicts, is_habit: Bools) -> Rates:
+def _rates(trial: CellVerdicts, is_habit: Bools) -> Rates:
     """The rates that the trial found, drawn towards the usual ones."""
     known = trial.evidence.known
     found = Rates(
@@ -84,6 +84,6 @@ def _rates(trial: Verdicts, is_habit: Bools) -> Rates:
     )
 
 
-def _usual_model(trial: Verdicts, column: int) -> int:
+def _usual_model(trial: CellVerdicts, column: int) -> int:
     models = trial.models[column][trial.evidence.known[column]]
     return int(np.bincount(models).argmax() if len(models) else trial.evidence.models.first[column])

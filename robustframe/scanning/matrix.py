@@ -7,7 +7,7 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.kernels.views import Bools, Floats, Ints
-from robustframe.scanning.columns import Column
+from robustframe.scanning.columns import Profile
 
 # The key of a model that has one line for the whole table.
 NO_KEY = 0
@@ -15,7 +15,7 @@ NO_KEY = 0
 
 @dataclass(frozen=True)
 class Matrix:
-    columns: Sequence[Column]
+    columns: Sequence[Profile]
     values: Floats  # [column, row]
     groups: Ints  # [key, row]: all 0 under NO_KEY, and −1 in a group that was not in the sample
 

@@ -9,10 +9,10 @@ from scipy import special
 from robustframe.engine.rows import offsets_of
 from robustframe.kernels.cells import NO_COLUMN, Guesses, Ladders, expect, weigh
 from robustframe.kernels.views import Bools, Floats, Ints
-from robustframe.scanning.columns import Column
+from robustframe.scanning.columns import Profile
 from robustframe.scanning.lines import Lines
 from robustframe.scanning.matrix import NO_KEY, Matrix, from_scale
-from robustframe.scanning.noise import Shape
+from robustframe.scanning.noise import Scatter
 
 # A sound value lies in its range with this chance.
 COVERAGE = 0.99
@@ -20,14 +20,14 @@ COVERAGE = 0.99
 _NEAR_ONE = 2.5
 
 
-class Cells(NamedTuple):
+class CellIndex(NamedTuple):
     """Some cells of a matrix. As an index, it picks them from any array [column, row]."""
 
     columns: Ints
     rows: Ints
 
-    def take(self, which: Ints | Bools) -> "Cells":
-        return Cells(self.columns[which], self.rows[which])
+    def take(self, which: Ints | Bools) -> "CellIndex":
+        return CellIndex(self.columns[which], self.rows[which])
 
 
 class Weighed(NamedTuple):
@@ -50,11 +50,13 @@ class Guess(Guesses):
         return from_scale(self.fitted - below, self.knee), from_scale(self.fitted + above, self.knee)
 
 
-class Models:
+class CellModels:
     """The ladders of all judged columns, one after another. Each ends in its column's median."""
 
-    def __init__(self, columns: Sequence[Column], lines: Sequence[Lines], shapes: Sequence[Shape]) -> None:
-        self._ladders = _ladders(columns, lines, shapes)
+    def __init__(
+        self, columns: Sequence[Profile], lines: Sequence[Lines], scatters: Sequence[Scatter]
+    ) -> None:
+        self._ladders = _ladders(columns, lines, scatters)
         ys, numbers = np.array([each.form.y for each in lines]), np.arange(len(columns))
         # The ends of each column's ladder. A column that is not judged has none, and gets some valid number.
         self.first = np.minimum(ys.searchsorted(numbers), len(ys) - 1)
@@ -71,7 +73,7 @@ class Models:
             self.subtracts[model, predictors] = (each.slopes > -_NEAR_ONE) & (each.slopes < -1 / _NEAR_ONE)
 
     def guess(
-        self, matrix: Matrix, cells: Cells, hidden: Ints | None = None, start: Ints | None = None
+        self, matrix: Matrix, cells: CellIndex, hidden: Ints | None = None, start: Ints | None = None
     ) -> Guess:
         """By the first model whose predictors a cell's row has, and which does not use its `hidden` column.
 
@@ -86,7 +88,7 @@ class Models:
         return guess
 
 
-def _ladders(columns: Sequence[Column], lines: Sequence[Lines], shapes: Sequence[Shape]) -> Ladders:
+def _ladders(columns: Sequence[Profile], lines: Sequence[Lines], scatters: Sequence[Scatter]) -> Ladders:
     forms = [each.form for each in lines]
     groups = np.array([len(each.doubt) for each in lines])
     starts, depth = offsets_of(groups)[:-1], max(len(form.x) for form in forms)
@@ -96,7 +98,7 @@ def _ladders(columns: Sequence[Column], lines: Sequence[Lines], shapes: Sequence
         x[model, :count] = each.form.x
         coefficients[own_rows, : 1 + count] = each.coefficients.T
     key_columns = {column.key: number for number, column in enumerate(columns) if column.key != NO_KEY}
-    shape = Shape._make(map(np.array, zip(*shapes, strict=True)))
+    shape = Scatter._make(map(np.array, zip(*scatters, strict=True)))
     return Ladders(
         is_last=np.array([form.key == NO_KEY and not form.x for form in forms], np.int64),
         key=np.array([form.key for form in forms]),

@@ -19,9 +19,9 @@ from robustframe.errors import ModelWarning
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Ints
 from robustframe.quoting import identifier
-from robustframe.scanning.findings import Findings
+from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import floats
-from robustframe.scanning.wording import Description
+from robustframe.scanning.wording import ColumnModel
 
 # A model suits a check if it flags no more rows than the scan did, but for so many and this share of all.
 _SPARE_FLAGS, _SPARE_SHARE = 3, 0.01
@@ -35,19 +35,19 @@ _Omission = tuple[Hashable, float]
 
 
 class Draft(NamedTuple):
-    model: Description
+    model: ColumnModel
     options: dict[str, Any]  # of `check`
     conditions: list[str]  # SQL for the rows to keep
     flagged: int  # rows of the table that was scanned
     missed: int  # values that the scan flagged in the column, and this check did not
 
 
-def draft_checks(findings: Findings, table: Table) -> list[Draft]:
+def draft_checks(findings: ScanFindings, table: Table) -> list[Draft]:
     """A check for each judged column."""
     return [_best_draft(model, findings, table) for model in findings.judged]
 
 
-def _best_draft(model: Description, findings: Findings, table: Table) -> Draft:
+def _best_draft(model: ColumnModel, findings: ScanFindings, table: Table) -> Draft:
     suspect_rows = np.unique(findings.flags_in([model.column, *model.predictors]).rows)
     most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows
     noisy = []
@@ -64,7 +64,7 @@ def _best_draft(model: Description, findings: Findings, table: Table) -> Draft:
     return min(noisy, key=lambda draft: draft.flagged)
 
 
-def _ever_simpler(model: Description) -> Iterator[Description]:
+def _ever_simpler(model: ColumnModel) -> Iterator[ColumnModel]:
     yield model
     if model.by:
         yield model._replace(by=())
@@ -72,14 +72,14 @@ def _ever_simpler(model: Description) -> Iterator[Description]:
         yield model._replace(by=(), predictors=(), terms=model.terms[:1])
 
 
-def _omissions(model: Description, findings: Findings) -> list[_Omission]:
+def _omissions(model: ColumnModel, findings: ScanFindings) -> list[_Omission]:
     """The column's habits, and the markers of its predictors, such as −999."""
     predictors = [column for column in findings.layout.columns if column.name in model.predictors]
     markers = [(column.name, float(column.apart)) for column in predictors if abs(column.apart) > 0]
     return [(model.column, habit) for habit in model.habits] + markers
 
 
-def _try(model: Description, findings: Findings, table: Table, **rule: Any) -> Draft:
+def _try(model: ColumnModel, findings: ScanFindings, table: Table, **rule: Any) -> Draft:
     options: dict[str, Any] = {"y": model.formula}
     if model.formula is None:
         options = {"y": model.column, "x": list(model.predictors)}

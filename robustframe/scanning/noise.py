@@ -29,14 +29,14 @@ _NARROWEST_SIDE = 0.4
 _LEAST_SHARE = 0.02
 
 
-class Shape(NamedTuple):
+class Scatter(NamedTuple):
     knots: Floats  # [KNOTS] expected values on the model's scale, ascending
     widths: Floats  # [KNOTS] the relative width at each. It is linear between them, and constant outside
     scales: Floats  # [2] below and above the line
     dofs: Floats  # [2]
 
 
-def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape:
+def learn_scatter(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Scatter:
     """From the residuals up to the quantile `reach`, in the first matrix that has enough of them."""
     form = lines.form
     for matrix in matrices:
@@ -54,7 +54,7 @@ def learn_shape(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Shape
     sizes /= np.interp(fitted, knots, widths)
     both = _student(sizes, reach)
     sides = [_side(side, both, reach) for side in (sizes[residuals <= 0], sizes[residuals >= 0])]
-    return Shape(knots, widths, *np.transpose(sides))
+    return Scatter(knots, widths, *np.transpose(sides))
 
 
 def _side(sizes: Floats, both: Floats, reach: float) -> Floats:

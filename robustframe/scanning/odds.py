@@ -11,7 +11,7 @@ from robustframe.kernels.cells import weigh_slips
 from robustframe.kernels.views import Floats
 from robustframe.scanning.customs import Customs
 from robustframe.scanning.matrix import Matrix
-from robustframe.scanning.models import Cells, Guess, Models
+from robustframe.scanning.models import CellIndex, CellModels, Guess
 
 # The share of each kind among slips. They are guesses, and were not fitted to any table.
 _FACTOR_SHARES = {"x10": 0.1, "/10": 0.1, "x1000": 0.1} | dict.fromkeys(
@@ -38,10 +38,12 @@ class Odds(NamedTuple):
     sound: Floats  # the density of the value if it is sound
 
 
-class Evidence:
+class CellEvidence:
     """What the models and the customs of the columns say of the cells of one matrix."""
 
-    def __init__(self, matrix: Matrix, models: Models, customs: Mapping[int, Customs], rates: Rates) -> None:
+    def __init__(
+        self, matrix: Matrix, models: CellModels, customs: Mapping[int, Customs], rates: Rates
+    ) -> None:
         self.matrix, self.models, self.customs, self.rates = matrix, models, customs, rates
         self.known = np.zeros(matrix.values.shape, np.bool_)
         self.known[matrix.judged] = np.isfinite(matrix.values[matrix.judged])
@@ -56,21 +58,21 @@ class Evidence:
 
     def _weigh_alone(self, column: int) -> None:
         """Fill in what can be known of a column's cells without the other columns."""
-        cells = Cells(np.full(len(self.matrix), column), np.arange(len(self.matrix)))
+        cells = CellIndex(np.full(len(self.matrix), column), np.arange(len(self.matrix)))
         values, unit = self.matrix.values[column], self.matrix.units[column]
         self.alone[column], density = self.guess_alone(cells).weigh(values)
         another = _with_customs(density, self._lifts[column], self._habits[column], unit)
         anything = 1 / _LOG_RANGE / (np.abs(values) + unit)
         self._vague[column] = _ANOTHER_ROWS * another + _ANYTHING * anything + _ZERO * (values == 0) / unit
 
-    def guess_alone(self, cells: Cells) -> Guess:
+    def guess_alone(self, cells: CellIndex) -> Guess:
         return self.models.guess(self.matrix, cells, start=self.models.last[cells.columns])
 
-    def surprise(self, cells: Cells, guess: Guess) -> Floats:
+    def surprise(self, cells: CellIndex, guess: Guess) -> Floats:
         values = self.matrix.values[cells]
         return np.where(values == self.matrix.aparts[cells.columns], 0.0, guess.weigh(values).surprise)
 
-    def odds(self, cells: Cells, guess: Guess) -> Odds:
+    def odds(self, cells: CellIndex, guess: Guess) -> Odds:
         values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
         surprise, density = guess.weigh(values)
         sound = _with_customs(density, self._lifts[cells], self._habits[cells], units)
@@ -81,7 +83,7 @@ class Evidence:
         score = np.where(sound > 0, np.log(self.rates.slip * slipped / sound), np.inf)
         return Odds(score, surprise, sound)
 
-    def sound_if(self, cells: Cells, guess: Guess, values: Floats) -> Floats:
+    def sound_if(self, cells: CellIndex, guess: Guess, values: Floats) -> Floats:
         """The density of these other values in the cells, if they are sound."""
         lifts, habits = np.empty((2, len(values)))
         for column in np.unique(cells.columns):
@@ -89,7 +91,7 @@ class Evidence:
             lifts[own], habits[own] = self.customs[column].look_up(values[own])
         return _with_customs(guess.weigh(values).density, lifts, habits, self.matrix.units[cells.columns])
 
-    def share_of(self, slips: NDArray[np.int8], cells: Cells, guess: Guess) -> Floats:
+    def share_of(self, slips: NDArray[np.int8], cells: CellIndex, guess: Guess) -> Floats:
         """The share that each cell's slip, a code of engine.slips, has in the likelihood of all slips."""
         shares = np.where(slips == ZERO, 1.0, 0.0)
         total = self._vague[cells] + self._altered(cells, guess, _FACTOR_SHARES, _EXCHANGED_DIGITS)
@@ -98,7 +100,7 @@ class Evidence:
             shares[own] = self._altered(cells.take(own), guess.take(own), {name: share}, 0.0) / total[own]
         return shares
 
-    def _altered(self, cells: Cells, guess: Guess, shares: Mapping[str, float], digits: float) -> Floats:
+    def _altered(self, cells: CellIndex, guess: Guess, shares: Mapping[str, float], digits: float) -> Floats:
         """The density of each value if a factor or an exchange of digits made it from a sound one."""
         values, units = self.matrix.values[cells], self.matrix.units[cells.columns]
         factors, densities = np.array([FACTORS[name] for name in shares]), np.empty(len(values))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from robustframe.report.html.page import write_page
 from robustframe.report.listing import gauge
-from robustframe.scanning.findings import Findings
-from robustframe.scanning.wording import Cell
+from robustframe.scanning.findings import ScanFindings
+from robustframe.scanning.wording import FlaggedCell
 from robustframe.text import label, number
 
 # So many of a row's cells fit on about two lines.
@@ -24,13 +24,13 @@ class _Field(NamedTuple):
 
 class _Row(NamedTuple):
     position: int
-    cells: list[Cell]
+    cells: list[FlaggedCell]
     fields: list[_Field]
     omitted: int  # the fields for which there is no room
 
 
 def write_report(
-    findings: Findings, destination: str | os.PathLike[str], name: str, notes: Sequence[str]
+    findings: ScanFindings, destination: str | os.PathLike[str], name: str, notes: Sequence[str]
 ) -> None:
     strongest, by_row = findings.strongest(), defaultdict(list)
     for cell in strongest:
@@ -49,7 +49,7 @@ def write_report(
     )
 
 
-def _row(findings: Findings, position: int, cells: list[Cell]) -> _Row:
+def _row(findings: ScanFindings, position: int, cells: list[FlaggedCell]) -> _Row:
     """Of a wide row, the cells that name it and those that its flags rest on are shown first of all."""
     values, marked = findings.whole_row(position), {cell.column for cell in cells}
     flagged = [each for each in findings.judged if str(each.column) in marked]

@@ -14,7 +14,7 @@ from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.hosts.registry import LIBRARIES
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
-from robustframe.scanning.findings import Findings
+from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.page import write_report
 
 
@@ -24,7 +24,7 @@ class Scan:
     For a DuckDB relation or a Spark frame they are pyarrow Tables.
     """
 
-    def __init__(self, table: Table, findings: Findings, scores: Callable[[], Floats]) -> None:
+    def __init__(self, table: Table, findings: ScanFindings, scores: Callable[[], Floats]) -> None:
         self._library, self._index = LIBRARIES[table.library], table.index
         self.findings, self._scores = findings, scores
 

@@ -13,7 +13,7 @@ from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
 from robustframe.options import Names
-from robustframe.scanning.findings import CELL_NAMES, Findings
+from robustframe.scanning.findings import CELL_NAMES, ScanFindings
 from robustframe.scanning.layout import (
     HOLDS_DATES,
     Layout,
@@ -25,8 +25,8 @@ from robustframe.scanning.layout import (
 from robustframe.scanning.learning import learn
 from robustframe.scanning.result import Scan
 from robustframe.scanning.sampling import draw
-from robustframe.scanning.scoring import Flags, Scored, Scorer
-from robustframe.scanning.wording import Description, describe_model
+from robustframe.scanning.scoring import Flags, ScannedPiece, Scorer
+from robustframe.scanning.wording import ColumnModel, describe_model
 
 
 def scan(
@@ -59,12 +59,14 @@ def scan(
     with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
         layout = lay_out(sample, request)
     reasons = unread | numbers_as_text(sample.rows) | _reasons(layout, request)
-    described = {name: Description(name, reason) for name, reason in reasons.items() if reason != HOLDS_DATES}
+    described = {name: ColumnModel(name, reason) for name, reason in reasons.items() if reason != HOLDS_DATES}
     reported = [number for number, column in enumerate(layout.columns) if column.name not in reasons]
     if not reported:
         no_keys = table.layout.take(np.empty(0, np.int64), request.key)
         descriptions = _in_order(table, described)
-        findings = Findings(sample.table_rows, layout, descriptions, Flags.concatenate([]), no_keys, no_keys)
+        findings = ScanFindings(
+            sample.table_rows, layout, descriptions, Flags.concatenate([]), no_keys, no_keys
+        )
         return Scan(table, findings, partial(np.empty, (0, sample.table_rows)))
 
     with np.errstate(all="ignore"):
@@ -76,7 +78,7 @@ def scan(
     for number, cells in zip(reported, scored.counts.tolist(), strict=True):
         described[layout.columns[number].name] = describe_model(learned, number, cells)
     descriptions = _in_order(table, described)
-    findings = Findings(sample.table_rows, layout, descriptions, scored.flags, scored.keys, scored.shown)
+    findings = ScanFindings(sample.table_rows, layout, descriptions, scored.flags, scored.keys, scored.shown)
     if keeps_scores:
         return Scan(table, findings, scored.scores_in_order)
     return Scan(table, findings, partial(_scores_afresh, table, scorer))
@@ -106,14 +108,14 @@ def _reasons(layout: Layout, request: Request) -> dict[Hashable, str]:
     return dict.fromkeys(unwanted, "it is not in y") | reasons
 
 
-def _in_order(table: Table, described: dict[Hashable, Description]) -> list[Description]:
+def _in_order(table: Table, described: dict[Hashable, ColumnModel]) -> list[ColumnModel]:
     return [described[name] for name in dict.fromkeys(table.names) if name in described]
 
 
-def _score(table: Table, scorer: Scorer) -> Scored:
+def _score(table: Table, scorer: Scorer) -> ScannedPiece:
     if scorer.by:
-        return Scored.merge(table.fold_groups(scorer.reads, scorer.by, scorer))
-    return Scored.merge(table.fold(scorer.reads, scorer))
+        return ScannedPiece.merge(table.fold_groups(scorer.reads, scorer.by, scorer))
+    return ScannedPiece.merge(table.fold(scorer.reads, scorer))
 
 
 def _scores_afresh(table: Table, scorer: Scorer) -> Floats:

@@ -28,7 +28,7 @@ _BUCKETS, _SHIFT = 2**16, np.uint64(48)
 _SLICE_ROWS = 131_072
 
 
-class Sample(NamedTuple):
+class TableSample(NamedTuple):
     rows: Source  # in an order that looks random, so that any first rows are a sample too
     table_rows: int
 
@@ -40,10 +40,10 @@ class _Census(NamedTuple):
     least: Digests  # the smallest digest in it
 
 
-def draw(table: Table, names: Labels, by: Labels) -> Sample:
+def draw(table: Table, names: Labels, by: Labels) -> TableSample:
     """Some rows of the columns `names`. With `by` they are whole groups, the large ones thinned."""
     if not names:
-        return Sample(Source.holding({}, 0), sum(table.fold([ROW], attrgetter("length"))))
+        return TableSample(Source.holding({}, 0), sum(table.fold([ROW], attrgetter("length"))))
     budget = int(np.clip(_MOST_CELLS // len(names), _FEWEST_ROWS, _MOST_ROWS))
     if table.whole is not None and table.whole.length <= budget:
         rows, total = table.whole, table.whole.length
@@ -55,7 +55,7 @@ def draw(table: Table, names: Labels, by: Labels) -> Sample:
         chosen = _within(quotas, *_digests(rows, names, by))
         chosen = chosen[np.argsort(row_digests(rows, names)[chosen])]
     # Copies of a row stand together in the order of digests.
-    return Sample(rows.take(np.random.default_rng(0).permutation(chosen), names), total)
+    return TableSample(rows.take(np.random.default_rng(0).permutation(chosen), names), total)
 
 
 def row_digests(source: Source, names: Labels) -> Digests:

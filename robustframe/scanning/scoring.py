@@ -16,11 +16,11 @@ from robustframe.engine.threads import run_tasks
 from robustframe.hosts.table import ROW, Labels
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.blame import Verdicts
-from robustframe.scanning.learning import Learned
+from robustframe.scanning.blame import CellVerdicts
+from robustframe.scanning.learning import LearnedScan
 from robustframe.scanning.lines import fit_lines, thinned
 from robustframe.scanning.matrix import NO_KEY, Matrix
-from robustframe.scanning.models import Cells, Models
+from robustframe.scanning.models import CellIndex, CellModels
 from robustframe.scanning.sampling import row_digests
 
 # Nobody reads further on a page. The whole rows of so many cells are kept for it.
@@ -63,7 +63,7 @@ class Flags(NamedTuple):
         return np.lexsort((self.columns, self.rows, -self.scores))
 
 
-class Scored(NamedTuple):
+class ScannedPiece(NamedTuple):
     """What was found in a piece of a table, or in all of it."""
 
     flags: Flags  # with rows by their position in the table
@@ -74,7 +74,7 @@ class Scored(NamedTuple):
     scores: Floats  # [reported column, row]
 
     @classmethod
-    def merge(cls, parts: Sequence["Scored"]) -> "Scored":
+    def merge(cls, parts: Sequence["ScannedPiece"]) -> "ScannedPiece":
         """With the strongest flags first."""
         flags = Flags.concatenate([part.flags for part in parts])
         keys, order = Source.concatenate([part.keys for part in parts]), flags.strongest_first()
@@ -94,7 +94,7 @@ class Scored(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
-    learned: Learned
+    learned: LearnedScan
     names: Labels  # the columns that were sampled
     by: Labels
     key: Labels
@@ -102,7 +102,7 @@ class Scorer:
     keeps_scores: bool
     threads: int | None
 
-    def __call__(self, source: Source) -> Scored:
+    def __call__(self, source: Source) -> ScannedPiece:
         """With `by`, the piece must hold whole groups."""
         for name in self.names:
             source.column(name)  # Each is converted here, and not once in every thread.
@@ -114,7 +114,7 @@ class Scorer:
         flags, positions = Flags.concatenate([flags for flags, _ in parts]), source.column(ROW).to_numpy()
         placed = flags._replace(rows=positions[flags.rows])
         strongest = flags.rows[placed.strongest_first()[:SHOWN_CELLS]]
-        return Scored(
+        return ScannedPiece(
             flags=placed,
             keys=source.take(flags.rows, self.key),
             shown=source.take(np.unique(strongest), self.reads),
@@ -123,7 +123,9 @@ class Scorer:
             scores=scores,
         )
 
-    def _judge(self, source: Source, shared: Models | None, scores: Floats, rows: Ints) -> tuple[Flags, Ints]:
+    def _judge(
+        self, source: Source, shared: CellModels | None, scores: Floats, rows: Ints
+    ) -> tuple[Flags, Ints]:
         """The flags of these rows, and the cells judged in each column. Their `scores` are filled in."""
         found, counts = [], np.zeros(len(self.reported), np.int64)
         with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
@@ -160,7 +162,7 @@ class Scorer:
         used_keys = np.unique([each.form.key for each in self.learned.lines])
         return self.learned.layout.read(source, used_keys)
 
-    def _read_groups(self, source: Source) -> tuple[Matrix, Models]:
+    def _read_groups(self, source: Source) -> tuple[Matrix, CellModels]:
         """Whole groups of `by`, and the models as fitted to these very groups."""
         layout, learned = self.learned.layout, self.learned.lines
         codes = source.grouping(self.by).codes.astype(np.int64)
@@ -172,10 +174,10 @@ class Scorer:
         return matrix, self.learned.models([refitted.get(each.form, each) for each in learned])
 
 
-def _flags(verdicts: Verdicts, reported: Ints) -> Flags:
+def _flags(verdicts: CellVerdicts, reported: Ints) -> Flags:
     """The cells with a positive score, and what to tell a person of each."""
     places, rows = np.nonzero(verdicts.scores[reported] > 0)
-    cells, matrix = Cells(reported[places], rows), verdicts.evidence.matrix
+    cells, matrix = CellIndex(reported[places], rows), verdicts.evidence.matrix
     guess, values = verdicts.guess(cells), matrix.values[cells]
     floors = np.array([-np.inf if column.negatives else 0.0 for column in matrix.columns])[cells.columns]
     expected, lower, upper = (np.maximum(each, floors) for each in (guess.expected, *guess.bounds()))

@@ -11,8 +11,8 @@ import numpy as np
 from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.columns import on_grid
 from robustframe.scanning.matrix import Matrix, best_in_row
-from robustframe.scanning.models import Cells
-from robustframe.scanning.odds import Evidence
+from robustframe.scanning.models import CellIndex
+from robustframe.scanning.odds import CellEvidence
 
 # A swap is weighed where a cell's surprise exceeds the first, and would be under the second after the swap.
 _FAR, _NEAR = 3.7, 5.0
@@ -29,8 +29,8 @@ _OFF_GRID = 12.0
 class Swaps(NamedTuple):
     """At most one for a row."""
 
-    first: Cells
-    second: Cells
+    first: CellIndex
+    second: CellIndex
     odds: Floats  # the log odds of the swap against all other readings of the two cells
 
     def take(self, which: Ints) -> "Swaps":
@@ -43,7 +43,7 @@ class _Pairs(NamedTuple):
     partners: Ints
 
 
-def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floats) -> Swaps:
+def find_swaps(evidence: CellEvidence, context: Matrix, models: Ints, surprise: Floats) -> Swaps:
     """`context` has the cells that may predict. `models` and `surprise` are those of each cell so far."""
     first, second = _pairs(evidence, models, surprise)
     # Most pairs end at the first cell, and nearly all at the second.
@@ -62,16 +62,16 @@ def find_swaps(evidence: Evidence, context: Matrix, models: Ints, surprise: Floa
     return swaps.take(np.flatnonzero(swaps.odds > 0))
 
 
-def _pairs(evidence: Evidence, models: Ints, surprise: Floats) -> tuple[Cells, Cells]:
+def _pairs(evidence: CellEvidence, models: Ints, surprise: Floats) -> tuple[CellIndex, CellIndex]:
     """The two cells of each swap that is worth a look."""
     found = [_with_neighbours(evidence, surprise)]
     found += [_with_other_parts(evidence, models, column) for column in evidence.matrix.judged]
     columns, rows, partners = map(np.concatenate, zip(*found, strict=True))
     known = evidence.known[partners, rows]
-    return Cells(columns, rows).take(known), Cells(partners, rows).take(known)
+    return CellIndex(columns, rows).take(known), CellIndex(partners, rows).take(known)
 
 
-def _with_neighbours(evidence: Evidence, surprise: Floats) -> _Pairs:
+def _with_neighbours(evidence: CellEvidence, surprise: Floats) -> _Pairs:
     """Each surprising cell, with each judged column within reach."""
     judged = evidence.matrix.judged
     columns, rows = np.nonzero(surprise > _FAR)
@@ -81,7 +81,7 @@ def _with_neighbours(evidence: Evidence, surprise: Floats) -> _Pairs:
     return _Pairs(columns[cell], rows[cell], judged[places[cell, step]])
 
 
-def _with_other_parts(evidence: Evidence, models: Ints, column: int) -> _Pairs:
+def _with_other_parts(evidence: CellEvidence, models: Ints, column: int) -> _Pairs:
     """Each cell of the column, with each column that its model subtracts."""
     subtracts = evidence.models.subtracts
     ladder = slice(evidence.models.first[column], evidence.models.last[column])
@@ -91,7 +91,7 @@ def _with_other_parts(evidence: Evidence, models: Ints, column: int) -> _Pairs:
 
 
 def _surprises(
-    evidence: Evidence, context: Matrix, cells: Cells, partners: Cells, models: Ints
+    evidence: CellEvidence, context: Matrix, cells: CellIndex, partners: CellIndex, models: Ints
 ) -> tuple[Floats, Floats]:
     """Of each cell's own value, and of its partner's in its place."""
     guess = evidence.models.guess(context, cells, hidden=partners.columns, start=models[cells])
@@ -99,14 +99,14 @@ def _surprises(
     return guess.weigh(values[cells]).surprise, guess.weigh(values[partners]).surprise
 
 
-def _prior(evidence: Evidence, first: Cells, second: Cells) -> Floats:
+def _prior(evidence: CellEvidence, first: CellIndex, second: CellIndex) -> Floats:
     """The log odds of each swap before its values are seen. Neighbours are swapped most often."""
     judged = evidence.matrix.judged
     distance = np.abs(judged.searchsorted(first.columns) - judged.searchsorted(second.columns))
     return np.asarray(np.log(evidence.rates.swap * np.where(distance == 1, _NEXT, _FURTHER / distance)))
 
 
-def _support(evidence: Evidence, context: Matrix, cells: Cells, partners: Cells) -> Floats:
+def _support(evidence: CellEvidence, context: Matrix, cells: CellIndex, partners: CellIndex) -> Floats:
     """The log density of the partner's value here, less that of the cell's own, sound or slipped."""
     guess, theirs = evidence.models.guess(context, cells, partners.columns), evidence.matrix.values[partners]
     odds = evidence.odds(cells, guess)
@@ -115,18 +115,18 @@ def _support(evidence: Evidence, context: Matrix, cells: Cells, partners: Cells)
     return np.asarray(np.log(evidence.sound_if(cells, guess, theirs)) - as_it_is - penalty)
 
 
-def _harm(evidence: Evidence, context: Matrix, swaps: Swaps, models: Ints) -> Floats:
+def _harm(evidence: CellEvidence, context: Matrix, swaps: Swaps, models: Ints) -> Floats:
     """The surprise that undoing each swap would add to the other cells of its row."""
     values, uses, rows = evidence.matrix.values, evidence.models.uses, swaps.first.rows
     # These two matrices have a row for each swap: as it stands, and with the swap undone.
     before, after = (context.take(rows).without(np.isnan(context.scaled[0][:, rows])) for _ in range(2))
-    first, second = (Cells(cells.columns, np.arange(len(rows))) for cells in (swaps.first, swaps.second))
+    first, second = (CellIndex(cells.columns, np.arange(len(rows))) for cells in (swaps.first, swaps.second))
     before.values[first], before.values[second] = values[swaps.first], values[swaps.second]
     after.values[first], after.values[second] = values[swaps.second], values[swaps.first]
 
     is_user = uses[models[:, rows], first.columns] | uses[models[:, rows], second.columns]
     is_user[first] = is_user[second] = False
-    users = Cells(*np.nonzero(is_user & evidence.known[:, rows]))
+    users = CellIndex(*np.nonzero(is_user & evidence.known[:, rows]))
     own = values[users.columns, rows[users.rows]]
     now, then = (evidence.models.guess(each, users).weigh(own).surprise for each in (before, after))
     return np.asarray(np.maximum(np.bincount(users.rows, then - now, len(rows)), 0.0))

@@ -5,15 +5,15 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from robustframe.columns.formula.names import spelt
-from robustframe.scanning.columns import Column
-from robustframe.scanning.learning import Learned
+from robustframe.scanning.columns import Profile
+from robustframe.scanning.learning import LearnedScan
 from robustframe.text import label, number
 
 SWAP = "swap with "
 _SLIP_WORDS = {"zero": "a zero in place of the value", "sign": "the wrong sign"}
 
 
-class Description(NamedTuple):
+class ColumnModel(NamedTuple):
     """A numeric column: the model that judged most of its cells, or else the reason why it has none."""
 
     column: Hashable
@@ -52,7 +52,7 @@ class Description(NamedTuple):
         return f"In {label(self.column)}, {values} would often stand out, but {ending}."
 
 
-class Cell(NamedTuple):
+class FlaggedCell(NamedTuple):
     """A flagged cell."""
 
     row: int
@@ -89,10 +89,10 @@ class Cell(NamedTuple):
         return f"{found}, expected {self.rounded(self.expected)}{'; ' if self.slip else ''}{self.guess}"
 
 
-def describe_model(learned: Learned, y: int, judged: int) -> Description:
+def describe_model(learned: LearnedScan, y: int, judged: int) -> ColumnModel:
     form, layout = learned.main[y], learned.layout
     response, *predictors = (layout.columns[each] for each in (y, *form.x))
-    return Description(
+    return ColumnModel(
         column=response.name,
         reason=None,
         terms=[_term(column, form.logged) for column in (response, *predictors)],
@@ -118,7 +118,7 @@ def listed(names: Sequence[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def _term(column: Column, logged: bool) -> str | None:
+def _term(column: Profile, logged: bool) -> str | None:
     """Away from zero, the scan's log scale is a logarithm but for a constant."""
     name = column.name
     if not isinstance(name, str) or not name or "`" in name:

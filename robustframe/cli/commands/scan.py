@@ -16,7 +16,7 @@ from robustframe.cli.terminal import alert, print_json, say, working
 from robustframe.files.header import locate
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.files.storage import shown
-from robustframe.scanning.findings import Findings
+from robustframe.scanning.findings import ScanFindings
 from robustframe.text import counted, named
 
 
@@ -93,7 +93,7 @@ def scan(
     return Exit.OK if findings.judged else Exit.FAILED
 
 
-def _summary(findings: Findings) -> dict[str, Any]:
+def _summary(findings: ScanFindings) -> dict[str, Any]:
     worst = findings.cells[:SHOWN_ROWS]
     return {
         "rows": findings.rows,
@@ -104,13 +104,13 @@ def _summary(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _show_summary(findings: Findings, name: str, notes: Sequence[str]) -> None:
+def _show_summary(findings: ScanFindings, name: str, notes: Sequence[str]) -> None:
     say(f"{name}: {counted(findings.rows, 'row')}", *notes)
     say(findings.headline, style="bold")
     say(*findings.caveats)
 
 
-def _show_cells(findings: Findings, is_written: bool) -> None:
+def _show_cells(findings: ScanFindings, is_written: bool) -> None:
     cells, naming = findings.strongest(SHOWN_ROWS), findings.naming
     if cells:
         say("", "Cells to check, strongest evidence first (rows count from 0):")
@@ -121,7 +121,7 @@ def _show_cells(findings: Findings, is_written: bool) -> None:
         say(f"... and {omitted:,} more{'' if is_written else '; --out writes them all'}.")
 
 
-def _show_files(findings: Findings, out: str | None, report: str | None, config: str | None) -> None:
+def _show_files(findings: ScanFindings, out: str | None, report: str | None, config: str | None) -> None:
     if out is not None:
         say(f"Wrote {counted(len(findings.cells), 'flagged cell')} to {out}")
     if report is not None:
