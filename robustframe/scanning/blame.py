@@ -20,7 +20,7 @@ SUSPECT = -3.0
 # A cell is gross if its column's median alone gives it this score. That takes at least that surprise.
 _GROSS, _GROSS_SURPRISE = -2.0, 2.5
 _MOST_BLAMED = 3
-# The log odds against a slip having reached a cell's leading predictor too, as it does a derived column.
+# The log odds against a slip having reached a cell's predictors too, as it does a derived column.
 _SHARED_SLIP = 4.0
 
 
@@ -41,13 +41,14 @@ class CellVerdicts:
 
         for cells in self._open_cells():
             self._score(cells)
-        self._set_gross_aside()
+        agreeing = self._set_gross_aside()
         self._blame_swaps()
         rows = np.arange(len(matrix))
         for _ in range(_MOST_BLAMED):
             rows = self._blame_one(rows)
         for cells in self._open_cells():
-            self._ask_second_opinion(cells)
+            self._judge_without_leading(cells)
+        self._judge_without_each_other(agreeing)
         self._spare_expected_values()
         for column in matrix.judged:
             self.scores[column, np.isinf(matrix.values[column])] = np.inf
@@ -62,12 +63,21 @@ class CellVerdicts:
             rows = np.flatnonzero(self._open[column])
             yield CellIndex(np.full(len(rows), column), rows)
 
-    def _ask_second_opinion(self, cells: CellIndex) -> None:
-        """Judge the cells without their leading predictor too. A copy of a wrong value vouches for it."""
+    def _judge_without_leading(self, cells: CellIndex) -> None:
+        """A cell's leading predictor may be a copy of it, which vouches for a wrong value too."""
         models = self.evidence.models
         cells = cells.take(models.leading[self.models[cells]] != NO_COLUMN)
         first = self.models[cells]
-        guess = models.guess(self._context, cells, hidden=models.leading[first], start=first)
+        self._overrule(cells, models.guess(self._context, cells, hidden=models.leading[first], start=first))
+
+    def _judge_without_each_other(self, gross: CellIndex) -> None:
+        """Gross cells that agree may be one slip and the cells that were computed from it."""
+        self._context.set_aside(*gross)
+        cells = gross.take(self._open[gross])
+        self._overrule(cells, self.evidence.models.guess(self._context, cells))
+
+    def _overrule(self, cells: CellIndex, guess: Guess) -> None:
+        """Flag the cells that this second opinion finds wrong, despite the odds against a shared slip."""
         far = np.flatnonzero(self.evidence.surprise(cells, guess) > _SHARED_SLIP)
         cells, guess = cells.take(far), guess.take(far)
         scores = self.evidence.odds(cells, guess).score - _SHARED_SLIP
@@ -98,8 +108,8 @@ class CellVerdicts:
         self._context.set_aside(*cells)
         self._score(self._users(cells)[0])
 
-    def _set_gross_aside(self) -> None:
-        """Gross cells predict nothing, unless all agree: no minutes and no charge are no sign of a slip."""
+    def _set_gross_aside(self) -> CellIndex:
+        """Gross cells predict nothing, unless their row agrees with them. Returns those with which it does."""
         evidence = self.evidence
         cells = CellIndex(*np.nonzero((evidence.alone > _GROSS_SURPRISE) & evidence.known))
         gross = cells.take(evidence.odds(cells, evidence.guess_alone(cells)).score > _GROSS)
@@ -107,6 +117,7 @@ class CellVerdicts:
         doubted = self.scores[gross] > SUSPECT
         doubted[which[self.scores[users] > SUSPECT]] = True
         self._set_aside(gross.take(doubted))
+        return gross.take(~doubted)
 
     def _blame_swaps(self) -> None:
         first, second, odds = find_swaps(self.evidence, self._context, self.models, self._surprise)

@@ -36,6 +36,13 @@ def spoiled_orders(rows=600):
     return table
 
 
+def invoices(rows=300, seed=0):
+    """Two columns are computed from the first, so each is all but a multiple of the others."""
+    net = np.random.default_rng(seed).uniform(450, 550, rows).round(2)
+    vat = (0.2 * net).round(2)
+    return pd.DataFrame({"net": net, "vat": vat, "gross": (net + vat).round(2)})
+
+
 def ballots(towns=60, candidates=4, seed=0):
     """A column for each candidate, and their sum. Support differs much between towns, and a little within."""
     rng = np.random.default_rng(seed)

@@ -9,6 +9,7 @@ from tests.benchmarks.scan import public_table, spoil
 from tests.scanning.tables import (
     SLIPS,
     ballots,
+    invoices,
     measurements,
     orders,
     slips_of,
@@ -42,6 +43,13 @@ def test_a_slip_that_reached_a_derived_column_does_not_vouch_for_itself():
     table = spoiled_orders()
     found = flags(table.assign(cents=(100 * table["total"]).round()))
     assert {(7, "total"), (7, "cents")} <= found.keys()
+
+
+@pytest.mark.parametrize("factor", [10, 1000])
+def test_a_gross_slip_is_found_though_several_columns_were_computed_from_it(factor):
+    table = invoices()
+    table.loc[5] *= factor
+    assert flags(table) == {(5, name): f"x{factor}" for name in table}
 
 
 def test_groups_get_slopes_of_their_own_where_refunds_rule_out_a_log_scale():
