@@ -22,7 +22,7 @@ _EXCHANGES = 3
 
 
 class Ladders(NamedTuple):
-    """A row for each model, but for `coefficients` and `doubt`, which have one for each model and group."""
+    """A row for each model, but the three fields after `start` have one for each model and group."""
 
     is_last: Ints  # of its column's ladder
     key: Ints
@@ -34,10 +34,13 @@ class Ladders(NamedTuple):
     start: Ints  # the row of its first group
     coefficients: FloatTable  # the intercept, then the slopes
     doubt: Floats
-    knots: FloatTable  # these four are those of scanning.noise.Scatter
+    floors: Floats
+    knots: FloatTable  # these six are those of scanning.noise.Scatter
     widths: FloatTable
     scales: FloatTable
     dofs: FloatTable
+    extras: IntTable
+    extra_floors: FloatTable
     areas: FloatTable  # under each side of a t whose peak and width are 1
 
 
@@ -84,6 +87,17 @@ def _width(ladders: Ladders, model: int, fitted: float) -> float:
     return float(widths[model, knots.shape[1] - 1])
 
 
+@routine
+def _floor(ladders: Ladders, model: int, line: int, scaled: FloatTable, row: int) -> float:
+    """The least width of the noise in this row: that of its group, and of each extra that it may have."""
+    floor = ladders.floors[line]
+    for place in range(ladders.extras.shape[1]):
+        column = ladders.extras[model, place]
+        if column != NO_COLUMN and scaled[column, row] != 0:
+            floor = max(floor, ladders.extra_floors[model, place])
+    return float(floor)
+
+
 @kernel
 def expect(
     ladders: Ladders, scaled: FloatTable, groups: IntTable, rows: Ints, hidden: Ints, out: Guesses
@@ -105,8 +119,9 @@ def expect(
             expected, stretch = knee * (grown - 1 / grown) / 2, knee * (grown + 1 / grown) / 2
         width = _width(ladders, model, fitted) * ladders.doubt[line]
         rounding = ladders.unit[model] / 2 / stretch
-        low = math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2)
-        high = math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2)
+        floor = _floor(ladders, model, line, scaled, rows[i])
+        low = max(math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2), floor)
+        high = max(math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2), floor)
         out.model[i], out.knee[i], out.fitted[i], out.expected[i] = model, knee, fitted, expected
         out.low_width[i], out.low_dof[i] = low, ladders.dofs[model, 0]
         out.high_width[i], out.high_dof[i] = high, ladders.dofs[model, 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from robustframe.kernels.views import Bools, Floats
 from robustframe.scanning.columns import FEWEST_VALUES
-from robustframe.scanning.lines import Form, Lines, fit_lines, thinned
+from robustframe.scanning.lines import Form, Lines, fit_lines, thinned, with_floors
 from robustframe.scanning.matrix import NO_KEY, Matrix, capped_mean, stretch
 from robustframe.scanning.search import LEAST_GAIN, SOUND_SHARE, Search, Start, loss
 
@@ -137,7 +137,8 @@ class _Ranking:
         kept = set(needed)
         for form in needed[:_COVERED]:
             kept.update(_stand_ins(form, ranked))
-        return [self.lines[form] for form in [*(form for form in ranked if form in kept), median]]
+        rungs = [*(form for form in ranked if form in kept), median]
+        return [with_floors(self.lines[form], self._thinned[form.key]) for form in rungs]
 
 
 def _stand_ins(form: Form, ranked: list[Form]) -> Iterator[Form]:

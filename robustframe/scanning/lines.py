@@ -28,7 +28,7 @@ class Form(NamedTuple):
     logged: bool = False  # whether y and the predictors are on their log scales
     key: int = NO_KEY
     x: tuple[int, ...] = ()
-    own_slopes: bool = False  # whether a large group has slopes of its own, or only a level
+    own_slopes: bool = False  # whether each group has slopes of its own, for which it must be large
 
     def knee(self, matrix: Matrix) -> float:
         return matrix.columns[self.y].knee if self.logged else np.nan
@@ -49,6 +49,7 @@ class Lines(NamedTuple):
     slopes: Floats  # those that the groups share
     coefficients: Floats  # [1 + predictor, group]: the intercept, NaN without a line, and the slopes
     doubt: Floats  # how much wider a group's noise is than its residuals, since its line was fitted to them
+    floors: Floats  # the median size of a group's residuals, below which its noise is never taken to be
 
     def predict(self, matrix: Matrix) -> Floats:
         groups, scaled = matrix.groups[self.form.key], matrix.scaled[int(self.form.logged)]
@@ -87,7 +88,7 @@ def thinned(matrix: Matrix, key: int, most: int) -> Matrix:
 
 
 def fit_lines(slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix]) -> list[Lines]:
-    """Each group's level under a form's shared slopes, or its own line if the form and its size allow one.
+    """Each group's level under a form's shared slopes, or its own line if the form asks for one.
 
     `matrices` has the rows to fit under each key.
     """
@@ -96,9 +97,19 @@ def fit_lines(slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix]) -> 
     problems = [_large_groups(lines.form, matrices[lines.form.key]) for lines in freed]
     found = iter(regress([problem for groups in problems for problem in groups.values()]))
     for lines, groups in zip(freed, problems, strict=True):
+        # The shared slopes would miss a small group by more than the noise of the groups with their own.
+        lines.coefficients[:] = np.nan
         for group, problem in groups.items():
             lines.coefficients[:, group], lines.doubt[group] = next(found), doubt(*problem.shape)
     return fitted
+
+
+def with_floors(lines: Lines, matrix: Matrix) -> Lines:
+    """One noise serves all groups, but some may scatter more, as a market price does among fixed ones."""
+    if lines.form.key == NO_KEY:
+        return lines
+    sizes = np.abs(lines.form.response(matrix) - lines.predict(matrix))
+    return lines._replace(floors=np.nan_to_num(_group_medians(sizes, matrix.groups[lines.form.key])[0]))
 
 
 def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
@@ -109,7 +120,8 @@ def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
     levels, sizes = _group_medians(rest, matrix.groups[form.key])
     levels[sizes < _FEWEST_IN_GROUP] = np.nan
     coefficients = np.vstack([levels, np.repeat(slopes[:, None], len(levels), axis=1)])
-    return Lines(form, slopes, coefficients, doubt(1 + len(slopes) * (form.key == NO_KEY), sizes))
+    fitted_per_group = 1 + len(slopes) if form.key == NO_KEY else 1
+    return Lines(form, slopes, coefficients, doubt(fitted_per_group, sizes), floors=np.zeros(len(levels)))
 
 
 def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:

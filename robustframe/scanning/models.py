@@ -98,7 +98,7 @@ def _ladders(columns: Sequence[Profile], lines: Sequence[Lines], scatters: Seque
         x[model, :count] = each.form.x
         coefficients[own_rows, : 1 + count] = each.coefficients.T
     key_columns = {column.key: number for number, column in enumerate(columns) if column.key != NO_KEY}
-    shape = Scatter._make(map(np.array, zip(*scatters, strict=True)))
+    stacked = Scatter._make(map(np.array, zip(*scatters, strict=True)))
     return Ladders(
         is_last=np.array([form.key == NO_KEY and not form.x for form in forms], np.int64),
         key=np.array([form.key for form in forms]),
@@ -110,6 +110,7 @@ def _ladders(columns: Sequence[Profile], lines: Sequence[Lines], scatters: Seque
         start=starts,
         coefficients=coefficients,
         doubt=np.concatenate([each.doubt for each in lines]),
-        **shape._asdict(),
-        areas=np.sqrt(shape.dofs) * special.beta(0.5, shape.dofs / 2) / 2,
+        floors=np.concatenate([each.floors for each in lines]),
+        **stacked._asdict(),
+        areas=np.sqrt(stacked.dofs) * special.beta(0.5, stacked.dofs / 2) / 2,
     )

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from robustframe.kernels.views import Floats
+from robustframe.kernels.cells import NO_COLUMN
+from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.columns import FEWEST_VALUES
 from robustframe.scanning.lines import Lines
 from robustframe.scanning.matrix import Matrix, capped_mean
@@ -28,12 +29,18 @@ _NARROWEST_SIDE = 0.4
 # A model that has residuals in under this share of some rows is better learned from more rows.
 _LEAST_SHARE = 0.02
 
+# A model heeds so many extras. Each must be in so many rows, and most of them this many times further off
+# than a typical row.
+_EXTRAS, _EXTRA_ROWS, _UPSET = 3, 5, 3.0
+
 
 class Scatter(NamedTuple):
     knots: Floats  # [KNOTS] expected values on the model's scale, ascending
     widths: Floats  # [KNOTS] the relative width at each. It is linear between them, and constant outside
     scales: Floats  # [2] below and above the line
     dofs: Floats  # [2]
+    extras: Ints  # [_EXTRAS] columns that are often 0, and upset the model where they are not; or NO_COLUMN
+    extra_floors: Floats  # [_EXTRAS] the least width of the noise in those rows
 
 
 def learn_scatter(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Scatter:
@@ -54,7 +61,27 @@ def learn_scatter(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Sca
     sizes /= np.interp(fitted, knots, widths)
     both = _student(sizes, reach)
     sides = [_side(side, both, reach) for side in (sizes[residuals <= 0], sizes[residuals >= 0])]
-    return Scatter(knots, widths, *np.transpose(sides))
+    scales, dofs = np.transpose(sides)
+    return Scatter(knots, widths, scales, dofs, *_extras(lines, matrices[-1]))
+
+
+def _extras(lines: Lines, matrix: Matrix) -> tuple[Ints, Floats]:
+    """The extras that upset the model most, and the median size of its residuals where each is not 0.
+
+    Pay is hours times rate, but for the rows with a bonus. Slips would not keep to those rows.
+    """
+    extras, floors = np.full(_EXTRAS, NO_COLUMN), np.zeros(_EXTRAS)
+    candidates = np.setdiff1d(np.flatnonzero(matrix.aparts == 0), lines.form.y)
+    if not len(candidates):
+        return extras, floors
+    sizes = np.abs(lines.form.response(matrix) - lines.predict(matrix))
+    has_extra = (np.abs(matrix.values[candidates]) > 0) & np.isfinite(sizes)
+    is_far, counts = sizes > _UPSET * np.nanmedian(sizes), has_extra.sum(axis=1)
+    upsetting = np.flatnonzero((counts >= _EXTRA_ROWS) & (has_extra[:, is_far].sum(axis=1) > counts / 2))
+    medians = np.array([np.median(sizes[has_extra[each]]) for each in upsetting])
+    worst = np.argsort(-medians)[:_EXTRAS]
+    extras[: len(worst)], floors[: len(worst)] = candidates[upsetting[worst]], medians[worst]
+    return extras, floors
 
 
 def _side(sizes: Floats, both: Floats, reach: float) -> Floats:

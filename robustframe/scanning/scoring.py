@@ -18,7 +18,7 @@ from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.blame import CellVerdicts
 from robustframe.scanning.learning import LearnedScan
-from robustframe.scanning.lines import fit_lines, thinned
+from robustframe.scanning.lines import fit_lines, thinned, with_floors
 from robustframe.scanning.matrix import NO_KEY, Matrix
 from robustframe.scanning.models import CellIndex, CellModels
 from robustframe.scanning.sampling import row_digests
@@ -168,9 +168,9 @@ class Scorer:
         codes = source.grouping(self.by).codes.astype(np.int64)
         matrix = Matrix(layout.columns, layout.values(source), np.stack([np.zeros_like(codes), codes]))
         # The rows that a large group is fitted to must not depend on the order in which a host sends them.
-        shuffled = matrix.take(np.argsort(row_digests(source, self.names)))
+        sample = thinned(matrix.take(np.argsort(row_digests(source, self.names))), _BY, _GROUP_ROWS)
         slopes = {each.form: each.slopes for each in learned if each.form.key == _BY}
-        refitted = {each.form: each for each in fit_lines(slopes, {_BY: thinned(shuffled, _BY, _GROUP_ROWS)})}
+        refitted = {each.form: with_floors(each, sample) for each in fit_lines(slopes, {_BY: sample})}
         return matrix, self.learned.models([refitted.get(each.form, each) for each in learned])
 
 
