@@ -76,7 +76,7 @@ def _fitted(ladders: Ladders, model: int, line: int, scaled: FloatTable, row: in
 
 @routine
 def _width(ladders: Ladders, model: int, fitted: float) -> float:
-    """Linear between the knots, and constant outside them."""
+    """Linear between the knots. Past the last it keeps growing, if it grew: large amounts scatter widely."""
     knots, widths = ladders.knots, ladders.widths
     if fitted <= knots[model, 0]:
         return float(widths[model, 0])
@@ -84,7 +84,9 @@ def _width(ladders: Ladders, model: int, fitted: float) -> float:
         if fitted < knots[model, k]:
             share = (fitted - knots[model, k - 1]) / (knots[model, k] - knots[model, k - 1])
             return float(widths[model, k - 1] + share * (widths[model, k] - widths[model, k - 1]))
-    return float(widths[model, knots.shape[1] - 1])
+    last = knots.shape[1] - 1
+    growth, span = widths[model, last] - widths[model, 0], knots[model, last] - knots[model, 0]
+    return float(widths[model, last] + (growth / span * (fitted - knots[model, last]) if growth > 0 else 0.0))
 
 
 @routine

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustframe.kernels.cells import NO_COLUMN
-from robustframe.kernels.views import Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.scanning.matrix import Matrix, best_in_row
 from robustframe.scanning.models import CellIndex, Guess
 from robustframe.scanning.odds import CellEvidence
@@ -57,6 +57,17 @@ class CellVerdicts:
         """What was expected of these cells when they got their scores."""
         return self.evidence.models.guess(self.evidence.matrix, cells, start=self.models[cells])
 
+    def ranges(self, cells: CellIndex) -> tuple[Floats, Floats, Floats]:
+        """The expected value of each cell and the ends of its range, as a person is shown them."""
+        guess, columns = self.guess(cells), self.evidence.matrix.columns
+        least = np.array([-np.inf if column.negatives else 0.0 for column in columns])[cells.columns]
+        expected, lower, upper = np.maximum([guess.expected, *guess.bounds()], least)
+        return expected, lower, upper
+
+    def _is_in_range(self, cells: CellIndex) -> Bools:
+        values, (_, lower, upper) = self.evidence.matrix.values[cells], self.ranges(cells)
+        return (lower <= values) & (values <= upper)
+
     def _open_cells(self) -> Iterator[CellIndex]:
         """One column at a time, so that their arrays stay in the processor's cache."""
         for column in self.evidence.matrix.judged:
@@ -88,8 +99,7 @@ class CellVerdicts:
     def _spare_expected_values(self) -> None:
         """A value within its range is not flagged, however wide the range. A person could not see why."""
         cells = CellIndex(*np.nonzero((self.scores > 0) & (self.partners == NO_COLUMN)))
-        values, (lower, upper) = self.evidence.matrix.values[cells], self.guess(cells).bounds()
-        within = cells.take((lower <= values) & (values <= upper))
+        within = cells.take(self._is_in_range(cells))
         self.scores[within] = -np.logaddexp(0, -self.scores[within])
 
     def _score(self, cells: CellIndex, hidden: Ints | None = None) -> None:
@@ -135,11 +145,18 @@ class CellVerdicts:
         """Blame a cell in each of these rows that has a suspect. Returns those rows."""
         columns, which = np.nonzero((self.scores[:, rows] > SUSPECT) & self._open[:, rows])
         suspects = CellIndex(columns, rows[which])
+        suspects = suspects.take(~self._is_in_range(suspects))
         users, which = self._users(suspects)
         without = self.evidence.models.guess(self._context, users, suspects.columns[which])
         eased = self._surprise[users] - self.evidence.surprise(users, without)
-        relief = np.bincount(which, eased, len(columns))
+        relief = np.bincount(which, eased, len(suspects.rows))
         blamed = suspects.take(best_in_row(suspects.rows, self.scores[suspects] + relief))
         self._open[blamed] = False
+
+        # Blame moves a flag, and never drops it: the blamed cell answers for the flags that it clears.
+        users, which = self._users(blamed)
+        before = self.scores[users]
         self._set_aside(blamed)
+        cleared = np.flatnonzero((before > 0) & (self.scores[users] <= 0) & (self.scores[blamed][which] <= 0))
+        np.maximum.at(self.scores, blamed.take(which[cleared]), before[cleared])
         return blamed.rows

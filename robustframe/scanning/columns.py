@@ -24,8 +24,9 @@ _DIGITS = 7
 # all others, or the only negative one, such as −999.
 _ZERO_SHARE, _MARKER_SHARE = 0.3, 0.05
 
-# Similar whole numbers with this many digits are labels. Shorter ones may well be salaries or populations.
-_LABEL_DIGITS = 9
+# Whole numbers with this many digits are labels if they share a prefix, so that the middle half of them
+# differ by less than this share. Amounts of that size, such as revenues or populations, differ by more.
+_LABEL_DIGITS, _LABEL_SPREAD = 9, 0.01
 _LABEL_WORDS = frozenset({"id", "code", "key", "zip", "zipcode", "postcode", "fips", "nr", "sku", "phone"})
 # The range of whole numbers in a column whose name ends in one of these words, if it is what the word says.
 _CALENDAR = {
@@ -79,6 +80,8 @@ def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Profile
         return Profile(name, f"it is constant{where}")
     if len(distinct) == 2 and (counts.min() > _RARE * len(values) or set(distinct) == {0, 1}):
         return Profile(name, f"it has only two values{where}")
+    if np.count_nonzero(values) < min(FEWEST_VALUES, len(values) / 2):
+        return Profile(name, f"it has fewer than {FEWEST_VALUES} values other than 0{where}", apart=0.0)
     if not _SMALLEST < _typical_size(values) < _LARGEST:
         return Profile(name, "its values are too large or too small to compute with")
     if not wanted and (kind := _label_kind(name, values, distinct, rows * len(values) / len(sample))):
@@ -140,8 +143,9 @@ def _label_kind(name: Hashable, values: Floats, distinct: Floats, count: float) 
     low, high = np.quantile(values, [_RARE, 1 - _RARE], method="nearest")
     is_unique = len(distinct) >= 0.99 * len(values)
     is_serial = is_unique and high - low < 1.1 * count
-    is_long = low >= 10 ** (_LABEL_DIGITS - 1) and high < 2 * low
-    if words[-1] in _LABEL_WORDS or is_serial or is_long:
+    middle_half = np.ptp(np.quantile(values, [0.25, 0.75]))
+    has_prefix = low >= 10 ** (_LABEL_DIGITS - 1) and middle_half < _LABEL_SPREAD * low
+    if words[-1] in _LABEL_WORDS or is_serial or has_prefix:
         return IDS if is_unique else _CODES
     first, last = _CALENDAR.get(words[-1], (np.inf, 0))
     if first <= low and high <= last and "per" not in words:

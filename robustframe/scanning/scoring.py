@@ -179,8 +179,7 @@ def _flags(verdicts: CellVerdicts, reported: Ints) -> Flags:
     places, rows = np.nonzero(verdicts.scores[reported] > 0)
     cells, matrix = CellIndex(reported[places], rows), verdicts.evidence.matrix
     guess, values = verdicts.guess(cells), matrix.values[cells]
-    floors = np.array([-np.inf if column.negatives else 0.0 for column in matrix.columns])[cells.columns]
-    expected, lower, upper = (np.maximum(each, floors) for each in (guess.expected, *guess.bounds()))
+    expected, lower, upper = verdicts.ranges(cells)
 
     slips = name_slips(values, expected, lower, upper)
     is_clear = verdicts.evidence.share_of(slips, cells, guess) >= _CLEAR_SHARE

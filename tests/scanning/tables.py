@@ -36,6 +36,33 @@ def spoiled_orders(rows=600):
     return table
 
 
+def till(rows=1000, seed=0):
+    """Each product has a fixed price, and `total` is exactly the price times a small quantity."""
+    rng = np.random.default_rng(seed)
+    product, prices = rng.integers(20, size=rows), rng.lognormal(3, 1, 20).round(2)
+    quantity = rng.choice([1, 1, 1, 1, 2, 2, 3, 4, 5, 6, 10, 12], rows)
+    table = pd.DataFrame({"product": [f"P{n}" for n in product], "price": prices[product]})
+    return table.assign(quantity=quantity, total=(table["price"] * quantity).round(2))
+
+
+# Each of these three gives a till with some sound but unusual rows, and says which rows they are.
+def with_refunds(table, rng):
+    signs = np.where(rng.random(len(table)) < 0.06, -1, 1)
+    return table.assign(quantity=table["quantity"] * signs, total=table["total"] * signs), signs < 0
+
+
+def with_market_prices(table, rng):
+    varies = table["product"].isin(["P1", "P2"]).to_numpy()
+    price = (table["price"] * np.where(varies, rng.uniform(0.8, 1.2, len(table)), 1)).round(2)
+    return table.assign(price=price, total=(price * table["quantity"]).round(2)), varies
+
+
+def with_shipping(table, rng):
+    shipped = rng.random(len(table)) < 0.07
+    shipping = (shipped * rng.uniform(3, 8, len(table))).round(2)
+    return table.assign(shipping=shipping, total=(table["total"] + shipping).round(2)), shipped
+
+
 def invoices(rows=300, seed=0):
     """Two columns are computed from the first, so each is all but a multiple of the others."""
     net = np.random.default_rng(seed).uniform(450, 550, rows).round(2)

@@ -17,6 +17,8 @@ RNG = np.random.default_rng(0)
     [
         ("n", np.arange(600), "ids"),
         ("store_code", RNG.integers(100, 130, 600), "codes"),
+        ("account", 4_020_000_000 + RNG.choice(10**6, 600, replace=False), "ids"),
+        ("fine", np.where(np.arange(600) % 100, 0, np.arange(600) + 50), "other than 0"),
         ("year", RNG.integers(1990, 2020, 600), "parts of dates"),
         ("departure", 100 * RNG.integers(5, 23, 600) + RNG.integers(0, 60, 600), "clock times"),
         ("fee", 5.0, "constant"),
@@ -56,6 +58,12 @@ def test_a_table_without_amounts_says_so(table):
 )
 def test_types_change_no_flag(convert):
     assert slips_of(rf.scan(convert(spoiled_orders())).cells) == SLIPS
+
+
+def test_large_whole_amounts_are_not_taken_for_ids():
+    table = pd.DataFrame({"revenue": np.random.default_rng(0).normal(5e8, 3e7, 300).round()})
+    table.loc[5, "revenue"] *= 10
+    assert slips_of(rf.scan(table).cells) == {(5, "revenue"): "x10"}
 
 
 def test_y_overrules_the_guess_that_a_column_holds_ids():

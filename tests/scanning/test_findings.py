@@ -15,6 +15,10 @@ from tests.scanning.tables import (
     slips_of,
     spoiled_orders,
     swap_candidates,
+    till,
+    with_market_prices,
+    with_refunds,
+    with_shipping,
 )
 
 
@@ -50,6 +54,38 @@ def test_a_gross_slip_is_found_though_several_columns_were_computed_from_it(fact
     table = invoices()
     table.loc[5] *= factor
     assert flags(table) == {(5, name): f"x{factor}" for name in table}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("make", [with_refunds, with_market_prices, with_shipping])
+def test_rows_that_follow_a_rule_of_their_own_are_not_flagged_but_a_slip_among_them_is(make, seed):
+    table, unusual = make(till(seed=seed), np.random.default_rng(seed + 10))
+    assert flags(table) == {}
+    row = unusual.argmax()
+    table.loc[row, "total"] *= 100
+    assert flags(table).keys() == {(row, "total")}
+
+
+@pytest.mark.parametrize("quantity", [2, 7, 10, 100])
+def test_a_row_that_breaks_an_exact_product_is_flagged_whichever_cell_is_blamed(quantity):
+    table = till()
+    row = table["quantity"].eq(1).argmax()
+    table.loc[row, "quantity"] = quantity
+    found = flags(table)
+    assert [place for place, _ in found] == [row]
+    assert quantity < 10 or (row, "quantity") in found
+
+
+def test_a_zero_is_not_flagged_where_the_line_runs_below_zero():
+    income = np.append(np.random.default_rng(0).uniform(1000, 5000, 500).round(), [900, 950])
+    table = pd.DataFrame({"income": income, "tax": (0.2 * (income - 1000)).clip(0).round(2)})
+    assert flags(table, y="tax") == {}
+
+
+def test_rows_that_are_the_sums_of_many_others_are_not_judged_by_the_noise_of_small_ones():
+    stations = ballots(150).drop(columns="town")
+    sums = stations.groupby(stations.index // 100).sum()
+    assert flags(pd.concat([stations, sums.head(10)], ignore_index=True)) == {}
 
 
 def test_groups_get_slopes_of_their_own_where_refunds_rule_out_a_log_scale():
