@@ -76,7 +76,7 @@ def _fitted(ladders: Ladders, model: int, line: int, scaled: FloatTable, row: in
 
 @routine
 def _width(ladders: Ladders, model: int, fitted: float) -> float:
-    """Linear between the knots. Past the last it keeps growing, if it grew: large amounts scatter widely."""
+    """Linear between the knots. Past the last it keeps growing, as large amounts scatter more."""
     knots, widths = ladders.knots, ladders.widths
     if fitted <= knots[model, 0]:
         return float(widths[model, 0])
@@ -86,7 +86,8 @@ def _width(ladders: Ladders, model: int, fitted: float) -> float:
             return float(widths[model, k - 1] + share * (widths[model, k] - widths[model, k - 1]))
     last = knots.shape[1] - 1
     growth, span = widths[model, last] - widths[model, 0], knots[model, last] - knots[model, 0]
-    return float(widths[model, last] + (growth / span * (fitted - knots[model, last]) if growth > 0 else 0.0))
+    slope = growth / span if growth > 0 else 0.0
+    return float(widths[model, last] + slope * (fitted - knots[model, last]))
 
 
 @routine

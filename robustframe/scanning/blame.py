@@ -1,6 +1,6 @@
 """Scoring the cells of some rows, so that one wrong cell does not also flag the cells that it predicts.
 
-In each row the cell that best explains the row's surprises takes the blame. It keeps its score and is then
+In each row the cell that best explains the row's surprises takes the blame. It is then
 set aside, and the cells that it predicted are scored again by models that do without it.
 """
 
@@ -17,8 +17,10 @@ from robustframe.scanning.swaps import find_swaps
 
 # A cell with a score above this may take the blame.
 SUSPECT = -3.0
-# A cell is gross if its column's median alone gives it this score. That takes at least that surprise.
-_GROSS, _GROSS_SURPRISE = -2.0, 2.5
+# A cell is gross if its column's median alone gives it a higher score than this.
+_GROSS = -2.0
+# A cell with less surprise than this cannot be gross, and need not be scored to know it.
+_GROSS_SURPRISE = 2.5
 _MOST_BLAMED = 3
 # The log odds against a slip having reached a cell's predictors too, as it does a derived column.
 _SHARED_SLIP = 4.0
@@ -119,7 +121,7 @@ class CellVerdicts:
         self._score(self._users(cells)[0])
 
     def _set_gross_aside(self) -> CellIndex:
-        """Gross cells predict nothing, unless their row agrees with them. Returns those with which it does."""
+        """A gross cell predicts nothing, unless its row agrees with it. Returns the cells that agree."""
         evidence = self.evidence
         cells = CellIndex(*np.nonzero((evidence.alone > _GROSS_SURPRISE) & evidence.known))
         gross = cells.take(evidence.odds(cells, evidence.guess_alone(cells)).score > _GROSS)
@@ -145,6 +147,7 @@ class CellVerdicts:
         """Blame a cell in each of these rows that has a suspect. Returns those rows."""
         columns, which = np.nonzero((self.scores[:, rows] > SUSPECT) & self._open[:, rows])
         suspects = CellIndex(columns, rows[which])
+        # A value within its range is never flagged, so it could not answer for the flags that it clears.
         suspects = suspects.take(~self._is_in_range(suspects))
         users, which = self._users(suspects)
         without = self.evidence.models.guess(self._context, users, suspects.columns[which])
@@ -157,6 +160,7 @@ class CellVerdicts:
         users, which = self._users(blamed)
         before = self.scores[users]
         self._set_aside(blamed)
-        cleared = np.flatnonzero((before > 0) & (self.scores[users] <= 0) & (self.scores[blamed][which] <= 0))
-        np.maximum.at(self.scores, blamed.take(which[cleared]), before[cleared])
+        is_cleared = (before > 0) & (self.scores[users] <= 0)
+        is_lost = is_cleared & (self.scores[blamed][which] <= 0)
+        np.maximum.at(self.scores, blamed.take(which[is_lost]), before[is_lost])
         return blamed.rows

@@ -20,9 +20,10 @@ _RARE = 0.02
 
 # Where values have no step of their own, their unit is this many digits below a typical value.
 _DIGITS = 7
-# Zeros stand for "none" from this share on. From that share on, so does a value that is far from
-# all others, or the only negative one, such as −999.
-_ZERO_SHARE, _MARKER_SHARE = 0.3, 0.05
+# Zeros stand for "none" if they fill this share of a column.
+_ZERO_SHARE = 0.3
+# A value such as −999 stands for "unknown" if it fills this share, and is remote or the only negative one.
+_MARKER_SHARE = 0.05
 
 # Whole numbers with this many digits are labels if they share a prefix, so that the middle half of them
 # differ by less than this share. Amounts of that size, such as revenues or populations, differ by more.
@@ -43,9 +44,11 @@ _CALENDAR = {
 # Beyond these sizes the square of a value is no longer a float.
 _SMALLEST, _LARGEST = 1e-100, 1e100
 
-IDS, DATE_PARTS = "it holds ids", "it holds dates or parts of dates"
+IDS, _DATE_PARTS = "it holds ids", "it holds dates or parts of dates"
 # Ids and dates may count time, and so predict. These two are no amounts at all.
 _CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
+# Naming a column in y overrules these.
+GUESSED_REASONS = frozenset({IDS, _DATE_PARTS, _CODES, _CLOCK})
 
 
 class Profile(NamedTuple):
@@ -57,7 +60,7 @@ class Profile(NamedTuple):
     knee: float = np.nan  # c of its log scale asinh(v/c), which takes zeros too; NaN if it has no log scale
     apart: float = np.nan  # a frequent value that is no part of the noise, such as the 0 of "no claim"
     zeros: bool = True  # whether zeros are ordinary
-    negatives: bool = True
+    negatives: bool = True  # whether negative values are ordinary
     key: int = 0  # the number of the key that it also serves as, if it does
 
     @property
@@ -89,7 +92,7 @@ def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Profile
     apart = _apart(values, distinct[counts.argmax()])
     values = values[values != apart] if apart else values
     unit = _unit(values)
-    zeros, negatives = (bool(np.mean(kind) > _RARE) for kind in (values == 0, values < 0))
+    zeros, negatives = bool(np.mean(values == 0) > _RARE), bool(np.mean(values < 0) > _RARE)
     knee = np.nan if negatives else _knee(values, unit, zeros)
     return Profile(name, None, unit, knee, apart, zeros, negatives)
 
@@ -131,7 +134,8 @@ def _apart(values: Floats, mode: float) -> float:
         return np.nan
     low, high = np.quantile(others, [1 - _MOST, _MOST])
     is_remote = max(low - mode, mode - high) > 3 * (high - low) > 0
-    is_marker = share < 0.5 and (is_remote or mode < 0 <= np.quantile(others, _RARE) < high)
+    is_only_negative = mode < 0 <= np.quantile(others, _RARE) < high
+    is_marker = share < 0.5 and (is_remote or is_only_negative)
     return mode if is_marker or (mode == 0 and share >= _ZERO_SHARE) else np.nan
 
 
@@ -149,7 +153,7 @@ def _label_kind(name: Hashable, values: Floats, distinct: Floats, count: float) 
         return IDS if is_unique else _CODES
     first, last = _CALENDAR.get(words[-1], (np.inf, 0))
     if first <= low and high <= last and "per" not in words:
-        return DATE_PARTS
+        return _DATE_PARTS
     return _CLOCK if _is_clock(values, distinct) else None
 
 

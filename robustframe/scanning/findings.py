@@ -14,9 +14,10 @@ from robustframe.columns.values import python_values
 from robustframe.engine.slips import NAMES
 from robustframe.hosts.table import ROW, Labels
 from robustframe.kernels.cells import NO_COLUMN
+from robustframe.scanning.columns import GUESSED_REASONS
 from robustframe.scanning.layout import Layout
 from robustframe.scanning.scoring import SHOWN_CELLS, Flags
-from robustframe.scanning.wording import SWAP, ColumnModel, FlaggedCell, unjudged_words
+from robustframe.scanning.wording import SWAP, ColumnModel, FlaggedCell, habit_words, unjudged_words
 from robustframe.text import counted
 
 # The columns of `cells`, after `row` and the key.
@@ -66,12 +67,16 @@ class ScanFindings:
     @property
     def caveats(self) -> list[str]:
         """Sentences on what the scan has let pass: whole columns, and the habits of the others."""
-        unjudged = defaultdict(list)
+        unjudged, habitual = defaultdict(list), defaultdict(list)
         for each in self.descriptions:
             if each.reason is not None:
                 unjudged[each.reason].append(each.column)
+            elif each.habits:
+                habitual[tuple(each.habits)].append(each.column)
         sentences = [unjudged_words(names, reason) for reason, names in unjudged.items()]
-        return sentences + [each.habit_words for each in self.descriptions if each.habits]
+        if not self.judged and unjudged.keys() & GUESSED_REASONS:
+            sentences.append("If such a column holds amounts after all, name it in y.")
+        return sentences + [habit_words(names, habits) for habits, names in habitual.items()]
 
     @cached_property
     def cells(self) -> pa.Table:

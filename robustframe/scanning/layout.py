@@ -47,6 +47,12 @@ class Request(NamedTuple):
     key: Labels
     exclude: Labels
 
+    def reason(self, name: Hashable) -> str | None:
+        """Why the column is not judged, if that is because it groups or names the rows."""
+        if name in self.by:
+            return "it is given as by"
+        return "it is given as key" if name in self.key else None
+
 
 class Key(NamedTuple):
     """Columns that group the rows, and their values in each group of the sample."""
@@ -59,7 +65,7 @@ class Key(NamedTuple):
 class Layout:
     columns: list[Profile]
     keys: list[Key]  # that of NO_KEY first
-    naming: Labels  # a column that tells the rows of the sample apart, if one does
+    naming: Labels  # a column that tells most rows of the sample apart, if one does
 
     def values(self, source: Source) -> Floats:
         columns = [floats(source, column.name) for column in self.columns]
@@ -119,8 +125,7 @@ def lay_out(sample: TableSample, request: Request) -> Layout:
         kind = _kind(rows.column(name))
         if is_number(kind):
             column = describe(name, floats(rows, name), sample.table_rows, name in request.y)
-            role = "by" if name in request.by else "key" if name in request.key else None
-            columns.append(column._replace(reason=f"it is given as {role}") if role else column)
+            columns.append(column._replace(reason=request.reason(name) or column.reason))
         elif _is_date(kind):
             columns.append(Profile(name, HOLDS_DATES))
     keys = [request.by] if request.by else [[name] for name in _key_columns(rows, columns)]
@@ -130,26 +135,23 @@ def lay_out(sample: TableSample, request: Request) -> Layout:
     return Layout(columns, [Key((), []), *levels], _naming(rows, columns))
 
 
-def numbers_as_text(rows: Source) -> dict[Hashable, str]:
+def numbers_as_text(rows: Source, request: Request) -> dict[Hashable, str]:
     """The text columns that a reader would take for numbers, and so might believe to have been judged."""
     found = {}
     for name in rows.names:
         if is_text(_kind(rows.column(name))):
             text = decoded(rows.column(name)).drop_null()
             if reads_as_number(text).true_count > len(text) / 2:
-                found[name] = "it holds text, though most of it reads as numbers"
+                found[name] = request.reason(name) or "it holds text, though most of it reads as numbers"
     return found
 
 
 def _naming(rows: Source, columns: list[Profile]) -> Labels:
-    """The first column of ids or of text that has another value in every row."""
+    """The column of ids or of text that has the most values, if it tells most rows apart."""
     ids = {column.name for column in columns if column.reason == IDS}
-    for name in rows.names:
-        column = rows.column(name)
-        may_name = (name in ids or is_text(_kind(column))) and not column.null_count
-        if may_name and rows.grouping([name]).count == rows.length:
-            return [name]
-    return []
+    labels = [name for name in rows.names if name in ids or is_text(_kind(rows.column(name)))]
+    counts = [rows.grouping([name]).count for name in labels]
+    return [labels[np.argmax(counts)]] if max(counts, default=0) > rows.length / 2 else []
 
 
 def _key_columns(rows: Source, columns: list[Profile]) -> list[Hashable]:

@@ -20,9 +20,12 @@ from robustframe.scanning.noise import Scatter, learn_scatter
 from robustframe.scanning.odds import CellEvidence, Rates
 
 _TRIAL_ROWS = 3_000
-# Slips must not pass for noise. So a trial scan reads the noise from the residuals up to the first quantile.
-# The cells to which it gives over that score are left out, and the rest are read up to the second quantile.
-_TRIAL_REACH, _PLAIN_SLIP, _REACH = 0.9, 3.0, 0.975
+# Slips must not pass for noise, so a trial scan reads the noise from the residuals up to this quantile only.
+_TRIAL_REACH = 0.9
+# The cells with a higher score than this in the trial are then left out.
+_PLAIN_SLIP = 3.0
+# The noise is read again from the other cells, up to this quantile.
+_REACH = 0.975
 
 # What is assumed of a table before its trial scan, and the number of cells that each assumption is worth.
 _USUAL, _WORTH = Rates(slip=0.0075, swap=0.00075), Rates(slip=300, swap=3_000)
@@ -74,14 +77,13 @@ def learn(sample: Source, layout: Layout, is_key_given: bool) -> LearnedScan:
 def _rates(trial: CellVerdicts, is_habit: Bools) -> Rates:
     """The rates that the trial found, drawn towards the usual ones."""
     known = trial.evidence.known
-    found = Rates(
-        slip=np.nansum(special.expit(trial.scores[known & ~is_habit])),
-        swap=np.count_nonzero(trial.partners != NO_COLUMN) / 2,
-    )
-    return Rates._make(
-        min((count + usual * worth) / (known.sum() + worth), _HIGHEST_RATE)
-        for count, usual, worth in zip(found, _USUAL, _WORTH, strict=True)
-    )
+    slips = np.nansum(special.expit(trial.scores[known & ~is_habit]))
+    swaps = np.count_nonzero(trial.partners != NO_COLUMN) / 2
+
+    def rate(count: float, usual: float, worth: float) -> float:
+        return float(min((count + usual * worth) / (known.sum() + worth), _HIGHEST_RATE))
+
+    return Rates(slip=rate(slips, _USUAL.slip, _WORTH.slip), swap=rate(swaps, _USUAL.swap, _WORTH.swap))
 
 
 def _usual_model(trial: CellVerdicts, column: int) -> int:

@@ -15,8 +15,10 @@ from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
 
 _PLAIN_MM = Options(y="", spread="constant", skew="none", pool=False, threads=1)
 
-# A group can have slopes of its own from this many rows a coefficient. They are fitted to at most that many.
-_ROWS_PER_COEFFICIENT, _GROUP_ROWS = 10, 128
+# A group needs this many rows for each coefficient to have slopes of its own.
+_ROWS_PER_COEFFICIENT = 10
+# They are fitted to at most this many rows.
+_GROUP_ROWS = 128
 # A median of fewer rows cannot outvote a slip.
 _FEWEST_IN_GROUP = 3
 

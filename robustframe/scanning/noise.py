@@ -18,25 +18,26 @@ _DOFS = np.array([3.0, 3.5, 4.0, 5.0, 6.0, 8.0])
 # The tail is read from the ratio of a high quantile of the absolute residuals to this one.
 _BODY = 0.6
 
-# The width is measured at so many expected values, each with at least so many rows.
-KNOTS, _KNOT_ROWS = 6, 100
+# The width is measured at up to _KNOTS expected values, each from at least _KNOT_ROWS rows.
+_KNOTS, _KNOT_ROWS = 6, 100
 # No knot is narrower than this share of the widest. Rows that happen to be exact promise too much.
 _NARROWEST_KNOT = 0.02
-# A side with this many rows has a shape of its own, which counts this much against that of both sides.
+# A side with _SIDE_ROWS rows has a t of its own, which has _SIDE_WEIGHT against the t of both sides.
 _SIDE_ROWS, _SIDE_WEIGHT = 100, 0.7
 # Rows that tie at a ceiling leave no noise above it, though other rows have some. So a side has a floor.
 _NARROWEST_SIDE = 0.4
 # A model that has residuals in under this share of some rows is better learned from more rows.
 _LEAST_SHARE = 0.02
 
-# A model heeds so many extras. Each must be in so many rows, and most of them this many times further off
-# than a typical row.
-_EXTRAS, _EXTRA_ROWS, _UPSET = 3, 5, 3.0
+# An extra is a column that is often 0, such as a bonus. A model heeds at most this many of them.
+_EXTRAS = 3
+# It must be other than 0 in _EXTRA_ROWS rows, most of which are _UPSET times as far off as a typical row.
+_EXTRA_ROWS, _UPSET = 5, 3.0
 
 
 class Scatter(NamedTuple):
-    knots: Floats  # [KNOTS] expected values on the model's scale, ascending
-    widths: Floats  # [KNOTS] the relative width at each. It is linear between them, and constant outside
+    knots: Floats  # [_KNOTS] expected values on the model's scale, ascending
+    widths: Floats  # [_KNOTS] the relative width at each, which is linear between them
     scales: Floats  # [2] below and above the line
     dofs: Floats  # [2]
     extras: Ints  # [_EXTRAS] columns that are often 0, and upset the model where they are not; or NO_COLUMN
@@ -76,8 +77,9 @@ def _extras(lines: Lines, matrix: Matrix) -> tuple[Ints, Floats]:
         return extras, floors
     sizes = np.abs(lines.form.response(matrix) - lines.predict(matrix))
     has_extra = (np.abs(matrix.values[candidates]) > 0) & np.isfinite(sizes)
-    is_far, counts = sizes > _UPSET * np.nanmedian(sizes), has_extra.sum(axis=1)
-    upsetting = np.flatnonzero((counts >= _EXTRA_ROWS) & (has_extra[:, is_far].sum(axis=1) > counts / 2))
+    is_far = sizes > _UPSET * np.nanmedian(sizes)
+    rows, far_rows = has_extra.sum(axis=1), has_extra[:, is_far].sum(axis=1)
+    upsetting = np.flatnonzero((rows >= _EXTRA_ROWS) & (far_rows > rows / 2))
     medians = np.array([np.median(sizes[has_extra[each]]) for each in upsetting])
     worst = np.argsort(-medians)[:_EXTRAS]
     extras[: len(worst)], floors[: len(worst)] = candidates[upsetting[worst]], medians[worst]
@@ -94,22 +96,22 @@ def _side(sizes: Floats, both: Floats, reach: float) -> Floats:
 
 def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The knots, and the relative size of the residuals in a bin of rows around each."""
-    bins = min(KNOTS, len(fitted) // _KNOT_ROWS)
+    bins = min(_KNOTS, len(fitted) // _KNOT_ROWS)
     if bins < 2:
-        return np.zeros(KNOTS), np.ones(KNOTS)
+        return np.zeros(_KNOTS), np.ones(_KNOTS)
     size = len(fitted) // bins
     rows = fitted.argsort()[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
     rows = rows.reshape(bins, size)
     # Bins with the same expected value are one.
     knots, merged = np.unique(fitted[rows[:, size // 2]], return_inverse=True)
     if len(knots) == 1:
-        return np.zeros(KNOTS), np.ones(KNOTS)
+        return np.zeros(_KNOTS), np.ones(_KNOTS)
     widths = np.bincount(merged, capped_mean(sizes[rows], 0.95)) / np.bincount(merged)
     logs = np.log(np.maximum(widths, _NARROWEST_KNOT * widths.max()))
     logs -= logs.mean()
     # Chance alone gives the logarithm of a bin's width a variance of about 1.5 over its rows.
     logs *= max(0.0, 1 - 1.5 / size / logs.var(ddof=1))
-    padded = np.minimum(np.arange(KNOTS), len(knots) - 1)
+    padded = np.minimum(np.arange(_KNOTS), len(knots) - 1)
     return knots[padded], np.exp(logs[padded])
 
 

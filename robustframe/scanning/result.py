@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from robustframe.columns.values import to_arrow
-from robustframe.files.storage import atomic_output
+from robustframe.files.storage import atomic_output, is_uri
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.hosts.registry import LIBRARIES
 from robustframe.hosts.table import Table
@@ -29,7 +29,8 @@ class Scan:
         self.findings, self._scores = findings, scores
 
     def __repr__(self) -> str:
-        return f"<Scan: {self.findings.headline}>"
+        reasons = [] if self.findings.judged else self.findings.caveats
+        return f"<Scan: {' '.join([self.findings.headline, *reasons])}>"
 
     @property
     def arrow(self) -> pa.Table:
@@ -72,7 +73,8 @@ class Scan:
 
         `path` is local, or a URI that pyarrow's file systems take. The file appears whole or not at all.
         """
-        if PurePath(os.fspath(path).partition("?")[0]).suffix.lower() in SPREADSHEET_SUFFIXES:
+        name = os.fspath(path).partition("?")[0] if is_uri(path) else path
+        if PurePath(name).suffix.lower() in SPREADSHEET_SUFFIXES:
             write_spreadsheet(self.arrow.to_reader(), path)
             return
         import pyarrow.parquet as pq  # Slow to import, and many scans write nothing.

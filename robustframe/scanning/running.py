@@ -58,7 +58,7 @@ def scan(
     sample = draw(table, names, request.by)
     with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
         layout = lay_out(sample, request)
-    reasons = unread | numbers_as_text(sample.rows) | _reasons(layout, request)
+    reasons = unread | numbers_as_text(sample.rows, request) | _reasons(layout, request)
     described = {name: ColumnModel(name, reason) for name, reason in reasons.items() if reason != HOLDS_DATES}
     reported = [number for number, column in enumerate(layout.columns) if column.name not in reasons]
     if not reported:

@@ -130,7 +130,10 @@ class Scorer:
         found, counts = [], np.zeros(len(self.reported), np.int64)
         with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
             piece = source.take(rows, self.names)
-            matrix, models = self._read_groups(piece) if shared is None else (self._read(piece), shared)
+            if shared is None:
+                matrix, models = self._read_groups(piece)
+            else:
+                matrix, models = self._read(piece), shared
             for start in range(0, len(rows), self._block_rows):
                 block = slice(start, start + self._block_rows)
                 verdicts = self.learned.judge(matrix.take(block), models)

@@ -14,13 +14,13 @@ from robustframe.scanning.matrix import Matrix, best_in_row
 from robustframe.scanning.models import CellIndex
 from robustframe.scanning.odds import CellEvidence
 
-# A swap is weighed where a cell's surprise exceeds the first, and would be under the second after the swap.
+# A swap is weighed where a cell's surprise exceeds _FAR, and would be under _NEAR with the swap undone.
 _FAR, _NEAR = 3.7, 5.0
 # It must take this much surprise from the two cells together, since the odds against any swap are long.
 _LEAST_RELIEF = 4.0
 # The partner is another part of the cell's sum, or at most this many judged columns away.
 _REACH = 12
-# The share of swaps that is with the next column on one side. That of a further one falls with its distance.
+# _NEXT is the share of swaps with the next column on one side. A further one has _FURTHER over its distance.
 _NEXT, _FURTHER = 0.5, 0.25
 # The log odds against a swap that would give a column more decimals than it ever has.
 _OFF_GRID = 12.0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from robustframe.columns.formula.names import spelt
 from robustframe.scanning.columns import Profile
 from robustframe.scanning.learning import LearnedScan
+from robustframe.scanning.lines import Form
 from robustframe.text import label, number
 
 SWAP = "swap with "
@@ -24,6 +25,7 @@ class ColumnModel(NamedTuple):
     logged: bool = False
     habits: Sequence[float] = ()
     judged: int = 0  # cells
+    stand_ins: Sequence["ColumnModel"] = ()  # the models that take over from it, down to the median
 
     @property
     def formula(self) -> str | None:
@@ -42,14 +44,6 @@ class ColumnModel(NamedTuple):
             source = f"Expected from {listed(self.predictors)}"
         groups = f" within each {listed(self.by)}" if self.by else ""
         return f"{source}{groups}{', on a log scale' if self.logged else ''}."
-
-    @property
-    def habit_words(self) -> str:
-        if not self.habits:
-            return ""
-        values = listed([number(value) for value in self.habits])
-        ending = "is too frequent to be a slip" if len(self.habits) == 1 else "are too frequent to be slips"
-        return f"In {label(self.column)}, {values} would often stand out, but {ending}."
 
 
 class FlaggedCell(NamedTuple):
@@ -90,8 +84,16 @@ class FlaggedCell(NamedTuple):
 
 
 def describe_model(learned: LearnedScan, y: int, judged: int) -> ColumnModel:
-    form, layout = learned.main[y], learned.layout
-    response, *predictors = (layout.columns[each] for each in (y, *form.x))
+    ladder = [each.form for each in learned.lines if each.form.y == y]
+    # A formula does not say whether groups share their slopes.
+    forms = dict.fromkeys(form._replace(own_slopes=False) for form in ladder[ladder.index(learned.main[y]) :])
+    main, *stand_ins = (_describe_form(learned, form) for form in forms)
+    return main._replace(judged=judged, stand_ins=stand_ins)
+
+
+def _describe_form(learned: LearnedScan, form: Form) -> ColumnModel:
+    layout = learned.layout
+    response, *predictors = (layout.columns[each] for each in (form.y, *form.x))
     return ColumnModel(
         column=response.name,
         reason=None,
@@ -99,9 +101,13 @@ def describe_model(learned: LearnedScan, y: int, judged: int) -> ColumnModel:
         by=layout.keys[form.key].names,
         predictors=[column.name for column in predictors],
         logged=form.logged,
-        habits=sorted(learned.customs[y].habits),
-        judged=judged,
+        habits=sorted(learned.customs[form.y].habits),
     )
+
+
+def habit_words(names: Sequence[Hashable], habits: Sequence[float]) -> str:
+    ending = "is too frequent to be a slip" if len(habits) == 1 else "are too frequent to be slips"
+    return f"In {listed(names)}, {listed(list(map(number, habits)))} would often stand out, but {ending}."
 
 
 def unjudged_words(names: Sequence[Hashable], reason: str) -> str:

@@ -46,6 +46,21 @@ def test_the_summary_gives_a_rows_id_and_the_columns_that_were_not_judged(call):
     assert "Not judged, because it holds ids: order_id." in out
 
 
+def test_the_summary_is_short_on_a_key_and_on_a_habit_that_columns_share(call):
+    table = orders()
+    table.loc[100:160, ["total", "kilos"]] = -999
+    table.to_csv("marked.csv", index=False)
+    _, out, _ = call("scan", "marked.csv", "--key", "order_id")
+    assert "Not judged, because it is given as key: order_id." in out
+    assert "In total and kilos, -999 would often stand out" in out
+
+
+def test_the_summary_names_a_row_by_a_label_that_some_rows_share(call):
+    table = spoiled_orders()
+    table.assign(order_id=[f"A{min(n, 500)}" for n in range(600)]).to_csv("shared.csv", index=False)
+    assert "too large (order_id=A7)" in call("scan", "shared.csv")[1]
+
+
 def test_it_finds_the_header_below_a_title_and_reads_decimal_commas(call):
     rows = spoiled_orders().to_csv(sep=";", decimal=",", index=False)
     Path("titled.csv").write_text(f"Orders of March\nAll amounts in euro\n\n{rows}")

@@ -42,7 +42,7 @@ def test_a_column_that_is_not_judged_has_a_reason_and_disturbs_no_other(name, va
 )
 def test_a_table_without_amounts_says_so(table):
     scan = rf.scan(table)
-    assert repr(scan) == "<Scan: No column could be judged.>"
+    assert repr(scan).startswith("<Scan: No column could be judged.")
     assert (len(scan.cells), scan.scores.shape) == (0, (len(table), 0))
 
 
@@ -67,6 +67,7 @@ def test_large_whole_amounts_are_not_taken_for_ids():
 
 
 def test_y_overrules_the_guess_that_a_column_holds_ids():
+    assert "it holds ids: order_id. If such a column" in repr(rf.scan(orders()[["order_id"]]))
     assert list(rf.scan(orders(), "order_id").scores) == ["order_id"]
 
 

@@ -1,5 +1,7 @@
 """A scan gives the same result on every host, and for every order of the rows."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -91,6 +93,12 @@ def test_the_report_and_the_cells_are_written(engine, tmp_path):
     scan.write_flagged(tmp_path / "cells.parquet")
     assert (tmp_path / "cells.html").read_text("utf-8").count("<mark>") == len(SLIPS)
     assert slips_of(pd.read_parquet(tmp_path / "cells.parquet")) == SLIPS
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no question mark in a name.")
+def test_a_question_mark_in_a_local_name_does_not_change_the_format(tmp_path):
+    rf.scan(spoiled_orders()).write_flagged(tmp_path / "wrong?.csv")
+    assert slips_of(pd.read_csv(tmp_path / "wrong?.csv")) == SLIPS
 
 
 def test_the_accessors_scan_and_leave_the_frame_alone():
