@@ -19,6 +19,8 @@ GRID_ERROR = 2e-7
 _AFTER_ROUNDING = 0.8
 # Digits are exchanged among so many leading pairs.
 _EXCHANGES = 3
+# A floor comes from few rows, so it counts only if it is this many times the model's own width.
+_CLEARLY_WIDER = 1.5
 
 
 class Ladders(NamedTuple):
@@ -75,19 +77,26 @@ def _fitted(ladders: Ladders, model: int, line: int, scaled: FloatTable, row: in
 
 
 @routine
-def _width(ladders: Ladders, model: int, fitted: float) -> float:
-    """Linear between the knots. Past the last it keeps growing, as large amounts scatter more."""
-    knots, widths = ladders.knots, ladders.widths
-    if fitted <= knots[model, 0]:
-        return float(widths[model, 0])
-    for k in range(1, knots.shape[1]):
-        if fitted < knots[model, k]:
+def _interpolated(ladders: Ladders, model: int, fitted: float) -> float:
+    """Linear between the knots. Outside them it is constant, but keeps growing towards larger amounts."""
+    knots, widths, last = ladders.knots, ladders.widths, ladders.knots.shape[1] - 1
+    for k in range(1, last + 1):
+        if knots[model, k - 1] <= fitted < knots[model, k]:
             share = (fitted - knots[model, k - 1]) / (knots[model, k] - knots[model, k - 1])
             return float(widths[model, k - 1] + share * (widths[model, k] - widths[model, k - 1]))
-    last = knots.shape[1] - 1
-    growth, span = widths[model, last] - widths[model, 0], knots[model, last] - knots[model, 0]
-    slope = growth / span if growth > 0 else 0.0
-    return float(widths[model, last] + slope * (fitted - knots[model, last]))
+    end, span = 0 if fitted < knots[model, 0] else last, knots[model, last] - knots[model, 0]
+    beyond = fitted - knots[model, end]
+    is_larger = beyond * knots[model, end] > 0
+    slope = (widths[model, last] - widths[model, 0]) / span if is_larger and span > 0 else 0.0
+    return float(widths[model, end] + max(slope * beyond, 0.0))
+
+
+@routine
+def _width(ladders: Ladders, model: int, fitted: float) -> float:
+    """An amount of the rarer sign, such as a refund, scatters as much as others of its size."""
+    width, last = _interpolated(ladders, model, fitted), ladders.knots.shape[1] - 1
+    has_other_sign = fitted * ladders.knots[model, 0] < 0 and fitted * ladders.knots[model, last] < 0
+    return max(width, _interpolated(ladders, model, -fitted)) if has_other_sign else width
 
 
 @routine
@@ -122,9 +131,11 @@ def expect(
             expected, stretch = knee * (grown - 1 / grown) / 2, knee * (grown + 1 / grown) / 2
         width = _width(ladders, model, fitted) * ladders.doubt[line]
         rounding = ladders.unit[model] / 2 / stretch
+        low = math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2)
+        high = math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2)
         floor = _floor(ladders, model, line, scaled, rows[i])
-        low = max(math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2), floor)
-        high = max(math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2), floor)
+        if floor > _CLEARLY_WIDER * max(low, high):
+            low = high = floor
         out.model[i], out.knee[i], out.fitted[i], out.expected[i] = model, knee, fitted, expected
         out.low_width[i], out.low_dof[i] = low, ladders.dofs[model, 0]
         out.high_width[i], out.high_dof[i] = high, ladders.dofs[model, 1]

@@ -34,6 +34,8 @@ def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
     plain = [Start(Form(y)) for y in judged]
     logged = [Start(Form(y, logged=True)) for y in judged if matrix.columns[y].has_log_scale]
     ranking.add(search.walk(plain + logged))
+    for main in [ranking.best(y) for y in judged]:
+        ranking.add(_rearranged(ranking.lines[main], matrix))
 
     # Then come the paths within groups: those that suit y, and those that suit what is left of it.
     starts, regrouped = [], {}
@@ -57,6 +59,17 @@ def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
     leading = dict.fromkeys([*map(ranking.best, judged), *keyed])
     ranking.add(freed | search.walk([_spare(form) for form in leading if form.x]))
     return [lines for y in judged for lines in ranking.ladder(y)]
+
+
+def _rearranged(lines: Lines, matrix: Matrix) -> dict[Form, Floats]:
+    """The same relation, solved for each predictor. A path often finds a sum from its total alone."""
+    form, forms = lines.form, {}
+    for place, column in enumerate(form.x if len(form.x) > 1 else ()):
+        if column in matrix.judged and (matrix.columns[column].has_log_scale or not form.logged):
+            x = (form.y, *form.x[:place], *form.x[place + 1 :])
+            slopes = np.append(1.0, -np.delete(lines.slopes, place)) / lines.slopes[place]
+            forms[Form(column, form.logged, x=x)] = slopes
+    return forms
 
 
 def _spare(form: Form) -> Start:

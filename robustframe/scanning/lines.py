@@ -51,7 +51,7 @@ class Lines(NamedTuple):
     slopes: Floats  # those that the groups share
     coefficients: Floats  # [1 + predictor, group]: the intercept, NaN without a line, and the slopes
     doubt: Floats  # how much wider a group's noise is than its residuals, since its line was fitted to them
-    floors: Floats  # the median size of a group's residuals, below which its noise is never taken to be
+    floors: Floats  # the least width of each group's noise: the median size of its residuals
 
     def predict(self, matrix: Matrix) -> Floats:
         groups, scaled = matrix.groups[self.form.key], matrix.scaled[int(self.form.logged)]
@@ -111,7 +111,8 @@ def with_floors(lines: Lines, matrix: Matrix) -> Lines:
     if lines.form.key == NO_KEY:
         return lines
     sizes = np.abs(lines.form.response(matrix) - lines.predict(matrix))
-    return lines._replace(floors=np.nan_to_num(_group_medians(sizes, matrix.groups[lines.form.key])[0]))
+    medians, _ = _group_medians(sizes, matrix.groups[lines.form.key])
+    return lines._replace(floors=np.nan_to_num(medians))
 
 
 def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
