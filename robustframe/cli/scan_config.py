@@ -21,7 +21,7 @@ from robustframe.quoting import literal
 from robustframe.redaction import redact
 from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import HOLDS_DATES
-from robustframe.scanning.nightly import Draft, draft_checks
+from robustframe.scanning.nightly import Draft, draft_check
 from robustframe.text import counted, printable
 
 _STORE = "audits"
@@ -29,7 +29,7 @@ _PREFACE = """\
 # `robustframe run` fails while rows stand out, old ones too. Once you have looked into the rows of a check,
 # `robustframe accept CONFIG NAME` stops counting them."""
 # A batch is only offered. With a date of birth for its batch, a check would let nearly all rows pass unseen.
-_BATCH_OFFER = "# If this column marks the loads, remove the # to judge only what came since the last run."
+_BATCH_OFFER = "# If this is the date on which a row arrived, remove the # to judge only the new rows."
 
 
 class _Variable(str):
@@ -73,22 +73,25 @@ class ScanConfig:
 
     def write(self, findings: ScanFindings, table: Table) -> None:
         lines = [_PREFACE, *(f"# {note}" for note in self.notes), "", *_entries(self._settings)]
-        drafts = draft_checks(findings, table)
+        drafts = [draft_check(model, findings, table) for model in findings.judged]
         for name, draft in zip(_check_names(drafts), drafts, strict=True):
             lines += ["", *self._check(name, draft, findings)]
         write_text(_signed("\n".join([*lines, ""])), str(self._path))
 
     def _check(self, name: str, draft: Draft, findings: ScanFindings) -> Iterator[str]:
         yield f"# {printable(draft.model.words)}"
-        yield f"# It flagged {counted(draft.flagged, 'row')} of the table that was scanned."
+        scanned = counted(findings.rows, "scanned row")
+        yield f"# Of the {scanned}, it checked {draft.checked:,} and flagged {draft.flagged:,}."
+        if draft.missed:
+            yield f"# It passed {counted(draft.missed, 'value')} that the scan flagged."
         yield "[[check]]"
         entries = {"name": name, **self._shared, **draft.options}
         if findings.keys.names:
             entries["key"] = list(findings.keys.names)
-        given = entries.pop("where", None)
+        given, own = entries.pop("where", None), draft.omissions.conditions
         yield from _entries(entries)
-        if given or draft.conditions:
-            yield f"where = {_condition(given, draft.conditions)}"
+        if given or own:
+            yield f"where = {_condition(given, own)}"
         if dates := [column.name for column in findings.layout.columns if column.reason == HOLDS_DATES]:
             yield _BATCH_OFFER
             yield f"# batch = {_toml(dates[0])}"

@@ -1,13 +1,12 @@
 """A scan's models as the options of nightly checks, each tried on the table first.
 
 A check has one model where a scan has a ladder, and it knows neither slips nor customs. So with the scan's
-model it may flag many sound rows, as in a column of a few values, and a simpler model then takes its place.
-Or it may take the scan's flags for a heavy tail, and it then gets a cutoff.
+model it may leave many rows unchecked, or flag many sound ones. The next model of the ladder then takes its
+place. Or it may take the scan's flags for a heavy tail, and it then gets a cutoff.
 """
 
-import math
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,85 +18,114 @@ from robustframe.errors import ModelWarning
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Ints
 from robustframe.quoting import identifier
+from robustframe.scanning.columns import FEWEST_VALUES
 from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import floats
 from robustframe.scanning.wording import ColumnModel
 
-# A model suits a check if it flags no more rows than the scan did, but for so many and this share of all.
+# A check must judge this share of the values that it is given.
+_LEAST_CHECKED = 0.9
+# It may flag this many rows, and this share of all rows, beyond those that the scan flagged.
 _SPARE_FLAGS, _SPARE_SHARE = 3, 0.01
 # In scales of the noise. Sound rows of real tables often pass any lower one.
 _CUTOFFS = (40, 20, 10)
-# Where less than this share of the rows can be checked today, a check asks for only half as many.
-_FULL_SHARE = 0.9
+# A column with a smaller share of values would soon fail `min_checked`, so its empty cells are left out.
+_LEAST_FILLED = 0.7
+# An amount and its tax correlate more than this, since they differ by rounding alone.
+_COPY_CORRELATION = 1 - 1e-6
 
-# A column, and a value of it whose rows a check leaves out.
-_Omission = tuple[Hashable, float]
+
+class Omissions(NamedTuple):
+    """The cells of a column whose rows its check leaves out."""
+
+    column: Hashable
+    habits: list[float]
+    empty: bool
+
+    @property
+    def conditions(self) -> list[str]:
+        """SQL for the rows to keep."""
+        name = identifier(self.column)
+        conditions = [f"{name} IS DISTINCT FROM {habit!r}" for habit in self.habits]
+        if self.empty:
+            # This drops nulls and NaN. Inside abs, a CSV file's column is read as numbers. DuckDB's isnan
+            # would trust the statistics of a Parquet file, which omit NaN.
+            conditions.append(f"CAST(abs({name}) AS VARCHAR) <> 'nan'")
+        return conditions
+
+    def kept_rows(self, source: Source) -> Ints:
+        values = floats(source, self.column)
+        return np.flatnonzero(~np.isin(values, self.habits) & ~(self.empty & np.isnan(values)))
 
 
 class Draft(NamedTuple):
+    """A check, and what it did on the table that was scanned."""
+
     model: ColumnModel
     options: dict[str, Any]  # of `check`
-    conditions: list[str]  # SQL for the rows to keep
-    flagged: int  # rows of the table that was scanned
+    omissions: Omissions
+    checked: int
+    flagged: int
     missed: int  # values that the scan flagged in the column, and this check did not
 
 
-def draft_checks(findings: ScanFindings, table: Table) -> list[Draft]:
-    """A check for each judged column."""
-    return [_best_draft(model, findings, table) for model in findings.judged]
+def draft_check(main: ColumnModel, findings: ScanFindings, table: Table) -> Draft:
+    """With the first of the column's models that suits a check, or else the one that flags fewest rows."""
+    omissions = Omissions(main.column, list(main.habits), empty=False)
+    counts = table.fold([main.column], partial(_count_kept, omissions))
+    rows, values = np.sum(counts, axis=0)
+    omissions = omissions._replace(empty=bool(values < _LEAST_FILLED * rows))
+    if omissions.conditions:
+        table = table.where([main.column], omissions.kept_rows)
+    attempt = partial(_try, findings, table, omissions)
 
-
-def _best_draft(model: ColumnModel, findings: ScanFindings, table: Table) -> Draft:
-    suspect_rows = np.unique(findings.flags_in([model.column, *model.predictors]).rows)
+    suspect_rows = np.unique(findings.flags_in([main.column, *main.predictors]).rows)
     most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows
     noisy = []
-    for simpler in _ever_simpler(model):
-        best = _try(simpler, findings, table)
+    for model in (main, *main.stand_ins):
+        if len(model.predictors) > 1 and any(table.fold(model.predictors, partial(_has_copies, model))):
+            continue
+        best = attempt(model)
+        if best.checked < _LEAST_CHECKED * values:
+            continue
         if best.flagged > most_flagged:
             noisy.append(best)
             continue
         for cutoff in _CUTOFFS if best.missed else ():
-            draft = _try(simpler, findings, table, cutoff=cutoff)
+            draft = attempt(model, cutoff=cutoff)
             if draft.missed < best.missed and draft.flagged <= most_flagged:
                 best = draft
         return best
-    return min(noisy, key=lambda draft: draft.flagged)
+    return min(noisy, key=lambda draft: draft.flagged, default=best)
 
 
-def _ever_simpler(model: ColumnModel) -> Iterator[ColumnModel]:
-    yield model
-    if model.by:
-        yield model._replace(by=())
-    if model.predictors:
-        yield model._replace(by=(), predictors=(), terms=model.terms[:1])
+def _count_kept(omissions: Omissions, source: Source) -> tuple[int, int]:
+    """The rows that a check keeps, and those of them that have a value."""
+    kept = floats(source, omissions.column)[omissions.kept_rows(source)]
+    return len(kept), int(np.count_nonzero(~np.isnan(kept)))
 
 
-def _omissions(model: ColumnModel, findings: ScanFindings) -> list[_Omission]:
-    """The column's habits, and the markers of its predictors, such as −999."""
-    predictors = [column for column in findings.layout.columns if column.name in model.predictors]
-    markers = [(column.name, float(column.apart)) for column in predictors if abs(column.apart) > 0]
-    return [(model.column, habit) for habit in model.habits] + markers
+def _has_copies(model: ColumnModel, source: Source) -> bool:
+    """Whether a predictor is all but a multiple of another. One wrong row can then leave many unchecked."""
+    values = np.array([floats(source, name) for name in model.predictors])
+    complete = values[:, np.isfinite(values).all(axis=0)]
+    if complete.shape[1] < FEWEST_VALUES:
+        return False
+    with np.errstate(all="ignore"):  # A predictor may be constant in this piece.
+        return bool((np.abs(np.triu(np.corrcoef(complete), 1)) > _COPY_CORRELATION).any())
 
 
-def _try(model: ColumnModel, findings: ScanFindings, table: Table, **rule: Any) -> Draft:
+def _try(
+    findings: ScanFindings, table: Table, omissions: Omissions, model: ColumnModel, **rule: Any
+) -> Draft:
     options: dict[str, Any] = {"y": model.formula}
     if model.formula is None:
         options = {"y": model.column, "x": list(model.predictors)}
     if model.by:  # As in the scan, the rows of a small or new group are still judged.
         options |= {"by": list(model.by), "fallback": []}
     options |= rule
-    if omissions := _omissions(model, findings):
-        table = table.where(list(dict(omissions)), partial(_rows_without, omissions))
     with warnings.catch_warnings(action="ignore", category=ModelWarning):  # `run` gives them.
         result = check(table, progress=False, **options)
-
-    if result.checked < _FULL_SHARE * result.rows:
-        options["min_checked"] = math.floor(100 * result.checked / result.rows / 2) / 100
-    conditions = [f"{identifier(name)} IS DISTINCT FROM {value!r}" for name, value in omissions]
     flagged = floats(Source.of(result.findings.flagged), model.column)
     missed = np.setdiff1d(findings.flags_in([model.column]).values, flagged)
-    return Draft(model, options, conditions, len(flagged), len(missed))
-
-
-def _rows_without(omissions: list[_Omission], source: Source) -> Ints:
-    return np.flatnonzero(np.all([floats(source, name) != value for name, value in omissions], axis=0))
+    return Draft(model, options, omissions, result.checked, len(flagged), len(missed))
