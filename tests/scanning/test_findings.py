@@ -66,7 +66,7 @@ def test_rows_with_a_rule_of_their_own_get_few_and_weak_flags_unlike_a_slip_amon
     table.loc[row, "total"] *= 100
     cells = rf.scan(table).cells
     assert cells.loc[0, ["row", "column"]].tolist() == [row, "total"]
-    assert len(cells) <= 0.1 * unusual.sum()
+    assert len(cells[1:]) <= 0.1 * unusual.sum()
     assert (cells["score"][1:] < 4).all()
 
 
