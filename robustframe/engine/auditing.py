@@ -24,7 +24,6 @@ Summary = TypeVar("Summary")
 _CHUNK_ROWS = 81_920  # Rows scored at a time: a batch of small groups in one piece.
 _HUGE_BATCH = 2**20  # From these many rows, a batch's scratch memory is freed before scoring.
 
-
 # The columns that are 0 for nearly every row, with their types.
 _MARKS = {"outlier": np.bool_, "slip": np.int8}
 
@@ -47,15 +46,13 @@ class Results:
 
     def __init__(self, count: int, names: Iterable[str], options: Options) -> None:
         needed = set(names)
-        if "rank" in needed:
-            needed |= {"p_value", "score"}
         if "outlier" in needed and options.cutoff is None:
             needed.add("p_value")
-        self.options, self.judged = options, not needed <= PLAIN_COLUMNS
+        self.options, self.needs_scores = options, not needed <= PLAIN_COLUMNS
         self.status = np.zeros(count, np.int8)
         self.columns: dict[str, NDArray[Any]] = {
             name: np.zeros(count, _MARKS[name]) if name in _MARKS else np.empty(count)
-            for name in sorted(needed - {"status", "rank"})
+            for name in sorted(needed - {"status"})
         }
         # The few rows that may count as discoveries in their groups, each with its `group_p_value`.
         self._suspects: list[tuple[Ints, Floats]] = []
@@ -92,17 +89,13 @@ class Results:
         for name, column in self.columns.items():
             column[positions] = 0 if name in _MARKS else np.nan
 
-    def flag(self, codes: NDArray[np.int32] | None) -> None:
-        """Keep the flags that hold the false-discovery rate in each group; without codes, in the table."""
+    def keep_discoveries(self, codes: NDArray[np.int32]) -> None:
+        """Keep the flags that hold the false-discovery rate among the rows of each code."""
         if not self._awaits_threshold or not self._suspects:
             return
         suspects, p_values = map(np.concatenate, zip(*self._suspects, strict=True))
-        if codes is None:
-            p_values = self.columns["p_value"][suspects]
-            families, checked = np.zeros_like(suspects), np.array([np.count_nonzero(self.checked)])
-        else:
-            families = codes[suspects].astype(np.int64)
-            checked = np.bincount(codes[self.checked] if self.status.any() else codes)
+        families = codes[suspects].astype(np.int64)
+        checked = np.bincount(codes[self.checked] if self.status.any() else codes)
         found = np.zeros(len(suspects), np.bool_)
         found[flags.discoveries(p_values, families, checked, self.options.alpha)] = True
         self.columns["outlier"][suspects[~found]] = False
@@ -127,15 +120,14 @@ def score_groups(
     `fits` are the batches, if learning has fitted and scored them already.
     """
     options = results.options
-    judged = results.judged or summarise is not None or rows.train is not None or noise.zeros is not None
+    # Only its score tells whether the line says anything of a row that was left out of the fit.
+    leaves_rows_out = rows.train is not None or noise.zeros is not None
+    for_scores = results.needs_scores or summarise is not None or leaves_rows_out
 
     def fit_and_score(batch: Batch) -> Summary | None:
-        fit = fit_batch(batch, options, noise)
-        scored, count = ScoredBatch(fit, judged), len(batch.groups)
+        scored, count = ScoredBatch(fit_batch(batch, options, noise), for_scores), len(batch.groups)
         if count > _HUGE_BATCH:
-            # Scoring no rows runs every kernel that the columns need, so their memory can make way.
-            results.record(scored.rows(slice(0, 0)))
-            fit.release()
+            scored.finish_kernels(results.columns)
         for part in _chunks(count):
             results.record(scored.rows(part))
         return None if summarise is None else summarise(scored)

@@ -8,10 +8,10 @@ from scipy import special
 from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import Family, family_of
-from robustframe.engine.models import Models, Noise
+from robustframe.engine.models import Models, Noise, errors_of_fit
 from robustframe.engine.skew import straighten
 from robustframe.engine.status import Status
-from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.prediction import predict
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
@@ -88,10 +88,8 @@ class Deviations:
     @lazy
     def fit_error(self) -> Floats:
         """The standard error of the expected value, in scales of a row of weight 1."""
-        models, error = self.models, np.empty(len(self.y))
-        scratch = np.empty(models.columns.shape[1])
-        layout = models.columns, models.centres, models.spreads
-        fit_errors(self.values.table, self.part.start, self.groups, *layout, models.factors, scratch, error)
+        models = self.models
+        error = errors_of_fit(self.values.table, self.part.start, self.groups, models, models.factors)
         if self.noise.zeros is not None:
             # A level that has only zeros has no line, and needs none for them.
             error[np.isnan(error) & (self.y == 0.0) & models.usual_zeros.take(self.groups)] = 0.0

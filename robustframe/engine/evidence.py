@@ -61,6 +61,7 @@ class Standings(NamedTuple):
     size: Floats
     unit: Floats
     deviation: Floats
+    score: Floats
     statistic: Floats
     dof: Floats  # the degrees of freedom of the statistic under normal noise
     p_value: Floats  # under normal noise
@@ -77,6 +78,7 @@ class Standings(NamedTuple):
             size=scores.size[used],
             unit=scores.unit[used],
             deviation=scores.deviation[used],
+            score=scores.score[used],
             statistic=scores.statistic[used],
             dof=scores.null[1][used],
             p_value=scores.normal_p_value[used],

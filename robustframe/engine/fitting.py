@@ -11,14 +11,14 @@ from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, Family, estimate, family_of
-from robustframe.engine.models import Models, Noise
+from robustframe.engine.models import Models, Noise, errors_of_fit
 from robustframe.engine.zeros import BatchWithZeros, set_apart
 from robustframe.kernels.design import whiten
 from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.layout import Design
 from robustframe.kernels.noise import settle_steps, tie_scales
-from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.prediction import predict
 from robustframe.kernels.steps import find_steps
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
@@ -33,6 +33,8 @@ _TIED = 0.02
 # What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
 _ARITHMETIC = 1e-12
 
+# A value is plainly a slip where it is off by this factor, and the others agree to within this share.
+_SLIP_FACTOR, _AGREEMENT = 29.99, 0.3
 
 _FOLLOW_THE_STEP = ("unit", "tie_scale", "least_noise", "own_noise")
 
@@ -92,14 +94,21 @@ class FittedBatch:
         np.maximum(np.abs(sizes, out=sizes), self.least_size[self.batch.groups], out=sizes)
         return np.power(sizes, -self.noise.spread, out=sizes)
 
+    @property
+    def _half_of_spare_rows(self) -> Floats:
+        """(n − p)/2: a robust fit survives fewer wrong rows than this."""
+        return 0.5 * (self.data.sizes - self.data.ranks)
+
     def _estimate(self, design: Design) -> Estimates:
         data = self.data
-        estimates = estimate(data, design, 0.5 * (data.sizes - data.ranks), self.options)
+        estimates = estimate(data, design, self._half_of_spare_rows, self.options)
         exact = estimates.scale <= design.floors
         estimates.scale[exact] = 0.0
         if (exact & (data.sizes > 0)).any():
             self._settle_open_fits(design._replace(sizes=np.where(exact, data.sizes, 0)), estimates)
             self._loosen_counts(design, estimates)
+        if not textbook_lines(self.options):
+            self._outvote_slips(design, estimates)
         return estimates
 
     def _settle_open_fits(self, design: Design, estimates: Estimates) -> None:
@@ -114,14 +123,14 @@ class FittedBatch:
         unknown = data.ranks - np.count_nonzero(factors[:, :: data.width + 1], axis=1)
         if not unknown[design.sizes > 0].any():
             return
-        errors, layout = np.empty(len(groups)), (data.columns, data.centres, data.spreads)
-        fit_errors(self.batch.values.table, 0, groups, *layout, factors, np.empty(data.width), errors)
+        errors = errors_of_fit(self.batch.values.table, 0, groups, data, factors)
         fitted = np.ones(len(groups), np.bool_) if self.batch.held_out is None else ~self.batch.held_out
         others = np.bincount(groups, fitted & np.isnan(errors), data.count)
         outliers = np.bincount(groups, fitted & ~np.isnan(errors) & (estimates.weight <= 0.5), data.count)
         reopened = (design.sizes > 0) & (unknown > 0) & (others >= unknown + SPARE_ROWS)
         if reopened.any():
-            self._refit(reopened, design, outliers + 0.5 * (others - unknown), estimates)
+            second = self._estimate_again(reopened, design, outliers + 0.5 * (others - unknown))
+            self._adopt(second, reopened, estimates)
 
     def _loosen_counts(self, design: Design, estimates: Estimates) -> None:
         """Where most counts are 1, a flat line is an exact fit, however the others grow with the predictors.
@@ -141,13 +150,46 @@ class FittedBatch:
         counts = flat & (self._shown_steps(self.predict(line), flat) == self.divisor)
         if counts.any():
             floors = np.maximum(design.floors, self.divisor / data.spreads[:, -1])
-            self._refit(counts, design._replace(floors=floors), 0.5 * (data.sizes - data.ranks), estimates)
+            second = self._estimate_again(counts, design._replace(floors=floors), self._half_of_spare_rows)
+            self._adopt(second, counts, estimates)
 
-    def _refit(self, chosen: Bools, design: Design, targets: Floats, estimates: Estimates) -> None:
-        """Estimate the chosen groups again, in place."""
+    def _outvote_slips(self, design: Design, estimates: Estimates) -> None:
+        """Two rows of five in other units are a minority, and yet too many for the estimator.
+
+        Where so many values are far from the median, fit again with those counted as outliers. That fit is
+        taken if the other rows agree closely, and those values are as far from its line.
+        """
+        data, survived = self.data, self._half_of_spare_rows
+        agreeing = _AGREEMENT * self.typical_y / data.spreads[:, -1]  # as a scale in the design's units
+        wide = estimates.scale > agreeing
+        if not wide.any():
+            return
+        slips = self._count_slips(self.typical_y[self.batch.groups])
+        broken = wide & (slips >= survived) & (data.sizes - slips > data.ranks)
+        if broken.any():
+            second = self._estimate_again(broken, design, survived + 0.5 * slips)
+            confirmed = self._count_slips(np.abs(self.predict(data.to_line(second.judge)))) >= slips
+            self._adopt(second, broken & confirmed & (second.scale <= agreeing), estimates)
+
+    def _count_slips(self, sizes: Floats) -> Ints:
+        """In each group, the fitted values that are many times these sizes, or a small part of them."""
+        batch = self.batch
+        values = np.abs(batch.values.y)
+        rows = np.flatnonzero((values > _SLIP_FACTOR * sizes) | (_SLIP_FACTOR * values < sizes))
+        groups = batch.groups[rows]
+        # A zero is no slip of a small count.
+        is_slip = (values[rows] > 0.0) | (sizes[rows] > _SLIP_FACTOR * self.divisor[groups])
+        is_fitted = rows < batch.offsets[groups] + batch.sizes[groups]
+        return np.bincount(groups[is_slip & is_fitted], minlength=self.data.count)
+
+    def _estimate_again(self, chosen: Bools, design: Design, targets: Floats) -> Estimates:
         design = design._replace(sizes=np.where(chosen, self.data.sizes, 0))
         second = estimate(self.data, design, targets, self.options)
         second.scale[second.scale <= self.data.design.floors] = 0.0
+        return second
+
+    def _adopt(self, second: Estimates, chosen: Bools, estimates: Estimates) -> None:
+        """Overwrite the estimates of the chosen groups."""
         for name in Estimates._fields:
             where = chosen[self.batch.groups] if name == "weight" else chosen
             getattr(estimates, name)[where] = getattr(second, name)[where]
@@ -268,10 +310,10 @@ class FittedBatch:
         null, kinds = self.shapes
         return pooling.belongs(self.own_noise, null.dof, self.noise.prior, kinds)
 
-    def models(self, judged: bool = True) -> Models:
-        """Without `judged`, the models give fitted values and scales but no scores."""
+    def models(self, for_scores: bool = True) -> Models:
+        """Unless they are `for_scores`, the models give only fitted values and scales."""
         data = self.data
-        factors, null = (self.whitened.factors, self._null()) if judged else np.empty((2, data.count, 0))
+        factors, null = (self.whitened.factors, self._null()) if for_scores else np.empty((2, data.count, 0))
 
         line, envelope = self.judge, self.estimates.envelope * self.to_scale
         if family_of(self.options) is Family.MINIMAX:

@@ -1,6 +1,7 @@
 """The scores of rows that took part in the fit: their leverage, weight and Cook's distances."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -32,11 +33,19 @@ _OF_THE_SCALE = ("size", "scale", "null", "deviation", "score", "statistic", "no
 class ScoredBatch:
     """A fitted batch with its models, from which `rows` gives the scores of any stretch."""
 
-    def __init__(self, fit: FittedBatch, judged: bool = True, models: Models | None = None) -> None:
-        self.fit, self.models = fit, fit.models(judged) if models is None else models
+    def __init__(self, fit: FittedBatch, for_scores: bool = True, models: Models | None = None) -> None:
+        self.fit, self.models = fit, fit.models(for_scores) if models is None else models
 
     def rows(self, part: slice | None = None) -> "FittedScores":
         return FittedScores(self, part or slice(0, len(self.fit.batch.groups)))
+
+    def finish_kernels(self, columns: Iterable[str]) -> None:
+        """Run now the kernels that these columns need, and free the memory that only kernels use."""
+        # Kernels run on the whole batch when a column first asks for them, even a column of no rows.
+        no_rows = self.rows(slice(0, 0))
+        for name in ("status", *columns):
+            getattr(no_rows, name)
+        self.fit.release()
 
     @lazy
     def often_minus_infinity(self) -> Bools:

@@ -1,7 +1,7 @@
 """The first stage: the table's noise, from a sample of its groups.
 
 Each part is learned under those before it: the sign and the zeros, the step, the spread, the skew, the pool,
-the chance of a zero, and last the tails and the ratios. docs/methods.md describes them.
+the chance of a zero, and last the tails, the horizons and the ratios. docs/methods.md describes them.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
 from robustframe.engine.evidence import Residuals, Standings, joined
 from robustframe.engine.fitting import FittedBatch, fit_batch, textbook_lines
+from robustframe.engine.horizons import Horizons, learn_horizons
 from robustframe.engine.influence import FittedScores, ScoredBatch
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.misfit import diagnose
@@ -21,6 +22,7 @@ from robustframe.engine.pooling import Prior, deflate, learn_prior
 from robustframe.engine.powers import choose_skew, next_spread
 from robustframe.engine.ratios import WIDE, Ratios, learn_ratio_tail, too_large, too_small
 from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.signs import sign_of, strict_sign
 from robustframe.engine.status import Status
 from robustframe.engine.steps import column_step
 from robustframe.engine.tails import learn_tails
@@ -28,9 +30,6 @@ from robustframe.engine.threads import run_tasks
 from robustframe.engine.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
-
-# A column has one sign if at most this share has the other; or one row, among at least so many.
-_OTHER_SIGN, _ENOUGH_FOR_ONE = 0.01, 30
 
 # A step is the table's if this share of the groups show it.
 _SHOWN_BY = 0.25
@@ -59,9 +58,8 @@ def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, li
     y = np.concatenate([_fitted_y(batch) for batch in batches])
     zeros = None if textbook_lines(options) else find_zeros(y)
     # Least squares keeps the prediction intervals of other software, even where they cross zero.
-    noise = replace(
-        given_noise(options), sign=0 if family_of(options) is Family.SQUARES else _sign_of(y), zeros=zeros
-    )
+    keeps_sign = family_of(options) is not Family.SQUARES
+    noise = replace(given_noise(options), sign=sign_of(y) if keeps_sign else 0, zeros=zeros)
     costs = [float(len(batch.groups)) for batch in batches]
     pilots = run_tasks(lambda batch: fit_batch(batch, options, noise), batches, costs, options.threads)
     step = column_step(y) if any(pilot.divisor.any() for pilot in pilots) else 0.0
@@ -80,20 +78,15 @@ def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, li
             noise = replace(noise, zeros=_with_curve(zeros, scores))
         if options.skew != "none":
             standings = joined([Standings.of(part) for part in scores])
-            tails = learn_tails(standings.statistic, standings.p_value)
-            noise = replace(noise, tails=tails, ratios=_learn_ratios(standings, noise.sign, step))
+            if keeps_sign and (sign := strict_sign(y, standings, noise)):
+                noise = replace(noise, sign=sign, stops_at_zero=True)
+            noise = _with_tails(noise, standings, step)
             noise = replace(noise, misfit=diagnose(rows, scores, standings, noise))
         return noise, [part.under(noise) for part in scores]
 
 
 def _fitted_y(batch: Batch) -> Floats:
     return batch.values.y if batch.held_out is None else batch.values.y[~batch.held_out]
-
-
-def _sign_of(y: Floats) -> int:
-    rare = max(_OTHER_SIGN * len(y), len(y) >= _ENOUGH_FOR_ONE)
-    negative, positive = np.count_nonzero(y < 0.0), np.count_nonzero(y > 0.0)
-    return 1 if negative <= rare else -1 if positive <= rare else 0
 
 
 def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
@@ -148,6 +141,13 @@ def _with_curve(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
         sizes.append(part.size[used])
         is_zero.append(part.y[used] == 0.0)
     return zeros.with_curve(np.concatenate(sizes), np.concatenate(is_zero))
+
+
+def _with_tails(noise: Noise, standings: Standings, step: float) -> Noise:
+    tails = learn_tails(standings.statistic, standings.p_value)
+    is_normal = noise.skew == 1.0 and not tails.heavy
+    horizons = Horizons() if is_normal else learn_horizons(standings.score)
+    return replace(noise, tails=tails, horizons=horizons, ratios=_learn_ratios(standings, noise.sign, step))
 
 
 def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:

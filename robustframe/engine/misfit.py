@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from robustframe.engine.batch import gather_groups
 from robustframe.engine.evidence import Standings
@@ -12,6 +13,7 @@ from robustframe.engine.influence import FittedScores
 from robustframe.engine.models import Misfit, Models, Noise
 from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
 from robustframe.engine.sensitivity import smallest_errors
+from robustframe.engine.zeros import are_rare
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
 
@@ -30,13 +32,17 @@ _BENT, _BETTER, _PLAINLY_BENT = 0.1, 0.85, 0.4
 _TRIAL_ROWS, _TRIAL_GROUPS = 1024, 32
 
 # Two populations each hold this share of the rows, and between them the density falls to this share.
-_POPULATION, _VALLEY = 0.15, 0.3
+_POPULATION, _VALLEY = 0.12, 0.3
 # Scores are binned evenly near the line, and by factors far from it.
 _SCORE_BINS = np.sinh(np.linspace(-6.0, 6.0, 81))
 # A valley is so many bins wide, since values that are heaped on round numbers leave narrow ones.
 _VALLEY_BINS = 6
 # Rounded values and small groups leave valleys of their own.
 _FINE_STEP, _LEAST_DOF = 0.2, 8.0
+
+# Of the values that noise carries across zero, an eighth or more lie within a quarter of their median. It is
+# no noise where so few do that chance would do that this seldom.
+_NEAR_ZERO, _SELDOM = 0.25, 0.005
 
 # A model is loose if a typical row may be this many times too large. It is not while noise is within this
 # share of the expected size and its tail has more than so many degrees of freedom.
@@ -47,7 +53,10 @@ def diagnose(rows: Rows, scores: Sequence[FittedScores], standings: Standings, n
     if (exact := _off_exact_lines(scores)) or len(standings.y) < _FEWEST_ROWS:
         return exact
     return (
-        _curve(rows, scores, standings) or _two_populations(standings) or _looseness(scores, standings, noise)
+        _curve(rows, scores, standings)
+        or _two_populations(standings)
+        or _two_signs(standings)
+        or _looseness(scores, standings, noise)
     )
 
 
@@ -150,6 +159,18 @@ def _two_populations(standings: Standings) -> Misfit | None:
         (counts < _VALLEY * rims) & (rims - counts > 3.0 * np.sqrt(rims + counts)) & (smaller >= _POPULATION)
     )
     return Misfit("two_populations", float(smaller[valleys].max())) if valleys.any() else None
+
+
+def _two_signs(standings: Standings) -> Misfit | None:
+    """Whether the values of the unexpected sign keep their distance from zero, as refunds among sales do."""
+    crossed = (standings.y * standings.expected < 0.0) & (standings.unit < _FINE_STEP * standings.deviation)
+    count, rows = int(np.count_nonzero(crossed)), len(crossed)
+    if are_rare(count, rows):
+        return None
+    depths = np.sort(np.abs(standings.y[crossed]) / standings.deviation[crossed])
+    near = depths.searchsorted(_NEAR_ZERO * depths[count // 2])
+    keep_away = special.bdtr(near, count, 0.5 * _NEAR_ZERO) < _SELDOM
+    return Misfit("two_populations", count / rows) if keep_away else None
 
 
 def _looseness(scores: Sequence[FittedScores], standings: Standings, noise: Noise) -> Misfit | None:

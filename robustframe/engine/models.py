@@ -6,10 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from robustframe.engine.design import Standardised
+from robustframe.engine.horizons import Horizons
 from robustframe.engine.pooling import Prior
 from robustframe.engine.ratios import Ratios
 from robustframe.engine.tails import Tails
 from robustframe.engine.zeros import Zeros
+from robustframe.kernels.lanes import WIDTH
+from robustframe.kernels.prediction import fit_errors
 from robustframe.kernels.views import Bools, Floats, Ints
 
 
@@ -38,6 +42,8 @@ class Noise:
     tails: Tails = dataclasses.field(default_factory=Tails)
     ratios: Ratios = dataclasses.field(default_factory=Ratios)
     sign: int = 0  # 1 where y is hardly ever negative, −1 where it is hardly ever positive
+    stops_at_zero: bool = False  # whether no sound value at all has the other sign
+    horizons: Horizons = dataclasses.field(default_factory=Horizons)
     misfit: Misfit | None = None  # no score depends on it
 
     @property
@@ -90,3 +96,15 @@ class Models:
         return cls(
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].arrays()}
         )
+
+
+def errors_of_fit(
+    table: Floats, start: int, groups: Ints, units: Models | Standardised, factors: Floats
+) -> Floats:
+    """The standard error, in scales, of the fitted value of each row from `start` on; NaN if it has none.
+
+    `table` is laid out as that of `Values`, with spare floats after each of its rows.
+    """
+    errors, scratch = np.empty(len(groups) + WIDTH), np.empty(units.columns.shape[1] * WIDTH)
+    fit_errors(table, start, groups, units.columns, units.centres, units.spreads, factors, scratch, errors)
+    return errors[: len(groups)]

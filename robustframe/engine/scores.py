@@ -1,8 +1,11 @@
 """Rows judged under the table's noise: their p-values, whether they may be flagged, and their ranges.
 
 The first look is at the residual, under the tail of its side. The few rows that are several times off get a
-second look, at their ratio. A usual zero is never rarer than its chance.
+second look, at their ratio. Neither excuses a row that is beyond anything else in the table, in its score or
+by its sign. A usual zero is never rarer than its chance.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +25,7 @@ from robustframe.engine.ratios import (
 )
 from robustframe.engine.skew import bend_back
 from robustframe.engine.slips import name_slips
-from robustframe.kernels.views import Bools, Floats
+from robustframe.kernels.views import Bools, Floats, Ints
 
 # The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
 PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
@@ -41,8 +44,19 @@ _VANISHED, _SOONER = 99.99, 30.0
 # far now and then. These are the powers in wide noise. In narrow noise the ratio adds little, so it is 1.
 _POWER_ABOVE, _POWER_BELOW = 4.0, 2.0
 
-# Symmetric noise crosses zero where that is within so many deviations. Other noise does so this often.
-_CROSSES_ZERO, _WRONG_SIGN = 3.5, 2e-5
+# Noise that does not stop at zero crosses it from within so many deviations, and this often from farther.
+_CROSSES_ZERO, _CROSSES_FROM_AFAR = 3.5, 2e-5
+
+# Where noise stops at zero, the other sign has this p-value, which a table of any size flags. Up to this
+# share of the expected size, such a value may be a zero that was rounded badly.
+_WRONG_SIGN, _ALL_BUT_ZERO = 1e-12, 1e-3
+
+
+class Cap(NamedTuple):
+    """Some rows, and the most that their two-sided p-values can be."""
+
+    rows: Ints
+    p_values: Floats
 
 
 class Scores(Deviations):
@@ -69,16 +83,34 @@ class Scores(Deviations):
     def far_below(self) -> SecondLook:
         """In a column of one sign, the rows that are several times nearer to zero, or beyond it."""
         ratios, sign = self.noise.ratios, self.noise.sign
-        below = np.less if sign > 0 else np.greater
-        if ratios.small is None or not len(
-            rows := np.flatnonzero(below(LEAST_FACTOR * self.y, self.expected))
-        ):
+        if ratios.small is None:
+            return NO_ROWS
+        nearer_to_zero = np.less if sign > 0 else np.greater
+        rows = np.flatnonzero(nearer_to_zero(LEAST_FACTOR * self.y, self.expected))
+        if not len(rows):
             return NO_ROWS
         y, expected, deviation = sign * self.y[rows], sign * self.expected[rows], self.deviation[rows]
         ratio = too_small(y, expected, self.size[rows], deviation, ratios.step)
-        crossed = (y < 0.0) & (expected < _CROSSES_ZERO * deviation) & (self.noise.skew == 1.0)
-        ratio.factors[crossed | ((y <= 0.0) & ratios.spares_zeros) | ~ratios.small.covers(ratio.widths)] = 1.0
+        crossed = (y < 0.0) & (expected < _CROSSES_ZERO * deviation)
+        spared = (y <= 0.0) & ratios.spares_zeros
+        ratio.factors[crossed | spared | ~ratios.small.covers(ratio.widths)] = 1.0
         return ratios.small.look(rows, ratio)
+
+    @lazy
+    def unheard_of(self) -> list[Cap]:
+        """The rows beyond a horizon, and those of a sign that no sound value has."""
+        noise, caps = self.noise, []
+        for horizon, side in zip(noise.horizons, (-1.0, 1.0), strict=True):
+            if horizon is not None and len(rows := np.flatnonzero(side * self.score > horizon.start)):
+                # A score may also be far out because its group is too small to know its scale.
+                sizes, (stretch, dof, normaliser) = np.abs(self.score[rows]), self.null[:, rows]
+                by_chance = student.two_sided(sizes / stretch, dof, normaliser)
+                caps.append(Cap(rows, np.maximum(horizon.p_values(sizes), by_chance)))
+        if noise.stops_at_zero:
+            rows = np.flatnonzero(self.y < 0.0 if noise.sign > 0 else self.y > 0.0)
+            rows = rows[np.abs(self.y[rows]) > _ALL_BUT_ZERO * self.size[rows]]
+            caps.append(Cap(rows, np.full(len(rows), _WRONG_SIGN)))
+        return caps
 
     @lazy
     def zero_chance(self) -> Floats | float:
@@ -88,9 +120,11 @@ class Scores(Deviations):
 
     def _combined(self, first: Floats, *looks: SecondLook) -> Floats:
         """Two-sided p-values after these looks and the chance of a zero, for the side that was asked for."""
-        p_values = first.copy() if any(len(look.rows) for look in looks) else first
-        for rows, _, second in looks:
-            p_values[rows] = np.minimum(p_values[rows], second)
+        caps: list[Cap | SecondLook] = [*looks, *self.unheard_of]
+        caps = [cap for cap in caps if len(cap.rows)]
+        p_values = first.copy() if caps else first
+        for cap in caps:
+            p_values[cap.rows] = np.minimum(p_values[cap.rows], cap.p_values)
         if self.noise.zeros is not None:
             p_values = np.maximum(p_values, np.where(self.y == 0.0, self.zero_chance, 0.0))
         if self.options.side == "both":
@@ -104,9 +138,10 @@ class Scores(Deviations):
         first, above, below = self.tail_p_value, self.far_above, self.far_below
         if above is below is NO_ROWS:
             return self._combined(first)
-        wrong_sign = self.noise.sign * self.y[below.rows] < 0.0
-        below = below.at_least(np.where(wrong_sign, _WRONG_SIGN, self._least_p_values(below, _POWER_BELOW)))
-        return self._combined(first, above.at_least(self._least_p_values(above, _POWER_ABOVE)), below)
+        crossed = self.noise.sign * self.y[below.rows] < 0.0
+        least_below = np.where(crossed, _CROSSES_FROM_AFAR, self._least_p_values(below, _POWER_BELOW))
+        least_above = self._least_p_values(above, _POWER_ABOVE)
+        return self._combined(first, above.at_least(least_above), below.at_least(least_below))
 
     def _least_p_values(self, look: SecondLook, power: float) -> Floats:
         """The least to which the second look may lower its rows' p-values of the first."""
@@ -121,7 +156,9 @@ class Scores(Deviations):
             first = np.minimum(first, _MOST_DISCOUNT * self.normal_p_value)
         elif above is below is NO_ROWS:
             return self.p_value
-        sooner = np.where(below.factors >= _VANISHED, _SOONER, 1.0)
+        # Where noise often reaches zero, a value next to it is nothing special.
+        vanished = (below.factors >= _VANISHED) & (not self.noise.ratios.spares_zeros)
+        sooner = np.where(vanished, _SOONER, 1.0)
         return self._combined(first, above, below._replace(p_values=below.p_values / sooner))
 
     @lazy
@@ -167,19 +204,27 @@ class Scores(Deviations):
         """The value on that side of the line whose two-sided p-value is alpha."""
         noise = self.noise
         outward = np.minimum(self._first_bound(sign), self._second_bound(sign))
+        horizon = noise.horizons.high if sign > 0 else noise.horizons.low
+        if horizon is not None:
+            reach = np.maximum(horizon.reach(self.options.alpha), self._normal_reach * self.null[0])
+            outward = np.minimum(outward, self._bound_at(sign, sign * reach * self.deviation))
         if noise.zeros is not None:
             outward = np.where(self.zero_chance > self.options.alpha, np.maximum(outward, 0.0), outward)
         bound = sign * outward
         return np.where(noise.sign * bound < 0.0, 0.0, bound + 0.0)  # The sum turns −0 into 0.
 
     def _first_bound(self, sign: int) -> Floats:
-        """Times `sign`. The range is that of the other rows, so a row's own pull on the line is undone."""
+        """Times `sign`: where the first look at the residual reaches alpha."""
         tail, reach = self.noise.tails.high if sign > 0 else self.noise.tails.low, self._normal_reach
         if tail is not None:
             reach = np.maximum(reach, tail.reach(self.options.alpha))
-        reach = self._reshaped(bend_back, sign * reach * self.null[0] * self.deviation) + sign * self.forgiven
+        gap = self._reshaped(bend_back, sign * reach * self.null[0] * self.deviation) + sign * self.forgiven
+        return self._bound_at(sign, gap)
+
+    def _bound_at(self, sign: int, gap: Floats) -> Floats:
+        """Times `sign`. The range is that of the other rows, so a row's own pull on the line is undone."""
         pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
-        return sign * self.expected + np.maximum(sign * (reach - pull) / self.freedom, 0.0)
+        return sign * self.expected + np.maximum(sign * (gap - pull) / self.freedom, 0.0)
 
     def _second_bound(self, sign: int) -> Floats | float:
         """Times `sign`: where the second look at the ratio reaches alpha."""

@@ -5,6 +5,7 @@ and so cannot vouch for themselves. Moderate errors form a hump among them, whic
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,12 @@ _EDGES = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0])
 _NORMAL_EDGES = -2.0 * special.ndtr(-_EDGES)  # the same, as normal p-values with their sign turned
 _DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
 _SCALES = 1.04 ** np.arange(-23, 30)
+
+# Whether there is a tail is decided without the last bin, where one error would outweigh all other rows.
+_DECIDING_BINS = len(_EDGES) - 2
+
+# Among a side's rarest scores, from this p-value on, no tail falls more slowly than this power of the score.
+_RAREST, LEAST_POWER = 0.004, 3.0
 
 # A tail must beat the normal by this much in log likelihood.
 _CLEAR_GAIN = 3.0
@@ -40,17 +47,30 @@ _TABLE_REACH, _TABLE_DENSITY = 6, 128
 
 
 class Tail(NamedTuple):
-    """The sizes of one side's scores are distributed as scale·|t|, with `dof` degrees of freedom."""
+    """The sizes of one side's scores are distributed as scale·|t|, with `dof` degrees of freedom.
+
+    The far end of a very heavy t is a guess from the bins, and is not trusted: see LEAST_POWER.
+    """
 
     scale: float
     dof: float
 
     def p_values(self, sizes: Floats) -> Floats:
         dof = np.full(len(sizes), self.dof)
-        return student.two_sided(sizes / self.scale, dof, student.normaliser(dof[:1]))
+        p_values = student.two_sided(sizes / self.scale, dof, student.normaliser(dof[:1]))
+        bend = self._quantile(_RAREST)
+        rarest = sizes > bend
+        p_values[rarest] = np.minimum(p_values[rarest], _RAREST * (bend / sizes[rarest]) ** LEAST_POWER)
+        return p_values
 
     def reach(self, p_value: float) -> float:
         """The size of a score with that p-value."""
+        if p_value >= _RAREST:
+            return self._quantile(p_value)
+        steepened = self._quantile(_RAREST) * math.pow(_RAREST / p_value, 1.0 / LEAST_POWER)
+        return min(self._quantile(p_value), steepened)
+
+    def _quantile(self, p_value: float) -> float:
         return -self.scale * float(special.stdtrit(self.dof, 0.5 * p_value))
 
 
@@ -130,8 +150,9 @@ def _has_shoulder(counts: Ints) -> bool:
 
 def _is_heavy(counts: Ints) -> bool:
     """Whether some t fits clearly better than any normal that is no wider than the standard one."""
-    gain = _likelihoods(_students(), counts).max() - _likelihoods(_normals(), counts).max()
-    return bool(gain >= _CLEAR_GAIN)
+    near = np.append(counts[:_DECIDING_BINS], counts[_DECIDING_BINS:].sum())
+    students, normals = _students(_DECIDING_BINS), _normals(_DECIDING_BINS)
+    return bool(_likelihoods(students, near).max() - _likelihoods(normals, near).max() >= _CLEAR_GAIN)
 
 
 def _is_hump(counts: Ints) -> bool:
@@ -179,15 +200,15 @@ def _likelihoods(shares: _Shares, counts: Ints) -> Floats:
 
 
 @functools.cache
-def _students() -> _Shares:
+def _students(bins: int = len(_EDGES) - 1) -> _Shares:
     """By [dof, scale]."""
-    return _Shares.of(special.stdtr(_DOFS[:, None, None], -_EDGES / _SCALES[:, None]))
+    return _Shares.of(special.stdtr(_DOFS[:, None, None], -_EDGES[: bins + 1] / _SCALES[:, None]))
 
 
 @functools.cache
-def _normals() -> _Shares:
+def _normals(bins: int = len(_EDGES) - 1) -> _Shares:
     """By scale, up to 1."""
-    return _Shares.of(special.ndtr(-_EDGES / _SCALES[_SCALES <= 1.0, None]))
+    return _Shares.of(special.ndtr(-_EDGES[: bins + 1] / _SCALES[_SCALES <= 1.0, None]))
 
 
 @functools.cache

@@ -13,9 +13,9 @@ from scipy import special
 
 from robustframe.engine import flags
 from robustframe.engine.inference import GroupFits
-from robustframe.engine.models import Models
+from robustframe.engine.models import Models, errors_of_fit
 from robustframe.engine.status import Status
-from robustframe.kernels.prediction import fit_errors
+from robustframe.kernels.lanes import WIDTH
 from robustframe.kernels.views import Bools, Floats, Ints
 
 FEWEST_GROUPS = 4
@@ -108,9 +108,10 @@ def _errors(models: Models, contrasts: Floats) -> Floats:
     coefficients is too erratic for tails this far out, and the fuzzy fit has none.
     """
     count, width = contrasts.shape
-    errors, layout = np.empty(count), (models.columns, np.zeros_like(models.centres), models.spreads)
-    values = np.ascontiguousarray(contrasts.T)
-    fit_errors(values, 0, np.arange(count), *layout, models.factors, np.empty(width), errors)
+    table = np.zeros((width, count + WIDTH))
+    table[:, :count] = contrasts.T
+    uncentred = dataclasses.replace(models, centres=np.zeros_like(models.centres))
+    errors = errors_of_fit(table, 0, np.arange(count), uncentred, models.factors)
     return np.asarray(errors * models.noise * models.null[:, 1, 0])
 
 

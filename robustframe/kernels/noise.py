@@ -43,16 +43,17 @@ def _shows_steps(y: View, fitted: View, rows: int, step: float, usual_zeros: boo
 
     The smaller the step beside the value, the fewer rows it takes: 2.8 beside two of 2.9 will do. A step as
     large as the value is that of a count, and must not be confused with a fee that was charged twice. Values
-    are counts if their step is 1, if they take a third value, or if zero is usual among them.
+    are counts if their step is 1, if they take a third value, or if zero is usual among them. One row makes
+    no third value, and a value of the other sign is no step.
     """
     one, two, least, flat = 0, 0, math.inf, True
     for i in range(rows):
         steps = abs(y[i] - fitted[i]) / step
         flat &= abs(fitted[i] - fitted[0]) < 0.5 * step
-        if 0.5 < steps < 2.5:
+        if 0.5 < steps < 2.5 and (y[i] * fitted[i] >= 0.0 or abs(fitted[i]) < 0.5 * step):
             one, two = one + (steps < 1.5), two + (steps >= 1.5)
             least = min(least, abs(y[i] / fitted[i] - 1.0))
-    counts = flat and (step == 1.0 or two > 0 or usual_zeros or abs(fitted[0]) < 0.5 * step)
+    counts = flat and (step == 1.0 or two > 1 or usual_zeros or abs(fitted[0]) < 0.5 * step)
     return one + two >= least * rows or (counts and one >= max(_FEWEST_STEPS, _LEAST_STEP_SHARE * rows))
 
 

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.views import (
     Bools,
-    Floats,
     FloatTable,
     Ints,
     IntTable,

@@ -3,8 +3,9 @@
 import math
 
 from robustframe.kernels.jit import kernel, routine
+from robustframe.kernels.lanes import WIDTH, Lanes, maximum, splat, sqrt, where
 from robustframe.kernels.layout import fill
-from robustframe.kernels.views import Floats, FloatTable, Ints, IntTable, from_item, viewed
+from robustframe.kernels.views import Floats, FloatTable, Ints, IntTable, View, as_lanes, from_item, viewed
 
 # Terms are held within this, so that their sum is finite.
 _HUGE = 1e305
@@ -25,6 +26,20 @@ def _finite(value: float) -> float:
     return _HUGE if value > _HUGE else -_HUGE if value < -_HUGE else value
 
 
+@routine
+def _finite_lanes(value: Lanes) -> Lanes:
+    return where(value > _HUGE, _HUGE, where(value < -_HUGE, -_HUGE, value))
+
+
+@routine
+def _end_of_run(groups: View, first: int, limit: int) -> int:
+    """The first row after `first` that belongs to another group, or `limit`."""
+    stop = first + 1
+    while stop < limit and groups[stop] == groups[first]:
+        stop += 1
+    return stop
+
+
 @kernel
 def predict(
     values: FloatTable, start: int, groups: Ints, centres: FloatTable, lines: FloatTable, out: Floats
@@ -33,15 +48,33 @@ def predict(
     width, first = lines.shape[1] - 1, 0
     table, fitted = from_item(viewed(values), start), viewed(out)
     while first < out.size:
-        g, stop = groups[first], first + 1
-        while stop < min(out.size, first + _RUN) and groups[stop] == g:
-            stop += 1
+        g, stop = groups[first], _end_of_run(viewed(groups), first, min(first + _RUN, out.size))
         fill(from_item(fitted, first), lines[g, width], stop - first)
         for j in range(width):
             column, slope, centre = table[j], lines[g, j], centres[g, j]
             for i in range(first, stop):
                 fitted[i] += _finite(slope * (column[i] - centre))
         first = stop
+
+
+@routine
+def _whitened_length(x: View, factor: View, width: int) -> Lanes:
+    """sqrt(xᵀ(XᵀWX)⁻¹x), by forward substitution with the factors of XᵀWX. It overwrites x."""
+    size = splat(1.0)
+    for j in range(width):
+        size = maximum(abs(x[j]), size)
+    stretch = where(size > _SQUARABLE, size, 1.0)
+    shrink = 1.0 / stretch
+    squares, allowed = splat(0.0), (_DEPARTS + _NEARLY_ALIASED * size) * shrink
+    for j in range(width):
+        value = x[j] * shrink
+        for k in range(j):
+            value -= factor[j * width + k] * x[k]
+        x[j], whitened = value, value * factor[j * width + j]
+        squares += whitened * whitened
+        if not factor[j * width + j] > 0.0:
+            squares = where(abs(value) <= allowed, squares, math.nan)
+    return _finite_lanes(sqrt(squares) * stretch)
 
 
 @kernel
@@ -53,29 +86,21 @@ def fit_errors(
     centres: FloatTable,
     spreads: FloatTable,
     factors: FloatTable,
-    z: Floats,
+    scratch: Floats,
     out: Floats,
 ) -> None:
     """sqrt(xᵀ(XᵀWX)⁻¹x) for rows from `start` on: the standard error of the fitted value, in scales.
 
-    It is NaN for a row that needs a direction of which the fit knows nothing.
+    It is NaN for a row that needs a direction of which the fit knows nothing. Neighbouring rows of one group
+    share lanes, so `values` and `out` have WIDTH floats to spare, and `scratch` has lanes for each predictor.
     """
-    width, table, solved = z.size, from_item(viewed(values), start), viewed(z)
-    for i in range(out.size):
-        g, size = groups[i], 1.0
-        order, factor = viewed(columns)[g], viewed(factors)[g]
-        centre, spread = viewed(centres)[g], viewed(spreads)[g]
+    width, solved, first = columns.shape[1], as_lanes(viewed(scratch)), 0
+    while first < groups.size:
+        g = groups[first]
+        order, centre, spread = viewed(columns)[g], viewed(centres)[g], viewed(spreads)[g]
         for j in range(width):
-            solved[j] = _finite((table[order[j]][i] - centre[order[j]]) / spread[order[j]])
-            size = max(size, abs(solved[j]))
-        shrink = 1.0 / size if size > _SQUARABLE else 1.0
-        squares, allowed = 0.0, (_DEPARTS + _NEARLY_ALIASED * size) * shrink
-        for j in range(width):
-            value = solved[j] * shrink
-            for k in range(j):
-                value -= factor[j * width + k] * solved[k]
-            solved[j], whitened = value, value * factor[j * width + j]
-            squares += (
-                whitened * whitened if factor[j * width + j] > 0.0 or abs(value) <= allowed else math.nan
-            )
-        out[i] = _finite(math.sqrt(squares) * (size if size > _SQUARABLE else 1.0))
+            column = as_lanes(from_item(viewed(values)[order[j]], start + first))
+            solved[j] = _finite_lanes((column[0] - centre[order[j]]) / spread[order[j]])
+        # The lanes that belong to the next group are overwritten in its turn.
+        as_lanes(from_item(viewed(out), first))[0] = _whitened_length(solved, viewed(factors)[g], width)
+        first = _end_of_run(viewed(groups), first, min(first + WIDTH, groups.size))

@@ -18,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 
 from robustframe.columns.terms import restore_terms
+from robustframe.engine.horizons import Horizon, Horizons
 from robustframe.engine.inference import GroupFits, Statistics
 from robustframe.engine.models import Noise
 from robustframe.engine.pooling import Prior
@@ -168,6 +169,8 @@ def _noise(
     tails: Sequence[Any] = (None, None),
     ratios: Sequence[Any] = (None, None, False, 0.0),
     sign: int = 0,
+    stops_at_zero: bool = False,
+    horizons: Sequence[Any] = (None, None),
 ) -> Noise:
     """Version 1 has only the first three parts. Under the defaults of the others, it scores as it did."""
     if (
@@ -192,6 +195,8 @@ def _noise(
             float(divisor),
         ),
         sign,
+        bool(stops_at_zero),
+        Horizons(*(_part(Horizon, side) for side in horizons)),
     )
 
 

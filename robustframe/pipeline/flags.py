@@ -1,4 +1,4 @@
-"""The third stage, and the only place where flags are settled.
+"""The third stage: of the rows that scoring has marked, keep those that hold the false-discovery rate.
 
 Under scope="group" a piece holds all that it takes. Under scope="table" each piece names its candidates,
 and one threshold on the p-value decides among those of all pieces. The rows that a check judges hold their
@@ -53,7 +53,7 @@ def needs_thresholds(options: Options) -> bool:
 def settle_groups(piece: Piece, results: Results) -> None:
     if results.options.scope == "group":
         codes = piece.grouping.codes
-        results.flag(codes if piece.judged is None else 2 * codes + piece.judged)
+        results.keep_discoveries(codes if piece.judged is None else 2 * codes + piece.judged)
 
 
 def find_thresholds(parts: Sequence[Candidates], alpha: float) -> Thresholds:

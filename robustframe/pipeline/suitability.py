@@ -1,9 +1,8 @@
 """Words for a model that plainly does not suit its table: what was seen, and the call that suits."""
 
-import keyword
 import math
-from collections.abc import Hashable
 
+from robustframe.columns.formula.names import spelt
 from robustframe.engine.models import Misfit
 from robustframe.pipeline.plan import Plan
 from robustframe.text import rounded
@@ -42,20 +41,14 @@ def _straighter(plan: Plan, misfit: Misfit) -> str:
     if terms.role == "y":
         return "Try log() or bs() around the predictors of the formula."
     # Without a formula, each column of x is one predictor.
-    right = [_spelt(name) for name in plan.options.x]
+    right = [spelt(name) for name in plan.options.x]
     if misfit.log_y or misfit.log_x:
         right = [f"log({name})" if j in misfit.log_x else name for j, name in enumerate(right)]
     else:
         numeric = [name not in terms.levels for name in plan.options.x]
         right = [f"bs({name}, df=5)" if bent else name for name, bent in zip(right, numeric, strict=True)]
-    left = f"log({_spelt(plan.options.y)})" if misfit.log_y else _spelt(plan.options.y)
+    left = f"log({spelt(plan.options.y)})" if misfit.log_y else spelt(plan.options.y)
     formula = f"{left} ~ {' + '.join(right)}"
     return (
         f"In place of y and x, give the formula {formula!r}: it misses by about {1 - misfit.amount:.0%} less."
     )
-
-
-def _spelt(name: Hashable) -> str:
-    """A column's name as a formula takes it."""
-    text = str(name)
-    return text if text.isidentifier() and not keyword.iskeyword(text) else f"`{text}`"

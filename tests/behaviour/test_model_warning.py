@@ -93,3 +93,15 @@ def test_sound_models_get_no_warning_even_with_some_errors(noise, groups, rows, 
 @pytest.mark.parametrize("mean", [0.1, 1, 4, 30])
 def test_counts_get_no_warning(mean):
     assert advice(pd.DataFrame({"y": np.random.default_rng(0).poisson(mean, 3000)}), "y") is None
+
+
+@pytest.mark.parametrize(("share", "width"), [(0.05, 0.5), (0.15, 0.5), (0.5, 1.0)])
+def test_refunds_among_sales_are_a_second_population(share, width):
+    rng = np.random.default_rng(0)
+    amounts = rng.lognormal(5, width, 2000) * np.where(rng.random(2000) < share, -1, 1)
+    assert "two populations" in advice(pd.DataFrame({"y": amounts}), "y")
+
+
+@pytest.mark.parametrize("mean", [0, 0.5, 1.5])
+def test_noise_that_crosses_zero_is_one_population(mean):
+    assert advice(pd.DataFrame({"y": np.random.default_rng(0).normal(mean, 1, 5000)}), "y") is None

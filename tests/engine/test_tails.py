@@ -52,6 +52,7 @@ def test_the_scores_of_small_groups_are_no_tail_if_their_p_values_allow_for_them
     assert learn_tails(scores, 2 * stats.t.sf(np.abs(scores), 4)) == Tails()
 
 
-def test_reach_is_the_inverse_of_the_p_value():
+@pytest.mark.parametrize("p_value", [0.01, 1e-6])
+def test_reach_is_the_inverse_of_the_p_value(p_value):
     tail = Tail(1.3, 2.5)
-    assert tail.p_values(np.array([tail.reach(0.01)])) == pytest.approx(0.01)
+    assert tail.p_values(np.array([tail.reach(p_value)])) == pytest.approx(p_value)
