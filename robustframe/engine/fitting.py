@@ -97,7 +97,7 @@ class FittedBatch:
     @property
     def _half_of_spare_rows(self) -> Floats:
         """(n − p)/2: a robust fit survives fewer wrong rows than this."""
-        return 0.5 * (self.data.sizes - self.data.ranks)
+        return np.asarray(0.5 * (self.data.sizes - self.data.ranks))
 
     def _estimate(self, design: Design) -> Estimates:
         data = self.data
@@ -252,11 +252,9 @@ class FittedBatch:
     @lazy
     def sparse(self) -> Bools:
         """The groups whose line rests on zeros that could not be set apart."""
-        return (
-            self.batch.sparse
-            if isinstance(self.batch, BatchWithZeros)
-            else np.zeros(self.data.count, np.bool_)
-        )
+        if isinstance(self.batch, BatchWithZeros):
+            return self.batch.sparse
+        return np.zeros(self.data.count, np.bool_)
 
     def _usual_zeros(self) -> Bools:
         if self.noise.zeros is None or not isinstance(self.batch, BatchWithZeros):

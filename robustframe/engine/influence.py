@@ -14,8 +14,7 @@ from robustframe.engine.status import Status
 from robustframe.engine.zeros import are_usual
 from robustframe.kernels.views import Bools, Floats, Ints
 
-# Attributes of scores that stay the same under another pool or skew, and those that only the tails and the
-# ratios leave alone.
+# These attributes follow from the line, and so stay the same under another pool or skew.
 _OF_THE_LINE = (
     "fitted",
     "residual",
@@ -27,6 +26,7 @@ _OF_THE_LINE = (
     "null_index",
     "unusable",
 )
+# These follow from the scale too. They stay the same under other tails, horizons and ratios.
 _OF_THE_SCALE = ("size", "scale", "null", "deviation", "score", "statistic", "normal_p_value", "status")
 
 

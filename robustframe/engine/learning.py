@@ -93,8 +93,10 @@ def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
     """Whether enough groups show the column's step to be rounding. A small group often cannot."""
     groups = sum(np.count_nonzero(fit.typical_y) for fit in fits)
     showing = sum(np.count_nonzero(np.abs(fit.own_step / step - 1.0) < 1e-6) for fit in fits)
-    if showing >= _SHOWN_BY * groups or fits[0].noise.zeros is None:
-        return bool(showing >= _SHOWN_BY * groups)
+    if showing >= _SHOWN_BY * groups:
+        return True
+    if fits[0].noise.zeros is None:
+        return False
     # Usual zeros lie whole steps below the other values, unless those follow exactly from a predictor.
     exact_slopes = sum(np.count_nonzero((fit.scale == 0.0) & ~fit.is_flat(fit.judge)) for fit in fits)
     return bool(2 * exact_slopes < groups)

@@ -79,10 +79,11 @@ def _bend(standings: Standings) -> float:
     sizes = np.bincount(group)
     along = standings.expected - (np.bincount(group, standings.expected) / sizes)[group]
     along /= np.sqrt(np.bincount(group, along * along) / sizes)[group]
-    bins, scores = _PLACES.searchsorted(along), np.clip(standings.statistic, -_PLAUSIBLE, _PLAUSIBLE)
-    scores -= scores.mean()
+    bins, scores = _PLACES.searchsorted(along), standings.statistic.clip(-_PLAUSIBLE, _PLAUSIBLE)
+    scores -= scores.sum() / len(scores)
     between = (np.bincount(bins, scores) ** 2 / np.maximum(np.bincount(bins), 1)).sum()
-    return float(np.nan_to_num(between / np.square(scores).sum())) - 3.0 * len(_PLACES) / len(scores)
+    total, by_chance = np.square(scores).sum(), 3.0 * len(_PLACES) / len(scores)
+    return float(between / total) - by_chance if total > 0.0 else 0.0
 
 
 def _best_logarithms(rows: Rows, scores: Sequence[FittedScores]) -> Misfit | None:

@@ -51,6 +51,11 @@ class Noise:
         """Whether a negative expected value would be nonsense to a person."""
         return self.sign > 0
 
+    @property
+    def often_crosses_zero(self) -> bool:
+        """Whether wide noise runs through zero, so that a value next to zero is like any other."""
+        return self.ratios.spares_zeros and not self.stops_at_zero
+
 
 @dataclasses.dataclass(frozen=True)
 class Models:
@@ -78,9 +83,7 @@ class Models:
     least_size: Floats  # the floor under a row's expected size
     usual_zeros: Bools  # whether the table's chance of a zero holds for the group
     factors: Floats  # [p·p] XᵀWX as kernels.design.whiten leaves it; no columns if no row is to be judged
-    null: (
-        Floats  # [2, 3] for fitted and for new rows: the stretch, dof and normaliser of their t distribution
-    )
+    null: Floats  # [2, 3] for fitted and for new rows: the stretch, dof and normaliser of their t
 
     def __len__(self) -> int:
         return len(self.status)

@@ -41,8 +41,8 @@ _RARE, _GROSS_FACTOR = 0.4, 4.999
 _VANISHED, _SOONER = 99.99, 30.0
 
 # The second look lowers a p-value by at most a power of half the row's factor, since a heavy tail gets that
-# far now and then. These are the powers in wide noise. In narrow noise the ratio adds little, so it is 1.
-_POWER_ABOVE, _POWER_BELOW = 4.0, 2.0
+# far now and then. This is the power where noise is wide or skewed. Elsewhere the ratio adds little: it is 1.
+_POWER_OF_AMOUNTS = 4.0
 
 # Noise that does not stop at zero crosses it from within so many deviations, and this often from farther.
 _CROSSES_ZERO, _CROSSES_FROM_AFAR = 3.5, 2e-5
@@ -75,7 +75,10 @@ class Scores(Deviations):
     def far_above(self) -> SecondLook:
         """The rows that are several times as large as expected, with either sign."""
         tail = self.noise.ratios.large
-        if tail is None or not len(rows := np.flatnonzero(np.abs(self.y) > LEAST_FACTOR * self.size)):
+        if tail is None:
+            return NO_ROWS
+        rows = np.flatnonzero(np.abs(self.y) > LEAST_FACTOR * self.size)
+        if not len(rows):
             return NO_ROWS
         return tail.look(rows, too_large(self.y[rows], self.size[rows], self.deviation[rows]))
 
@@ -91,9 +94,9 @@ class Scores(Deviations):
             return NO_ROWS
         y, expected, deviation = sign * self.y[rows], sign * self.expected[rows], self.deviation[rows]
         ratio = too_small(y, expected, self.size[rows], deviation, ratios.step)
-        crossed = (y < 0.0) & (expected < _CROSSES_ZERO * deviation)
+        crosses = (expected < _CROSSES_ZERO * deviation) & ((y < 0.0) | self.noise.often_crosses_zero)
         spared = (y <= 0.0) & ratios.spares_zeros
-        ratio.factors[crossed | spared | ~ratios.small.covers(ratio.widths)] = 1.0
+        ratio.factors[crosses | spared | ~ratios.small.covers(ratio.widths)] = 1.0
         return ratios.small.look(rows, ratio)
 
     @lazy
@@ -121,8 +124,7 @@ class Scores(Deviations):
     def _combined(self, first: Floats, *looks: SecondLook) -> Floats:
         """Two-sided p-values after these looks and the chance of a zero, for the side that was asked for."""
         caps: list[Cap | SecondLook] = [*looks, *self.unheard_of]
-        caps = [cap for cap in caps if len(cap.rows)]
-        p_values = first.copy() if caps else first
+        p_values = first.copy() if any(len(cap.rows) for cap in caps) else first
         for cap in caps:
             p_values[cap.rows] = np.minimum(p_values[cap.rows], cap.p_values)
         if self.noise.zeros is not None:
@@ -139,14 +141,14 @@ class Scores(Deviations):
         if above is below is NO_ROWS:
             return self._combined(first)
         crossed = self.noise.sign * self.y[below.rows] < 0.0
-        least_below = np.where(crossed, _CROSSES_FROM_AFAR, self._least_p_values(below, _POWER_BELOW))
-        least_above = self._least_p_values(above, _POWER_ABOVE)
-        return self._combined(first, above.at_least(least_above), below.at_least(least_below))
+        least_below = np.where(crossed, _CROSSES_FROM_AFAR, self._least_p_values(below))
+        return self._combined(first, above.at_least(self._least_p_values(above)), below.at_least(least_below))
 
-    def _least_p_values(self, look: SecondLook, power: float) -> Floats:
+    def _least_p_values(self, look: SecondLook) -> Floats:
         """The least to which the second look may lower its rows' p-values of the first."""
         wide = self.deviation[look.rows] > WIDE * self.size[look.rows]
-        return np.asarray(self.tail_p_value[look.rows] * (2.0 / look.factors) ** np.where(wide, power, 1.0))
+        powers = np.where(wide | (self.noise.skew < 1.0), _POWER_OF_AMOUNTS, 1.0)
+        return np.asarray(self.tail_p_value[look.rows] * (2.0 / look.factors) ** powers)
 
     @lazy
     def group_p_value(self) -> Floats:
@@ -156,9 +158,7 @@ class Scores(Deviations):
             first = np.minimum(first, _MOST_DISCOUNT * self.normal_p_value)
         elif above is below is NO_ROWS:
             return self.p_value
-        # Where noise often reaches zero, a value next to it is nothing special.
-        vanished = (below.factors >= _VANISHED) & (not self.noise.ratios.spares_zeros)
-        sooner = np.where(vanished, _SOONER, 1.0)
+        sooner = np.where(below.factors >= _VANISHED, _SOONER, 1.0)
         return self._combined(first, above, below._replace(p_values=below.p_values / sooner))
 
     @lazy
@@ -228,13 +228,16 @@ class Scores(Deviations):
 
     def _second_bound(self, sign: int) -> Floats | float:
         """Times `sign`: where the second look at the ratio reaches alpha."""
-        (small, large, _, step), alpha = self.noise.ratios, self.options.alpha
+        ratios, alpha = self.noise.ratios, self.options.alpha
+        small, large = ratios.small, ratios.large
         if sign == -self.noise.sign:
             if small is None:
                 return np.inf
             expected = self.noise.sign * self.expected
             widths = np.log1p(self.deviation / self.size)
-            looked_at = small.covers(widths) & ~is_small_count(expected, step)
+            looked_at = small.covers(widths) & ~is_small_count(expected, ratios.step)
+            if self.noise.often_crosses_zero:
+                looked_at &= expected >= _CROSSES_ZERO * self.deviation
             return np.where(looked_at, -expected / small.reach(alpha, widths), 0.0)
         if large is None:
             return np.inf

@@ -25,13 +25,14 @@ def sign_of(y: Floats) -> int:
 
 def strict_sign(y: Floats, standings: Standings, noise: Noise) -> int:
     """The sign that every sound value has, as wages and counts do; or 0 if noise may cross zero."""
-    negative, positive = np.count_nonzero(y < 0.0), np.count_nonzero(y > 0.0)
+    negative, positive = int(np.count_nonzero(y < 0.0)), int(np.count_nonzero(y > 0.0))
     sign, others = (1, negative) if negative <= positive else (-1, positive)
     if negative + positive < _ENOUGH_FOR_ONE or not are_rare(others, negative + positive):
         return 0
     # Usual zeros and a skew both show values that pile up against zero.
     if noise.zeros is not None or (noise.skew < 1.0 and sign > 0):
         return sign
-    foreseen = special.ndtr(-sign * standings.expected / standings.deviation).sum()
+    distances = sign * standings.expected / standings.deviation
+    foreseen = special.ndtr(-distances[distances > 0.0]).sum()
     stops = others <= _FEW_CROSSED * foreseen and special.pdtr(others, foreseen) < _UNLIKELY
     return sign if stops else 0

@@ -20,13 +20,14 @@ _NORMAL_EDGES = -2.0 * special.ndtr(-_EDGES)  # the same, as normal p-values wit
 _DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
 _SCALES = 1.04 ** np.arange(-23, 30)
 
-# Whether there is a tail is decided without the last bin, where one error would outweigh all other rows.
-_DECIDING_BINS = len(_EDGES) - 2
+# A tail must beat the normal by this much in log likelihood. That is decided without the last bin, where one
+# error would outweigh all other rows.
+_HEAVY_GAIN, _DECIDING_BINS = 2.0, len(_EDGES) - 2
 
 # Among a side's rarest scores, from this p-value on, no tail falls more slowly than this power of the score.
-_RAREST, LEAST_POWER = 0.004, 3.0
+_RAREST, LEAST_POWER = 0.002, 3.0
 
-# A tail must beat the normal by this much in log likelihood.
+# A hump must beat a tail by this much, and so must a tail for each side beat one for both.
 _CLEAR_GAIN = 3.0
 
 # Of the tails within this much of the best, the heaviest is taken: it has to hold far beyond the bins.
@@ -74,6 +75,9 @@ class Tail(NamedTuple):
         return -self.scale * float(special.stdtrit(self.dof, 0.5 * p_value))
 
 
+_LIGHTEST = Tail(1.0, float(_DOFS[-1]))
+
+
 class Tails(NamedTuple):
     """None is a side with no heavier tail than the p-values already allow for."""
 
@@ -101,7 +105,7 @@ class Tails(NamedTuple):
         p_values = np.zeros(len(scores))
         for tail, side in ((self.low, scores <= 0.0), (self.high, scores >= 0.0)):
             if tail is not None:
-                p_values[side] = tail.p_values(scores[side])
+                p_values[side] = tail.p_values(np.abs(scores[side]))
         return p_values
 
 
@@ -134,7 +138,7 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
         for counts, as_normal in ((low, normal_low), (high, normal_high))
     ]
     # Noise that is not normal on one side is not trusted to be exactly so, far out, on the other.
-    lightest = Tail(1.0, float(_DOFS[-1])) if any(heavy) else None
+    lightest = _LIGHTEST if any(heavy) else None
     return Tails(_best_tail(low) if heavy[0] else lightest, _best_tail(high) if heavy[1] else lightest)
 
 
@@ -152,7 +156,7 @@ def _is_heavy(counts: Ints) -> bool:
     """Whether some t fits clearly better than any normal that is no wider than the standard one."""
     near = np.append(counts[:_DECIDING_BINS], counts[_DECIDING_BINS:].sum())
     students, normals = _students(_DECIDING_BINS), _normals(_DECIDING_BINS)
-    return bool(_likelihoods(students, near).max() - _likelihoods(normals, near).max() >= _CLEAR_GAIN)
+    return bool(_likelihoods(students, near).max() - _likelihoods(normals, near).max() >= _HEAVY_GAIN)
 
 
 def _is_hump(counts: Ints) -> bool:
@@ -173,7 +177,8 @@ def _alike(*sides: Ints) -> bool:
 def _best_tail(counts: Ints) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
-    return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
+    tail = Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
+    return _LIGHTEST if tail.dof == _LIGHTEST.dof and tail.scale < _LIGHTEST.scale else tail
 
 
 class _Shares(NamedTuple):

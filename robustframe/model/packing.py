@@ -68,9 +68,8 @@ def unpack(
     models = Models(**_arrays(batch, {name: layout[name] for name in layout if name not in absent}), **absent)
     if (np.sort(models.columns, axis=1) != np.arange(width)).any():
         raise ValueError("a group's order of the terms is not an order of them")
-    if ((models.ranks < 0) | (models.ranks > width)).any() or not np.isin(
-        models.status, _GROUP_STATUSES
-    ).all():
+    possible_ranks = (models.ranks >= 0) & (models.ranks <= width)
+    if not (possible_ranks & np.isin(models.status, _GROUP_STATUSES)).all():
         raise ValueError("a group's rank or status is out of range")
     if keys == 0 and len(models) > 1:
         raise ValueError("there are several groups and no keys")
