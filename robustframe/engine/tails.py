@@ -20,21 +20,20 @@ _NORMAL_EDGES = -2.0 * special.ndtr(-_EDGES)  # the same, as normal p-values wit
 _DOFS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 10.0, 14.0, 20.0])
 _SCALES = 1.04 ** np.arange(-23, 30)
 
-# A tail must beat the normal by this much in log likelihood. That is decided without the last bin, where one
-# error would outweigh all other rows.
-_HEAVY_GAIN, _DECIDING_BINS = 2.0, len(_EDGES) - 2
+# Whether there is a tail is decided without the last bin, where one error would outweigh all other rows.
+_DECIDING_BINS = len(_EDGES) - 2
 
 # Among a side's rarest scores, from this p-value on, no tail falls more slowly than this power of the score.
 _RAREST, LEAST_POWER = 0.002, 3.0
 
-# A hump must beat a tail by this much, and so must a tail for each side beat one for both.
-_CLEAR_GAIN = 3.0
+# One explanation of the counts clearly beats another by this much in log likelihood, and slightly by this.
+_CLEAR_GAIN, _SLIGHT_GAIN = 3.0, 2.0
 
 # Of the tails within this much of the best, the heaviest is taken: it has to hold far beyond the bins.
 _AS_GOOD = 2.0
 
 # Every heavy tail has at least so many scores on its shoulder.
-_SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 4.0), 5
+_SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 5.0), 5
 
 # The rival of a tail is normal noise with a hump of errors. These are its centres, widths and shares.
 _HUMP_CENTRES, _HUMP_WIDTHS = np.arange(3.0, 7.1, 0.25), np.array([0.25, 0.5, 1.0])
@@ -75,7 +74,11 @@ class Tail(NamedTuple):
         return -self.scale * float(special.stdtrit(self.dof, 0.5 * p_value))
 
 
-_LIGHTEST = Tail(1.0, float(_DOFS[-1]))
+# The tail of scores that are only slightly heavy, as those of normal noise often are by chance.
+_SLIGHT = Tail(1.0, 20.0)
+
+# The lightest tail of a side whose opposite is heavy.
+_LIGHT = Tail(1.0, 14.0)
 
 
 class Tails(NamedTuple):
@@ -131,15 +134,28 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
     )
     # Two sides that are each a little heavy, or each hold a few errors, may be clearly so together.
     together = normal_low + normal_high
-    if _has_shoulder(low + high) and _is_heavy(together) and _alike(low, high):
-        return Tails() if _is_hump(together) else Tails(*[_best_tail(low + high)] * 2)
-    heavy = [
-        _has_shoulder(counts) and _is_heavy(as_normal) and not _is_hump(as_normal)
-        for counts, as_normal in ((low, normal_low), (high, normal_high))
-    ]
-    # Noise that is not normal on one side is not trusted to be exactly so, far out, on the other.
-    lightest = _LIGHTEST if any(heavy) else None
-    return Tails(_best_tail(low) if heavy[0] else lightest, _best_tail(high) if heavy[1] else lightest)
+    gain_low, gain_high = _tail_gain(low, normal_low), _tail_gain(high, normal_high)
+    gain = max(gain_low, gain_high, _gain(together) if _has_shoulder(low + high) else 0.0)
+    if gain < _SLIGHT_GAIN:
+        return Tails()
+    if _alike(low, high):
+        shared = _best_tail(low + high) if gain >= _CLEAR_GAIN else _SLIGHT
+        return Tails() if _is_hump(together) else Tails(shared, shared)
+    if max(gain_low, gain_high) < _SLIGHT_GAIN:
+        return Tails()
+    return Tails(_own_tail(low, gain_low), _own_tail(high, gain_high))
+
+
+def _tail_gain(counts: Ints, as_normal: Ints) -> float:
+    """The evidence for a tail on one side: none without a shoulder, or where errors explain it."""
+    gain = _gain(as_normal) if _has_shoulder(counts) else 0.0
+    return 0.0 if gain < _SLIGHT_GAIN or _is_hump(as_normal) else gain
+
+
+def _own_tail(counts: Ints, gain: float) -> Tail:
+    """Noise that is not normal on one side is not trusted to be nearly so, far out, on the other."""
+    tail = _best_tail(counts) if gain >= _CLEAR_GAIN else _LIGHT
+    return _LIGHT if tail.dof >= _LIGHT.dof and tail.scale < _LIGHT.scale else tail
 
 
 def _counts(values: Floats, edges: Floats) -> Ints:
@@ -152,11 +168,11 @@ def _has_shoulder(counts: Ints) -> bool:
     return bool(counts[start:stop].sum() >= _FEWEST_ON_SHOULDER)
 
 
-def _is_heavy(counts: Ints) -> bool:
-    """Whether some t fits clearly better than any normal that is no wider than the standard one."""
+def _gain(counts: Ints) -> float:
+    """How much better the best t fits than any normal that is no wider than the standard one."""
     near = np.append(counts[:_DECIDING_BINS], counts[_DECIDING_BINS:].sum())
     students, normals = _students(_DECIDING_BINS), _normals(_DECIDING_BINS)
-    return bool(_likelihoods(students, near).max() - _likelihoods(normals, near).max() >= _HEAVY_GAIN)
+    return float(_likelihoods(students, near).max() - _likelihoods(normals, near).max())
 
 
 def _is_hump(counts: Ints) -> bool:
@@ -177,8 +193,7 @@ def _alike(*sides: Ints) -> bool:
 def _best_tail(counts: Ints) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
-    tail = Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
-    return _LIGHTEST if tail.dof == _LIGHTEST.dof and tail.scale < _LIGHTEST.scale else tail
+    return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
 
 
 class _Shares(NamedTuple):
