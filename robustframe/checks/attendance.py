@@ -1,4 +1,4 @@
-"""The groups that have sent nothing though they always do, and those that were never seen before.
+"""The groups that have sent nothing though they always do, those that sent twice, and new ones.
 
 A group's own record gives the chance that it stays away from a load. A load is surprising where more of the
 reliable groups stay away than those chances add up to: one store that never does, or five best sellers at
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from robustframe.checks.window import Window
+from robustframe.checks.window import FEWEST_LOADS, Window
 from robustframe.columns.keys import Grouping
 from robustframe.columns.source import Source
 from robustframe.columns.values import python_values, read_marks
@@ -21,7 +21,7 @@ from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.results import JUDGED
 
 # To be missed, a group must have sent in this many loads, and have this many rows for each load.
-_FEWEST_LOADS, _FEWEST_ROWS_PER_LOAD = 5, 0.25
+_FEWEST_SENT, _FEWEST_ROWS_PER_LOAD = 5, 0.25
 # Each of these in turn is taken for the largest chance of an absence at which a group is reliable.
 _BOUNDS = 0.1 * 0.5 ** np.arange(12, -1, -1)
 # No record vouches for a smaller chance than this.
@@ -53,6 +53,7 @@ class Attendance(NamedTuple):
 
     absences: Sequence[Absence] = ()
     newcomers: Sequence[Newcomer] = ()
+    doubles: Sequence[tuple[object, ...]] = ()  # with several rows in a new load, where all have had one
 
 
 class _Roll(NamedTuple):
@@ -62,6 +63,8 @@ class _Roll(NamedTuple):
     expected: Floats  # the sum of those groups' chances
     absences: list[Absence]  # that began in a fresh load, or still go on
     newcomers: list[Newcomer]
+    has_doubles: Bools  # for each load, whether some group has several rows in it
+    doubles: list[tuple[object, ...]]  # the groups that have so in a fresh load, and in at most one before
 
 
 def take_attendance(audit: Audit, window: Window) -> Attendance:
@@ -74,7 +77,16 @@ def take_attendance(audit: Audit, window: Window) -> Attendance:
     return Attendance(
         sorted(_surprising(rolls, window.fresh), key=lambda each: (-each.usual_rows, repr(each.group))),
         sorted(newcomers, key=lambda each: (-each.unchecked, repr(each.group))),
+        _doubles(rolls, window),
     )
+
+
+def _doubles(rolls: Sequence[_Roll], window: Window) -> list[tuple[object, ...]]:
+    """Only a table with one row for each group and load shows a duplicate without a key."""
+    has_doubles = np.any([roll.has_doubles for roll in rolls], axis=0)[window.trusted]
+    if len(has_doubles) < FEWEST_LOADS or has_doubles.sum() > 1:
+        return []
+    return sorted((group for roll in rolls for group in roll.doubles), key=repr)
 
 
 def _surprising(rolls: Sequence[_Roll], fresh: Bools) -> list[Absence]:
@@ -99,7 +111,11 @@ def _surprising(rolls: Sequence[_Roll], fresh: Bools) -> list[Absence]:
 
 def _call_roll(window: Window, by: Sequence[Hashable], prefix: str, source: Source) -> _Roll:
     grouping = source.grouping(by)
-    groups, counts = _irregular(grouping, window.places(source), window.length)
+    groups, counts = _count_rows(grouping, window.places(source), window.length)
+    several = counts > 1
+    doubles = groups[several[:, window.fresh].any(axis=1) & (several[:, window.trusted].sum(axis=1) <= 1)]
+    irregular = ~counts.all(axis=1)
+    groups, counts = groups[irregular], counts[irregular]
     begins, chances = _absences(counts, window)
     ranks, places = _BOUNDS.searchsorted(chances), np.broadcast_to(np.arange(window.length), counts.shape)
 
@@ -116,21 +132,24 @@ def _call_roll(window: Window, by: Sequence[Hashable], prefix: str, source: Sour
         for group, line, at in zip(_keys(grouping, groups[lines]), lines, starts, strict=True)
     ]
     return _Roll(
-        within_bounds(begins), within_bounds(chances), absences, _newcomers(grouping, prefix, source)
+        begun=within_bounds(begins),
+        expected=within_bounds(chances),
+        absences=absences,
+        newcomers=_newcomers(grouping, prefix, source),
+        has_doubles=np.asarray(several.any(axis=0)),
+        doubles=_keys(grouping, doubles),
     )
 
 
-def _irregular(grouping: Grouping, places: Ints, length: int) -> tuple[Ints, Ints]:
-    """The groups that some load lacks, and their rows in each. Rare ones are left out, to bound the table."""
+def _count_rows(grouping: Grouping, places: Ints, length: int) -> tuple[Ints, Ints]:
+    """The groups, and their rows in each load. Rare ones are left out, to bound the table."""
     sizes = np.bincount(grouping.codes[places < length], minlength=grouping.count)
-    groups = np.flatnonzero(sizes >= max(_FEWEST_LOADS, _FEWEST_ROWS_PER_LOAD * length))
+    groups = np.flatnonzero(sizes >= max(_FEWEST_SENT, _FEWEST_ROWS_PER_LOAD * length))
     # A last line takes the rows of the rare groups, and a last column those outside the window.
     lines, width = np.full(grouping.count, len(groups)), length + 1
     lines[groups] = np.arange(len(groups))
     cells = np.bincount(lines[grouping.codes] * width + places, minlength=(len(groups) + 1) * width)
-    counts = cells.reshape(-1, width)[:-1, :-1]
-    irregular = ~counts.all(axis=1)
-    return groups[irregular], counts[irregular]
+    return groups, cells.reshape(-1, width)[:-1, :-1]
 
 
 def _absences(counts: Ints, window: Window) -> tuple[Bools, Floats]:
@@ -150,7 +169,7 @@ def _absences(counts: Ints, window: Window) -> tuple[Bools, Floats]:
     other_absences = recorded.sum(axis=1, keepdims=True) - recorded  # None may vouch for itself.
     by_record = other_absences / np.maximum(loads_sent, 1)
     chances = np.maximum(by_record, _chance_of_no_rows(counts, sent, window.sizes))
-    return begins, np.where(due & (loads_sent >= _FEWEST_LOADS), chances, 1.0)
+    return begins, np.where(due & (loads_sent >= _FEWEST_SENT), chances, 1.0)
 
 
 def _sends_later(present: Bools) -> Bools:

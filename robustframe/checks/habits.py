@@ -174,7 +174,7 @@ def find_habits(audit: Audit, window: Window) -> Habits | None:
     flags_tonight = _with_neighbours(np.bincount(binner.bin(flagged).bins, minlength=_BINS))
     rows_tonight = sum(audit.flagged.status_counts.values())
     high_share = _second_largest(flags / earlier_sizes[:, None])
-    in_most_loads = np.mean(flags[~window.doubted[~window.fresh]] > 0, axis=0) >= 0.5
+    in_most_loads = np.mean(flags[window.trusted[~window.fresh]] > 0, axis=0) >= 0.5
     grown = in_most_loads & (special.bdtrc(flags_tonight - 1, rows_tonight, high_share) <= _CHANCE)
     reached = np.count_nonzero(_with_neighbours(history.suspects), axis=0) >= 2
     usual_worst, record = np.median(history.worst, axis=0), _second_largest(history.worst)

@@ -83,14 +83,13 @@ def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
             past = past._replace(before=footer, flagged=content.flagged, state=state, arrivals=arrivals)
         on_this_load = identity.load is not None and identity.has_same_load(footer)
         # A history that was rewritten or cut must not become the standard, until that run is accepted.
-        held = _ledger(state, HELD, identity)
+        held = _ledger(state, HELD, identity, past.acceptances)
         if held is not None and (on_this_load or not any(each.is_of(footer) for each in past.acceptances)):
-            return past._replace(judged=_settled(held, past.acceptances))
+            return past._replace(judged=held)
         # To try again must not turn a failure into a pass, so all that the failed run judged still counts.
         if not (on_this_load and footer["status"] == "fail"):
-            ledger = _ledger(state, "", identity)
             return past._replace(
-                judged=ledger and _settled(ledger, past.acceptances), judged_load=footer["load"]
+                judged=_ledger(state, "", identity, past.acceptances), judged_load=footer["load"]
             )
     return past
 
@@ -132,16 +131,16 @@ def _arrivals(before: store.Footer, identity: Identity) -> list[datetime.datetim
     return times if identity.has_same_load(before) else [*times, identity.as_of][-_ARRIVALS:]
 
 
-def _ledger(state: store.State, prefix: str, identity: Identity) -> Ledger | None:
+def _ledger(
+    state: store.State, prefix: str, identity: Identity, acceptances: Sequence[Acceptance]
+) -> Ledger | None:
     """A ledger serves as long as the check has the same batch and y."""
     names, now = [prefix + field for field in Ledger._fields], identity.contents.ledger
     if now is None or not all(name in state for name in names):
         return None
     ledger = Ledger(*(state[name] for name in names))
-    return ledger if np.array_equal(ledger.columns[:2], now.columns[:2]) else None
-
-
-def _settled(ledger: Ledger, acceptances: Sequence[Acceptance]) -> Ledger:
-    """An acceptance shows that someone has seen the failures up to then."""
+    if not np.array_equal(ledger.columns[:2], now.columns[:2]):
+        return None
+    # An acceptance shows that someone has seen the failures up to then.
     latest = acceptances[-1].time.timestamp() if acceptances else 0.0
     return ledger._replace(failed_at=np.where(ledger.failed_at > latest, ledger.failed_at, 0.0))

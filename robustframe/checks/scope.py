@@ -58,10 +58,11 @@ def find_scope(table: Table, options: Options, rules: Rules, run_id: str, time: 
     found = scope(table.where([later.column], later.others) if later.number else table, loads)
 
     contents, past = found.identity.contents, found.past
-    news, revision = News.after(loads, past.judged_load if past.judged is None else None), None
     if contents.ledger is not None and past.judged is not None:
         news = compare(found.table, loads, contents, past.judged)
         revision = find_revision(contents.ledger, past.judged, later.hashes)
+    else:
+        news, revision = News.after(loads, past.judged_load), None
     future = all_loads.only(in_future & is_later)
     found = found._replace(loading=Loading(loads, later, future, news, _timetable(loads, news), revision))
     is_timed = options.time is None and loads.number and loads.dates is not None and not loads.are_row_times

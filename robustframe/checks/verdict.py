@@ -24,6 +24,7 @@ _TESTS: tuple[Callable[[Evidence], Iterator[Reason]], ...] = (
     coverage.absences,
     coverage.blanks,
     coverage.gaps,
+    coverage.doubles,
     coverage.sizes,
     coverage.new_size,
     values.values,

@@ -43,6 +43,11 @@ class Window(NamedTuple):
         return len(self.fresh)
 
     @property
+    def trusted(self) -> Bools:
+        """The loads that show what is usual."""
+        return ~self.fresh & ~self.doubted
+
+    @property
     def sizes(self) -> Ints:
         return self.loads.sizes[self.first :]
 

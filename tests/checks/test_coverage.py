@@ -83,6 +83,11 @@ def test_a_store_that_always_sends_is_missed_and_named(hosted):
     )
 
 
+def test_a_store_that_sends_twice_is_named_without_a_key(hosted):
+    result = store_night(hosted(pd.concat([stores(), stores()[-1:]], ignore_index=True)))
+    assert result.reasons == ("store store 19 sent several rows in one load, where one is usual.",)
+
+
 def test_a_store_that_stays_away_fails_three_nights_and_then_warns_for_a_month():
     table = stores(70)[lambda table: (table.store != "store 3") | (table.day < day(35))]
     assert [store_night(table, number).status for number in (35, 37, 38, 60, 69)] == [

@@ -152,6 +152,15 @@ def _absence(evidence: Evidence, window: Window, absent: Sequence[Absence]) -> R
     return Reason(text, "coverage" if grave else None, (), findings)
 
 
+def doubles(evidence: Evidence) -> Iterator[Reason]:
+    """A duplicate key or an unusual size says the same, and fails."""
+    groups = evidence.attendance.doubles
+    if groups and not evidence.duplicates.rows and not any(size.odd for size in evidence.sizes.values()):
+        names = f"{labels(evidence.options.by)} {listing([labels(group) for group in groups])}"
+        finding = Finding("coverage", f"doubles in {_tonight(evidence)}", len(groups))
+        yield Reason(f"{names} sent several rows in one load, where one is usual.", findings=(finding,))
+
+
 def sizes(evidence: Evidence) -> Iterator[Reason]:
     if (loading := evidence.scope.loading) is None:
         return

@@ -145,7 +145,7 @@ def _moved_with_x(evidence: Evidence) -> Iterator[Reason]:
     if any(gap.grave for gap in evidence.gaps):  # Nulls count as zeros in the mean, and are told already.
         return
     means = (ledger.totals[:, 1] / ledger.sizes)[window.first :]
-    earlier = means[~window.fresh & ~window.doubted]
+    earlier = means[window.trusted]
     if len(earlier) < FEWEST_LOADS or not (usual := np.median(earlier)):
         return
     unheard_of = (means > _UNHEARD_OF * earlier.max()) | (means < earlier.min() / _UNHEARD_OF)
