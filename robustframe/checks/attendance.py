@@ -64,7 +64,7 @@ class _Roll(NamedTuple):
     absences: list[Absence]  # that began in a fresh load, or still go on
     newcomers: list[Newcomer]
     has_doubles: Bools  # for each load, whether some group has several rows in it
-    doubles: list[tuple[object, ...]]  # the groups that have so in a fresh load, and in at most one before
+    doubles: list[tuple[object, ...]]  # the groups that have so in a fresh load, if that is unusual
 
 
 def take_attendance(audit: Audit, window: Window) -> Attendance:
@@ -82,11 +82,15 @@ def take_attendance(audit: Audit, window: Window) -> Attendance:
 
 
 def _doubles(rolls: Sequence[_Roll], window: Window) -> list[tuple[object, ...]]:
-    """Only a table with one row for each group and load shows a duplicate without a key."""
-    has_doubles = np.any([roll.has_doubles for roll in rolls], axis=0)[window.trusted]
-    if len(has_doubles) < FEWEST_LOADS or has_doubles.sum() > 1:
+    if not _one_row_is_usual(np.any([roll.has_doubles for roll in rolls], axis=0), window):
         return []
     return sorted((group for roll in rolls for group in roll.doubles), key=repr)
+
+
+def _one_row_is_usual(has_doubles: Bools, window: Window) -> bool:
+    """Whether at most one load had doubles, before those that have gone on up to now."""
+    earlier = np.trim_zeros(~has_doubles[window.trusted], "b")
+    return bool(len(earlier) >= FEWEST_LOADS and np.count_nonzero(~earlier) <= 1)
 
 
 def _surprising(rolls: Sequence[_Roll], fresh: Bools) -> list[Absence]:
@@ -113,7 +117,8 @@ def _call_roll(window: Window, by: Sequence[Hashable], prefix: str, source: Sour
     grouping = source.grouping(by)
     groups, counts = _count_rows(grouping, window.places(source), window.length)
     several = counts > 1
-    doubles = groups[several[:, window.fresh].any(axis=1) & (several[:, window.trusted].sum(axis=1) <= 1)]
+    has_doubles = np.asarray(several.any(axis=0))
+    doubles = groups[several[:, window.fresh].any(axis=1) & _one_row_is_usual(has_doubles, window)]
     irregular = ~counts.all(axis=1)
     groups, counts = groups[irregular], counts[irregular]
     begins, chances = _absences(counts, window)
@@ -136,7 +141,7 @@ def _call_roll(window: Window, by: Sequence[Hashable], prefix: str, source: Sour
         expected=within_bounds(chances),
         absences=absences,
         newcomers=_newcomers(grouping, prefix, source),
-        has_doubles=np.asarray(several.any(axis=0)),
+        has_doubles=has_doubles,
         doubles=_keys(grouping, doubles),
     )
 

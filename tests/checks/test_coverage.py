@@ -83,8 +83,10 @@ def test_a_store_that_always_sends_is_missed_and_named(hosted):
     )
 
 
-def test_a_store_that_sends_twice_is_named_without_a_key(hosted):
-    result = store_night(hosted(pd.concat([stores(), stores()[-1:]], ignore_index=True)))
+@pytest.mark.parametrize("since", [35, 25])
+def test_a_store_that_sends_twice_is_named_without_a_key(hosted, since):
+    again = stores()[lambda table: (table.store == "store 19") & (table.day >= day(since))]
+    result = store_night(hosted(pd.concat([stores(), again], ignore_index=True)))
     assert result.reasons == ("store store 19 sent several rows in one load, where one is usual.",)
 
 
