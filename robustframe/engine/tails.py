@@ -139,11 +139,12 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
     if gain < _SLIGHT_GAIN:
         return Tails()
     if _alike(low, high):
-        shared = _best_tail(low + high) if gain >= _CLEAR_GAIN else _SLIGHT
+        shared = _tail_for(low + high, gain)
         return Tails() if _is_hump(together) else Tails(shared, shared)
     if max(gain_low, gain_high) < _SLIGHT_GAIN:
         return Tails()
-    return Tails(_own_tail(low, gain_low), _own_tail(high, gain_high))
+    tail_low, tail_high = _tail_for(low, gain_low), _tail_for(high, gain_high)
+    return Tails(_opposite(tail_low, tail_high), _opposite(tail_high, tail_low))
 
 
 def _tail_gain(counts: Ints, as_normal: Ints) -> float:
@@ -152,10 +153,14 @@ def _tail_gain(counts: Ints, as_normal: Ints) -> float:
     return 0.0 if gain < _SLIGHT_GAIN or _is_hump(as_normal) else gain
 
 
-def _own_tail(counts: Ints, gain: float) -> Tail:
-    """Noise that is not normal on one side is not trusted to be nearly so, far out, on the other."""
-    tail = _best_tail(counts) if gain >= _CLEAR_GAIN else _LIGHT
-    return _LIGHT if tail.dof >= _LIGHT.dof and tail.scale < _LIGHT.scale else tail
+def _tail_for(counts: Ints, gain: float) -> Tail:
+    return _best_tail(counts) if gain >= _CLEAR_GAIN else _SLIGHT
+
+
+def _opposite(tail: Tail, other: Tail) -> Tail:
+    """Noise that is heavy on the other side is not trusted to be nearly normal, far out, on this one."""
+    is_light = tail.dof >= _LIGHT.dof and tail.scale <= _LIGHT.scale
+    return _LIGHT if is_light and other.dof < _LIGHT.dof else tail
 
 
 def _counts(values: Floats, edges: Floats) -> Ints:
