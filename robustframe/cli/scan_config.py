@@ -22,6 +22,7 @@ from robustframe.redaction import redact
 from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import HOLDS_DATES
 from robustframe.scanning.nightly import Draft, draft_check
+from robustframe.scanning.wording import listed
 from robustframe.text import counted, printable
 
 _STORE = "audits"
@@ -64,19 +65,24 @@ class ScanConfig:
         self._settings = {"store": _STORE} | ({"memory_limit": memory_limit} if memory_limit else {})
 
     @property
-    def notes(self) -> list[str]:
+    def _secret_notes(self) -> list[str]:
         return [
             f"The config holds no secret, so `run` reads its {key} from the environment variable {value}."
             for key, value in self._shared.items()
             if isinstance(value, _Variable)
         ]
 
-    def write(self, findings: ScanFindings, table: Table) -> None:
-        lines = [_PREFACE, *(f"# {note}" for note in self.notes), "", *_entries(self._settings)]
+    def write(self, findings: ScanFindings, table: Table) -> list[str]:
+        """Returns sentences on what the user must know of the config."""
+        notes = self._secret_notes
+        lines = [_PREFACE, *(f"# {note}" for note in notes), "", *_entries(self._settings)]
         drafts = [draft_check(model, findings, table) for model in findings.judged]
         for name, draft in zip(_check_names(drafts), drafts, strict=True):
             lines += ["", *self._check(name, draft, findings)]
         write_text(_signed("\n".join([*lines, ""])), str(self._path))
+        if lenient := [draft.model.column for draft in drafts if draft.missed]:
+            notes.append(f"The config's checks pass some values that the scan flagged, in {listed(lenient)}.")
+        return notes
 
     def _check(self, name: str, draft: Draft, findings: ScanFindings) -> Iterator[str]:
         yield f"# {printable(draft.model.words)}"

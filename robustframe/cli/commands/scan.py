@@ -77,8 +77,7 @@ def scan(
         if not findings.judged:
             config = None  # A config without checks could never run.
         elif nightly is not None:
-            nightly.write(findings, rows.table)
-            notes = [*notes, *nightly.notes]
+            notes = [*notes, *nightly.write(findings, rows.table)]
 
     files = {"out": out, "report": report, "config": config}
     files = {option: place and shown(place) for option, place in files.items()}
@@ -116,7 +115,8 @@ def _show_cells(findings: ScanFindings, is_written: bool) -> None:
         say("", "Cells to check, strongest evidence first (rows count from 0):")
     for cell in cells:
         row = findings.whole_row(cell.row)
-        say(f"{cell.words} ({named(naming, map(row.get, naming))})" if naming else cell.words)
+        names = [name for name in naming if row[name] is not None]
+        say(f"{cell.words} ({named(names, map(row.get, names))})" if names else cell.words)
     if omitted := len(findings.cells) - len(cells):
         say(f"... and {omitted:,} more{'' if is_written else '; --out writes them all'}.")
 
