@@ -1,18 +1,21 @@
 """What the person who signs off an audit needs to know besides its rows, in sentences."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from robustframe.columns.source import Source
+from robustframe.columns.times import read_times
 from robustframe.engine.sensitivity import Sensitivity, smallest_errors
 from robustframe.engine.series import sensitivity as series_sensitivity
 from robustframe.engine.series.findings import Change, Event, describe_change, describe_event, describe_time
+from robustframe.engine.series.grid import EPOCH, Grid
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.hosts.table import Rows
+from robustframe.kernels.views import Ints
 from robustframe.pipeline import suitability
 from robustframe.pipeline.audit import Audit
 from robustframe.report.amounts import Response
@@ -33,10 +36,11 @@ def sign_off(audit: Audit, flagged: Rows, *, with_time: bool = True) -> list[str
     """
     warning = suitability.advice(audit.plan)
     return [
+        # These come first, since the rows of an event or a change may have no flag however much they hold.
+        *(_over_time(audit) if with_time else ()),
         *_at_stake(audit, flagged.whole),
         *_reach(audit),
         *([] if warning is None else [f"The model may not suit this table. {warning}"]),
-        *(_over_time(audit) if with_time else ()),
     ]
 
 
@@ -89,20 +93,44 @@ def by_size(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: -abs(math.log(each.factor)) if each.factor > 0 else -math.inf)
 
 
+def shown_changes(audit: Audit) -> list[Change]:
+    """A check of new loads leaves out the changes that have ended, since those are history."""
+    return [change for change in audit.changes if change.until is None or audit.plan.judged is None]
+
+
 def _over_time(audit: Audit) -> Iterator[str]:
-    events = by_size(audit.events)
-    for event in events[:_NAMED]:
-        yield f"Event on {describe_time(event.time)}: {describe_event(event)}."
-    changes = by_size([change for change in audit.changes if change.until is None])
+    events, changes = by_size(audit.events), by_size(audit.changes)
+    for event, amounts in zip(events, _event_amounts(audit, events[:_NAMED]), strict=False):
+        yield f"Event on {describe_time(event.time)}: {describe_event(event)}.{amounts}"
     for change in changes[:_NAMED]:
-        yield f"Lasting change: {describe_change(change, audit.options.by)}."
-    others = {
-        "smaller event": len(events[_NAMED:]),
-        "smaller lasting change": len(changes[_NAMED:]),
-        "temporary change": len(audit.changes) - len(changes),
-    }
+        kind = "Lasting" if change.until is None else "Temporary"
+        yield f"{kind} change: {describe_change(change, audit.options.by)}."
+    others = {"smaller event": len(events[_NAMED:]), "smaller change": len(changes[_NAMED:])}
     if rest := [counted(count, noun) for noun, count in others.items() if count]:
         yield f"Also found: {', '.join(rest)}."
+
+
+def _event_amounts(audit: Audit, events: Sequence[Event]) -> list[str]:
+    """For each event, a sentence on what its rows hold; or nothing where its factor does not tell."""
+    response, time, timing = Response.of(audit.plan.terms), audit.options.time, audit.plan.learned.time
+    if not events or timing is None or not audit.plan.terms.is_plain:
+        return [""] * len(events)
+    slots = timing.grid.slots(np.array([(event.time - EPOCH).total_seconds() for event in events]))
+    work = partial(_totals_at, response, time, timing.grid, slots)
+    totals = np.sum(audit.table.fold([response.column, time], work), axis=0).tolist()
+    return [
+        f" Its rows sum to {rounded(total, 3)}, where about {rounded(total / event.factor, 2)} was expected."
+        if 0.0 < event.factor < math.inf and event.moved == event.groups and not event.partial
+        else ""
+        for event, total in zip(events, totals, strict=True)
+    ]
+
+
+def _totals_at(response: Response, time: Hashable, grid: Grid, slots: Ints, source: Source) -> list[float]:
+    values, times = response.found(source), read_times(source.column(time), time)
+    usable = np.isfinite(values) & grid.holds(times)
+    values, row_slots = values[usable], grid.slots(times[usable])
+    return [float(values[row_slots == slot].sum()) for slot in slots]
 
 
 def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:

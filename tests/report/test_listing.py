@@ -172,6 +172,17 @@ def test_events_and_changes_are_named():
     assert re.search("Lasting change: store S1 has been ×1.[45]", said)
 
 
+def test_a_stretch_that_has_ended_is_named_first_and_an_event_has_its_amount():
+    table = stores()
+    table.loc[(table["store"] == "S3") & table["day"].between("2025-03-01", "2025-03-10"), "sales"] *= 1000
+    said = sentences(table, "sales", by="store", time="day")
+    assert re.search(
+        r"Temporary change: store S3 was ×[\d,]+ from 1 March 2025 until 11 March 2025.*Lasting", said, re.S
+    )
+    assert re.search(r"rows sum to 1,[56]\d\d, where about [78],\d+ was expected", said)
+    assert re.search(r"At stake: 10,\d{3},\d{3}", said)
+
+
 def test_no_factor_is_stated_for_values_about_zero():
     x, noise = np.random.default_rng(0).normal(size=(2, 500))
     assert "typical row" not in sentences(pd.DataFrame({"x": x, "y": 3 * x + 0.3 * noise}), "y", "x")

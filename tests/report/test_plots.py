@@ -296,6 +296,21 @@ def test_a_series_is_drawn_with_its_band_flags_events_and_changes(engine):
     assert days_of(collection(axes, "lasting change")) == ["2025-03-12"]
 
 
+def test_a_stretch_that_has_ended_is_marked_and_a_day_is_labelled_once():
+    table = stores()
+    table.loc[(table["store"] == "S3") & table["day"].between("2025-03-01", "2025-03-10"), "sales"] = 0
+    (axes,) = rf.plot(table, "sales", by="store", time="day", group="S3").axes
+    assert days_of(collection(axes, "temporary change")) == ["2025-03-01"]
+    assert "zero " in {text.get_text() for text in axes.texts}
+
+    table = orders(products=1)
+    table["day"] += pd.to_timedelta(table.index % 126, "min")
+    (axes,) = rf.plot(
+        scaled(table, table.index.isin([1260, 1261, 1262]), 1.2), "y", "quantity", time="day"
+    ).axes
+    assert [text.get_text() for text in axes.texts] == ["2025-06-11"]
+
+
 def test_rows_that_share_a_price_are_drawn_per_unit():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"day": pd.date_range("2025-01-01", periods=40).repeat(20)})

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 import robustframe as rf
+from robustframe.engine.series.cells import TimeCells
+from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import describe_change, describe_event
 from robustframe.engine.series.sensitivity import smallest_errors
+from robustframe.engine.series.steadiness import steady_groups
 from tests.time.tables import audit_of, flagged, orders, scaled, visits
 
 OVER_TIME = {"by": "group", "time": "day"}
@@ -190,6 +193,123 @@ def test_a_lasting_step_is_a_change_and_no_flag():
     words = describe_change(change._replace(factor=2.0), ["store"])
     assert words == "store 4 was ×2 from 10 February 2024 until 10 March 2024"
     assert not flagged(found.table.frame)
+
+
+@pytest.mark.parametrize("factor", [1000, 10, 0.001, 0, -1])
+@pytest.mark.parametrize("length", [4, 6, 30])
+@pytest.mark.parametrize("stores", [1, 8])
+def test_a_gross_stretch_is_flagged_against_the_level_around_it(stores, length, factor):
+    table, rows = visits(stores), list(range(50, 50 + length))
+    audited = audit(spoiled(table, dict.fromkeys(rows, factor)))
+    assert flagged(audited) == rows
+    np.testing.assert_allclose(audited.robust_fitted[rows], table.truth[rows], rtol=0.15)
+
+
+@pytest.mark.parametrize("factor", [1000, 0, -1])
+@pytest.mark.parametrize(("table", "x"), [(visits(days=45), None), (orders(3), "quantity")])
+def test_a_gross_stretch_fails_a_check(table, x, factor):
+    wrong = (table.group == 1) & (table.day - table.day[0]).dt.days.between(15, 26)
+    result = rf.check(scaled(table, wrong, factor), "y", x, **OVER_TIME)
+    assert not result.passed
+    assert set(result.flagged.index) == set(table.index[wrong])
+
+
+def test_months_in_another_unit_are_flagged_and_do_not_echo_in_other_years():
+    rng, months = np.random.default_rng(0), np.arange(36)
+    y = (100 + 30 * np.sin(months * np.pi / 6)) * rng.normal(1, 0.03, 36)
+    table = pd.DataFrame({"y": y, "day": pd.date_range("2022", periods=36, freq="MS"), "group": 0})
+    assert flagged(audit(spoiled(table, dict.fromkeys(range(12, 16), 1000)))) == [12, 13, 14, 15]
+
+
+@pytest.mark.parametrize("rows", [range(20), range(90, 120)], ids=["first", "last"])
+def test_of_two_units_the_rarer_is_flagged_and_named(rows):
+    found = audit_of(spoiled(visits(), dict.fromkeys(rows, 1000)))
+    (change,) = found.changes
+    assert flagged(found.table.frame) == list(rows)
+    assert (change.loads, change.factor) == (len(rows), pytest.approx(1000, rel=0.25))
+
+
+@pytest.mark.parametrize("length", [3, 4, 5, 6])
+def test_a_short_stretch_is_flagged_as_a_whole(length):
+    rows = list(range(50, 50 + length))
+    assert flagged(audit(spoiled(visits(), dict.fromkeys(rows, 2.5)))) == rows
+
+
+@pytest.mark.parametrize("rows", [range(30), range(80, 120)], ids=["launch", "end"])
+def test_the_zeros_before_and_long_after_a_series_are_no_flags(rows):
+    audited = audit(spoiled(visits(), dict.fromkeys(rows, 0)))
+    assert flagged(audited) == []
+    assert (audited.robust_fitted[rows] == 0).all()
+
+
+def test_a_closure_of_all_groups_is_an_event_that_warns_and_another_unit_is_flagged_too():
+    table = visits()
+    days = table.day.between("2024-02-10", "2024-02-19")
+    with pytest.warns(rf.ModelWarning, match="on 10 February 2024, all 12 groups are zero"):
+        assert audit(scaled(table, days, 0)).robust_outlier.mean() < 0.01
+    with pytest.warns(rf.ModelWarning, match="9 later times"):
+        assert audit(scaled(table, days, 1000)).robust_outlier[days].all()
+
+
+def test_negated_values_are_not_called_zero():
+    table = visits()
+    found = audit_of(spoiled(table, dict.fromkeys(range(116, 120), -1)))
+    assert (flagged(found.table.frame), found.changes) == ([116, 117, 118, 119], ())
+    with pytest.warns(rf.ModelWarning, match="all 12 groups are of the opposite sign"):
+        assert len(flagged(audit(scaled(table, table.day == "2024-03-01", -1)))) == 12
+
+
+def test_a_negative_value_among_sparse_ones_is_flagged():
+    rng = np.random.default_rng(0)
+    table = visits(stores=1, days=2000).assign(
+        y=(rng.exponential(0.1, 2000) * (rng.random(2000) < 0.1)).round(2)
+    )
+    table.loc[700, "y"] = -1
+    assert 700 in flagged(audit(table))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_series_that_are_too_sparse_to_judge_raise_no_events(seed):
+    table = visits(stores=8, days=200, seed=seed)
+    assert audit_of(scaled(table, np.random.default_rng(seed).random(len(table)) < 0.85, 0)).events == ()
+
+
+@pytest.mark.parametrize(("table", "x"), [(visits(), None), (orders(), "quantity")])
+def test_a_row_that_is_dated_far_from_all_others_is_not_checked(table, x):
+    table = table.copy()
+    table.loc[[5, 6], "day"] = pd.to_datetime(["1900-01-01", "2202-01-01"])
+    with pytest.warns(rf.ModelWarning, match="1 January 2202"):
+        audited = audit(table, x)
+    assert np.flatnonzero(audited.robust_status != "ok").tolist() == [5, 6]
+
+
+def test_the_least_move_of_a_short_series_is_not_taken_for_its_step():
+    y = np.tile([100, 130, 100, 70], 4) * np.random.default_rng(0).lognormal(0, 0.03, 16)
+    table = pd.DataFrame({"y": y.round(2), "day": pd.date_range("2022", periods=16, freq="QS"), "group": 0})
+    assert flagged(audit(spoiled(table, dict.fromkeys([6, 7, 8], 0)))) == [6, 7, 8]
+
+
+@pytest.mark.parametrize(("last", "is_flagged"), [("2025-06-13", True), ("2025-06-14", False)])
+def test_a_promotion_is_judged_whole_and_against_a_price_that_it_had(last, is_flagged):
+    table = orders(10)
+    promoted = (table.group == 1) & table.day.between("2025-06-11", last)
+    sold = scaled(table, promoted, 0.8)
+    audited = audit(sold, "quantity")
+    assert flagged(audited) == np.flatnonzero(promoted & is_flagged).tolist()
+    np.testing.assert_allclose(audited.robust_fitted, (table if is_flagged else sold).y, rtol=0.002)
+
+
+def test_the_screen_for_steady_groups_passes_most_and_none_that_steps():
+    table = orders(200, lines=400, noise=0.02)
+    found = audit_of(scaled(table, (table.group < 50) & (table.day >= "2025-07-10"), 1.35), "quantity")
+    timing, piece = found.plan.learned.time, found.plan.read(found.table.whole)
+    with np.errstate(all="ignore"):
+        steady = steady_groups(
+            TimeCells(piece.timed, piece.grouping.groups, timing.grid), timing._replace(crowd=Crowd())
+        )
+    has_stepped = piece.grouping.keys[0].to_numpy() < 50
+    assert not steady[has_stepped].any()
+    assert steady[~has_stepped].mean() > 0.7
 
 
 def test_steady_prices_are_audited_exactly_as_without_time():

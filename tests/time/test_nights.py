@@ -146,6 +146,12 @@ def test_another_unit_is_an_abrupt_change_by_its_factor_in_any_season(loads):
     assert change.factor == pytest.approx(0.001, rel=0.1)
 
 
+def test_negated_loads_are_flagged_for_as_long_as_they_come():
+    table = visits()
+    night = Night(scaled(table, (table.group == 1) & (table.day >= np.unique(table.day)[-6]), -1))
+    assert (night.flagged.group.tolist(), night.changes) == ([1], ())
+
+
 def test_a_collapse_is_not_abrupt():
     table = visits()
     days = (table.day - pd.Timestamp("2024-04-10")).dt.days

@@ -1,10 +1,9 @@
-"""The scale on which series are compared: logarithms, or shares of the usual size where values have signs."""
-
-from typing import NamedTuple
+"""What the history of each series says about its values: their size, their step and their sign."""
 
 import numpy as np
 
 from robustframe.engine.series.cells import TimeCells
+from robustframe.engine.series.measures import AmountScale
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # Added before the logarithm, as a share of the usual value, so that a zero is far off but not infinitely so.
@@ -13,58 +12,60 @@ _OFFSET = 0.02
 # A series has signs where more than this share of it, and more than one value, is negative.
 _OFTEN_NEGATIVE = 0.02
 
+# A series of fewer values than this may, by chance, never come near zero or move by a single step.
+_SHORT = 30
+
+# The small values of a series are this share of them.
+_SMALL = 0.1
+
 # A series shows its step once it has moved this often, and in this share of its slots.
 _FEWEST_MOVES, _OFTEN_MOVES = 3, 0.05
 
 # A smaller move than this share of the usual value is the rounding of arithmetic.
 _LEAST_MOVE = 1e-9
 
-# Infinities count as this many units, which leaves room to add and square them.
-FARTHEST = 1e100
-
-
-class AmountScale(NamedTuple):
-    """For each cell, how its series' values are put on the scale of the model."""
-
-    unit: Floats
-    signed: Bools
-    step: Floats  # the least amount by which the series' values differ, or 0
-
-    def take(self, cells: Ints) -> "AmountScale":
-        return AmountScale._make(each[cells] for each in self)
-
-    def transform(self, y: Floats) -> Floats:
-        """log(1 + y/unit), mirrored for a stray negative value; y/unit in a series with signs."""
-        shares = np.clip(y / self.unit, -FARTHEST, FARTHEST)
-        logs = np.copysign(np.log1p(np.abs(shares)), shares)
-        return np.where(self.signed, shares, logs) if self.signed.any() else logs
-
-    def restore(self, values: Floats) -> Floats:
-        """The inverse of `transform`, which is never negative in a series without signs."""
-        shares = np.expm1(np.maximum(values, 0.0))
-        return self.unit * (np.where(self.signed, values, shares) if self.signed.any() else shares)
-
-    def stretch(self, y: Floats) -> Floats:
-        """How far y moves for a move of 1 on this scale."""
-        return self.unit + (np.where(self.signed, 0.0, y) if self.signed.any() else y)
+# A move that lies nearer than this to a whole number of steps is one.
+_LEAST_LEFT_OVER = 0.02
 
 
 class Amounts:
-    """What the history of each series says about the size and the step of its values."""
-
     def __init__(self, cells: TimeCells) -> None:
         self.series = series = cells.series
         self.y = cells.medians(np.nan_to_num(cells.y, posinf=1e300, neginf=-1e300))
         history = cells.history(self.y)
         count, zeros = series.count(~np.isnan(history)), history == 0.0
         self.typical = np.nan_to_num(series.median(np.where(zeros, np.nan, np.abs(history))), nan=1.0)
-        self.signed = series.count(history < 0.0) > np.maximum(_OFTEN_NEGATIVE * count, 1)
-        self.mostly_zero = 2 * series.count(zeros) > count
+        self.signed = self._have_signs(history, count)
+        self._mostly_zero = 2 * series.count(zeros) > count
 
         moves = series.moves(history)
         moved = moves > series.spread(_LEAST_MOVE * self.typical)
         shown = series.count(moved) >= np.maximum(_FEWEST_MOVES, _OFTEN_MOVES * count)
-        self.steps = np.where(shown, series.least(np.where(moved, moves, np.nan)), np.nan)
+        self.steps = np.where(shown, self._least_step(np.where(moved, moves, np.nan)), np.nan)
+
+    def _least_step(self, moves: Floats) -> Floats:
+        """The least move, or what it leaves over of another. In a short series every move may be large."""
+        least = self.series.least(moves)
+        is_short = self.series.sizes < _SHORT
+        if not is_short.any():
+            return least
+        multiples = moves / self.series.spread(least)
+        left_over = np.abs(multiples - np.rint(multiples))
+        shares = self.series.least(np.where(left_over > _LEAST_LEFT_OVER, left_over, 1.0))
+        return np.where(is_short, shares * least, least)
+
+    def _have_signs(self, history: Floats, count: Ints) -> Bools:
+        """A few runs of negated values give a series no signs. Unlike real ones, they jump across zero."""
+        series, negative = self.series, history < 0.0
+        negatives, rare = series.count(negative), np.maximum(_OFTEN_NEGATIVE * count, 1)
+        often: Bools = negatives > rare
+        if not often.any():
+            return often
+        runs = series.count(negative & ~(series.running_median(history, 1, 0) < 0.0))
+        small = series.quantile(np.where(history > 0.0, history, np.nan), _SMALL)
+        keeps_off_zero = series.least(np.where(negative, -history, np.nan)) > small / 2
+        negated = keeps_off_zero & (runs <= rare) & (2 * negatives < count) & (count >= _SHORT)
+        return np.asarray(often & ~negated)
 
     @property
     def common_step(self) -> float:
@@ -80,7 +81,7 @@ class Amounts:
         multiple = self.typical / common_step
         is_whole = np.isclose(multiple, np.rint(multiple), rtol=_LEAST_MOVE, atol=0.0)
         shares_step = is_whole & (common_step > 0.0)
-        unseen = np.where(self.mostly_zero, np.minimum(self.typical, 1.0), 0.0)
+        unseen = np.where(self._mostly_zero, np.minimum(self.typical, 1.0), 0.0)
         step = np.where(np.isnan(self.steps), np.where(shares_step, common_step, unseen), self.steps)
         unit = np.where(self.signed, self.typical, np.maximum(step, _OFFSET * self.typical))
         return AmountScale(*map(self.series.spread, (unit, self.signed, step)))

@@ -8,7 +8,7 @@ import numpy as np
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.calendars import DAY_NUMBERS, month_days, on_summer_time
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.runs import row_medians
 from robustframe.engine.series.season import Cycle, Season, neighbours
 from robustframe.kernels.views import Bools, Floats, Ints
 
@@ -27,6 +27,7 @@ LEAST_MISS = 0.001
 # A step is a difference between the medians of SIDE values on either side, of STEP large moves or more.
 # For normal noise that is 4.7 standard deviations.
 SIDE, STEP, _LARGE_MOVE = 7, 2.0, 0.9
+_AROUND = np.r_[-SIDE:0, 1 : SIDE + 1]
 
 
 class Windows(NamedTuple):
@@ -59,15 +60,40 @@ class Baseline:
 
     @lazy
     def usual(self) -> Floats:
-        return self.with_level(self.windows.level)
+        """The season plus the level."""
+        usual = self.with_level(self.windows.level)
+        return usual if self.cells.forward else self._sharpened(usual)
+
+    def _sharpened(self, usual: Floats) -> Floats:
+        """At a step, a median of other values lies between the two levels, or on the wrong one.
+
+        One that takes in the value itself shows on which side it lies. The neighbours there give the level.
+        """
+        cells = self.cells
+        sides = cells.series.running_median(self.adjusted, SIDE // 2, SIDE // 2, own=True)
+        blur = np.abs(self.effects + sides - usual)
+        at = np.flatnonzero(blur > self.large_move)
+        places, reach = at[:, None] + _AROUND, np.maximum(blur[at] / 2, self.large_move[at])
+        inside = (places >= 0) & (places < len(cells))
+        inside &= cells.group.take(places, mode="clip") == cells.group[at, None]
+        around = self.adjusted.take(places, mode="clip")
+        alike = inside & (np.abs(around - sides[at, None]) < reach[:, None])
+        levels = row_medians(np.where(alike, around, np.nan))
+        usual[at] = self.effects[at] + np.where(np.isnan(levels), sides[at], levels)
+        return usual
+
+    @lazy
+    def thin(self) -> Ints:
+        """The cells whose season rests on too few other cycles."""
+        return self.season.seen_under(FEWEST_CYCLES)
 
     @lazy
     def telling(self) -> Bools:
         """The cells whose misses show the noise: the history, but for a start with no season to go by."""
         cells, series = self.cells, self.cells.series
+        present: Bools = ~np.isnan(self.values) & ~cells.fresh
         if not cells.forward:
-            return ~cells.fresh
-        present = ~np.isnan(self.values) & ~cells.fresh
+            return present
         start = 2 * self.windows.cycle.phases + RECENT
         # A short history cannot spare its start.
         long = series.spread(series.count(present) > 2 * (start + RECENT))
@@ -89,24 +115,6 @@ class Baseline:
     def _recent(self) -> Floats:
         return self.effects + self.cells.series.running_median(self.adjusted, RECENT, 0)
 
-    @lazy
-    def _steps(self) -> list[Floats]:
-        """What to expect on either side of a lasting step, which `usual` blurs. NaN where there is none."""
-        if self.cells.forward:
-            return [np.where(np.abs(self._recent - self.usual) > self.large_move, self._recent, np.nan)]
-        present = np.flatnonzero(~np.isnan(self.values))
-        group = self.cells.group[present]
-        # The level before a value is the median that ends just before it, and the level after it ends later.
-        ending = Runs.of(group).running_median(self.adjusted[present], SIDE - 1, 0, own=True)
-        inside = group[2 * SIDE :] == group[: -2 * SIDE]
-        cells, before, after = present[SIDE:-SIDE], ending[SIDE - 1 : -SIDE - 1], ending[2 * SIDE :]
-        at = np.flatnonzero(inside & (np.abs(after - before) > STEP * self.large_move[cells]))
-        if not len(at):
-            return []
-        steps = np.full((2, len(self.values)), np.nan)
-        steps[:, cells[at]] = self.effects[cells[at]] + [before[at], after[at]]
-        return list(steps)
-
     def on_month_day(self, numbering: str) -> Floats:
         """What to expect on a day that stood out in the nearest other months; NaN on other days."""
         numbers = month_days(self.cells.grid, self.cells.slot, numbering)
@@ -125,11 +133,11 @@ class Baseline:
     def exceptions(self) -> list[Floats]:
         """What to expect where there is a cause to depart from `usual`, and NaN elsewhere."""
         windows = self.windows
-        return [
-            *self._steps,
-            *map(self.on_month_day, windows.month_days),
-            *map(self._on_clock, windows.clocks),
-        ]
+        exceptions = [*map(self.on_month_day, windows.month_days), *map(self._on_clock, windows.clocks)]
+        if not self.cells.forward:
+            return exceptions
+        has_stepped = np.abs(self._recent - self.usual) > self.large_move
+        return [np.where(has_stepped, self._recent, np.nan), *exceptions]
 
     @lazy
     def expected(self) -> Floats:
@@ -138,7 +146,7 @@ class Baseline:
 
     def opinions(self) -> Iterator[Floats]:
         """The values that would be no surprise, `usual` first. NaN is an opinion with nothing to say."""
-        cells, thin = self.cells, self.season.seen_under(FEWEST_CYCLES)
+        cells, thin = self.cells, self.thin
         yield from (self.usual, *self.exceptions)
         if cells.forward:
             yield self._recent

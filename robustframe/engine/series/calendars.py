@@ -21,7 +21,7 @@ _NOT_A_WORKDAY = DAY_NUMBERS - 1
 
 
 def _first(days: np.ndarray, months_ahead: int) -> np.ndarray:
-    return np.asarray(days.astype("datetime64[M]") + months_ahead, "datetime64[D]")
+    return np.asarray(days.astype("datetime64[M]") + np.timedelta64(months_ahead, "M"), "datetime64[D]")
 
 
 def _workdays(days: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
@@ -38,8 +38,10 @@ MONTH_DAYS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def month_days(grid: Grid, slots: Ints, numbering: str) -> Ints:
-    days = (slots + int((grid.start + grid.label) // DAY)).astype("datetime64[D]")
-    return MONTH_DAYS[numbering](days).astype(np.int64)
+    """The calendar is slow, so each day is looked up once."""
+    first = slots.min()
+    days = np.arange(first, slots.max() + 1) + int((grid.start + grid.label) // DAY)
+    return np.asarray(MONTH_DAYS[numbering](days.astype("datetime64[D]")).astype(np.int64)[slots - first])
 
 
 def clock_changes(grid: Grid, slots: Ints) -> list[Ints]:

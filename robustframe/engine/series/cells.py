@@ -27,7 +27,7 @@ class TimeCells:
         self.timed, self.grid, self.forward = timed, grid, timed.judged is not None
         positions, group = groups.order, np.arange(len(groups)).repeat(groups.sizes)
         times, y = timed.times[positions], timed.rows.y[positions]
-        usable = np.isfinite(times) & ~np.isnan(y)
+        usable = grid.holds(times) & ~np.isnan(y)
         if not usable.all():
             positions, group, times, y = positions[usable], group[usable], times[usable], y[usable]
         slot = grid.slots(times)
@@ -52,6 +52,11 @@ class TimeCells:
         groups = Groups(self.positions[rows], offsets_of(sizes))
         return TimeCells(self.timed, groups, self.grid, int(self.group[0]))
 
+    @lazy
+    def group_rows(self) -> Runs:
+        """The rows of each group that has any."""
+        return Runs(self.rows.offsets[self.series.offsets])
+
     def first(self, values: np.ndarray) -> np.ndarray:
         """For each cell, the value of its first row."""
         return values if self.single else values[self.rows.starts]
@@ -61,21 +66,28 @@ class TimeCells:
         return values if self.single else self.rows.spread(values)
 
     @lazy
+    def _judged(self) -> Bools | None:
+        return None if self.timed.judged is None else self.timed.judged[self.positions]
+
+    @lazy
+    def train(self) -> Bools:
+        """The rows that may be fitted."""
+        train = self.timed.rows.train
+        return np.ones(len(self.y), np.bool_) if train is None else train[self.positions]
+
+    @lazy
     def fresh(self) -> Bools:
         """The cells whose rows are all being judged. The others are the history."""
-        if self.timed.judged is None:
+        if (judged := self._judged) is None:
             return np.zeros(len(self), np.bool_)
-        judged = self.timed.judged[self.positions]
         return judged if self.single else self.rows.count(~judged) == 0
 
     @lazy
     def counted(self) -> Bools:
         """The rows that make their cell's value. Late rows take no part in that of an old cell."""
-        train, judged = self.timed.rows.train, self.timed.judged
-        counted = np.ones(len(self.y), np.bool_) if train is None else train[self.positions]
-        if judged is None:
-            return counted
-        return np.where(judged[self.positions], self.to_rows(self.fresh), counted)
+        if self._judged is None:
+            return self.train
+        return np.where(self._judged, self.to_rows(self.fresh), self.train)
 
     def medians(self, values: Floats) -> Floats:
         """Each cell's value, from those of its rows; NaN where none counts."""

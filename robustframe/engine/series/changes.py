@@ -3,16 +3,17 @@
 import datetime
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from robustframe.engine.series.baseline import RECENT, SIDE, STEP
 from robustframe.engine.series.findings import Change
 from robustframe.engine.series.grid import Grid
-from robustframe.engine.series.runs import Runs
+from robustframe.engine.series.measures import is_slight
+from robustframe.engine.series.runs import Runs, row_medians
 from robustframe.engine.series.tracks import Tracks
-from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.kernels.views import Floats, Ints
 
 # A step comes at once, by this many large moves or more. A steep trend does not.
 _JUMP = 1.5
@@ -31,7 +32,27 @@ _FOLLOWED = 1000
 
 
 def find_changes(tracks: Tracks) -> list[Change]:
-    """The changes of each series, oldest first. In place of its keys, a group has its number."""
+    """The changes of each series. In place of its keys, a group has its number."""
+    return [*_steps(tracks), *_stretches(tracks)]
+
+
+def _stretches(tracks: Tracks) -> Iterator[Change]:
+    """Their rows are flagged. A change names the cause, unless the stretch was short, slight and is over."""
+    cells = tracks.cells
+    for start, stop, gross in zip(*(each.tolist() for each in tracks.stretches), strict=True):
+        has_ended = stop < len(cells) and cells.group[stop] == cells.group[start]
+        if gross or not has_ended:
+            yield Change(
+                group=(int(cells.group[start]),),
+                since=cells.grid.time(int(cells.slot[start])),
+                factor=float(row_medians(tracks.factors[None, start:stop])[0]),
+                loads=stop - start,
+                until=cells.grid.time(int(cells.slot[stop])) if has_ended else None,
+            )
+
+
+def _steps(tracks: Tracks) -> list[Change]:
+    """The steps that the baseline follows."""
     cells, baseline = tracks.cells, tracks.baseline
     large = np.maximum(baseline.large_move, np.maximum(tracks.ticks, _LEAST_STEP / STEP))
     jumps = baseline.moves > _JUMP * large
@@ -46,7 +67,12 @@ def find_changes(tracks: Tracks) -> list[Change]:
     run = series.offsets.searchsorted(starts, "right") - 1
     first, stop = series.offsets[run], series.offsets[run + 1]
     known = (starts - first >= _FEWEST_BEFORE) & (stop - starts >= RECENT - 1)
-    known &= ~(_is_slight(tracks, present[starts - 1]) & _is_slight(tracks, present[starts]))
+    # The scale flattens the season of values near zero, which would pass for steps.
+    measure, higher = (
+        tracks.measure.take(present[starts]),
+        np.maximum(*tracks.values[present[[starts - 1, starts]]]),
+    )
+    known &= ~is_slight(measure, higher)
     starts, first, stop = starts[known], first[known], stop[known]
 
     before = _median_between(values, np.maximum(starts - SIDE, first), starts)
@@ -61,7 +87,7 @@ def find_changes(tracks: Tracks) -> list[Change]:
         return []
 
     ratios = _ratios(tracks, present, starts, stop, before)
-    factors = _row_medians(ratios[:, 1:])
+    factors = row_medians(ratios[:, 1:])
     factors[np.isnan(factors)] = np.inf  # After a rise from zero, the median lies between two infinities.
     last_old, first_new = np.log(ratios[:, :2].T) / np.log(factors)
     abrupt = (last_old < _NEAR) & (first_new > 1.0 - _NEAR)
@@ -84,14 +110,7 @@ def find_changes(tracks: Tracks) -> list[Change]:
 def _median_between(values: Floats, starts: Ints, stops: Ints) -> Floats:
     """The median of each slice values[start:stop], none of which is longer than SIDE."""
     places = starts[:, None] + np.arange(SIDE)
-    return _row_medians(np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan))
-
-
-def _is_slight(tracks: Tracks, cells: Ints) -> Bools:
-    """Whether a value is under the logarithm's offset, where a flattened season would mimic steps."""
-    measure = tracks.measure.take(cells)
-    offset = measure.stretch(np.zeros(len(cells)))
-    return np.asarray(~measure.signed & (measure.restore(tracks.values[cells]) < offset))
+    return row_medians(np.where(places < stops[:, None], values.take(places, mode="clip"), np.nan))
 
 
 def _ratios(tracks: Tracks, present: Ints, starts: Ints, stops: Ints, before: Floats) -> Floats:
@@ -102,12 +121,8 @@ def _ratios(tracks: Tracks, present: Ints, starts: Ints, stops: Ints, before: Fl
     places = starts[:, None] + np.arange(-1, SIDE)
     cells = present.take(places, mode="clip")
     measure = tracks.measure.take(cells)
-    old = measure.restore(before[:, None] + tracks.baseline.effects[cells])
-    return np.where(places < stops[:, None], measure.restore(tracks.values[cells]) / old, np.nan)
-
-
-def _row_medians(table: Floats) -> Floats:
-    return Runs(np.arange(len(table) + 1) * table.shape[1]).median(table.ravel())
+    old = measure.expectations(before[:, None] + tracks.baseline.effects[cells])
+    return np.where(places < stops[:, None], measure.expectations(tracks.values[cells]) / old, np.nan)
 
 
 def _ends(

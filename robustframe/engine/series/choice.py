@@ -19,7 +19,7 @@ _LEVELS_READ = (4, 8, 24)
 _OFTEN_EXPLAINED = 0.003
 
 
-def choose_windows(cells: TimeCells, values: Floats, cycles: Sequence[int]) -> Windows:
+def choose_windows(cells: TimeCells, values: Floats) -> Windows:
     """The windows under which the history is missed by least, as a mean of logarithms over the series."""
     history = cells.history(values)
     slots = np.unique(cells.slot[~np.isnan(history)])
@@ -33,7 +33,7 @@ def choose_windows(cells: TimeCells, values: Floats, cycles: Sequence[int]) -> W
         return float(np.sort(np.log(misses[misses >= 0.0] + LEAST_MISS)).sum())  # in a fixed order
 
     span = slots[-1] - slots[0] + 1
-    possible = [Cycle(cycle, _phases(slots, cycle)) for cycle in (1, *cycles) if cycle <= span]
+    possible = [Cycle(cycle, _phases(slots, cycle)) for cycle in (1, *cells.grid.cycles) if cycle <= span]
     seen = [cycle for cycle in possible if 2 * cycle.slots <= span]
     losses = {windows: loss(expected) for windows, expected in _candidates(cells, values, seen)}
     best = min(losses, key=losses.__getitem__)

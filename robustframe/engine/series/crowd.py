@@ -45,9 +45,15 @@ class Crowd(NamedTuple):
     unrest: Floats = np.empty(0)  # how many times further than usual they lay from it; at least 1
     eventful: Bools = np.empty(0, np.bool_)
 
-    def at(self, slots: Ints) -> "Crowd":
+    def felt_by(self, tracks: Tracks) -> "Crowd":
+        """An entry for each cell, with no effect where the crowd is no excuse."""
+        return self.at(tracks.cells.slot, tracks.inexcusable)
+
+    def at(self, slots: Ints, exempt: Bools | None = None) -> "Crowd":
         """The entries of these slots, with no effect where there was no crowd."""
         place = _find(self.slots, slots)  # Its −1 picks the entry that is appended.
+        if exempt is not None:
+            place[exempt] = -1
         return Crowd(
             slots,
             np.append(self.effects, 0.0)[place],
@@ -77,7 +83,8 @@ class Times:
         self._order = np.argsort(cells.slot, kind="stable")
         self._runs = Runs.of(cells.slot[self._order])
         self.slots = cells.slot[self._order[self._runs.starts]]
-        self.groups = self.count(~np.isnan(tracks.misses))
+        self.misses = np.where(tracks.judgeable, tracks.misses, np.nan)
+        self.groups = self.count(~np.isnan(self.misses))
         self.fresh = self.count(cells.fresh) > 0
         self.past = ~self.fresh & (self.count(tracks.baseline.telling) > 0)
 
@@ -99,12 +106,12 @@ class Times:
 
     @lazy
     def effects(self) -> Floats:
-        return np.where(self.crowded, self.quantile(self.tracks.misses), 0.0)
+        return np.where(self.crowded, self.quantile(self.misses), 0.0)
 
     @lazy
     def moves(self) -> Floats:
         """The effects; and where a few groups have many rows, as far as all of them moved. Else NaN."""
-        misses = self.tracks.misses
+        misses = self.misses
         # The least miss if all are above zero, the greatest if all are below, and else zero.
         common = np.clip(0.0, self.quantile(misses, 0.0), self.quantile(misses, 1.0))
         sizes = np.where(np.isnan(misses), 0, self.tracks.cells.rows.sizes)
@@ -116,8 +123,8 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
     """The crowd and its events, given the scale of each cell's miss."""
     tracks, moves = times.tracks, times.moves
     common, scale = times.to_cells(np.nan_to_num(moves)), np.maximum(scale, ROUNDING)
-    scores = np.abs(tracks.misses - tracks.felt(common)) / scale
-    along = times.count(tracks.misses / common > _TAKES_PART)
+    scores = np.abs(times.misses - tracks.felt(common)) / scale
+    along = times.count(times.misses / common > _TAKES_PART)
     unrest = np.fmax(times.quantile(scores) / _NORMAL_MEDIAN, 1.0)
     whole, apart = _moved_as_a_whole(times, along, alpha), _moved_apart(times, scores, unrest, alpha)
     eventful = whole | apart
@@ -127,8 +134,8 @@ def find_events(times: Times, scale: Floats, alpha: float) -> tuple[Crowd, list[
     if not eventful.any():
         return crowd, []
 
-    factors = times.quantile(tracks.measure.restore(tracks.values) / tracks.expected)
-    off = times.count(np.abs(tracks.misses) > _APART * scale)
+    factors = times.quantile(np.where(tracks.judgeable, tracks.factors, np.nan))
+    off = times.count(np.abs(times.misses) > _APART * scale)
     grid = tracks.cells.grid
     return crowd, [
         Event(

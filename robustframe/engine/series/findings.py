@@ -52,7 +52,11 @@ def describe_event(event: Event, rows: int | None = None) -> str:
     manner = "" if event.even else ", unevenly"
     if 0.0 < event.factor < math.inf:
         return f"{subject} are {describe_factor(event.factor)} what was expected{manner}{yearly}"
-    return f"{subject} are {'zero' if event.factor == 0.0 else 'far from what was expected'}{yearly}"
+    return f"{subject} are {_without_factor(event.factor, 'far from what was expected')}{yearly}"
+
+
+def _without_factor(factor: float, otherwise: str) -> str:
+    return "zero" if factor == 0.0 else "of the opposite sign" if -math.inf < factor < 0.0 else otherwise
 
 
 def describe_change(change: Change, by: Sequence[Hashable]) -> str:
@@ -65,7 +69,7 @@ def describe_change(change: Change, by: Sequence[Hashable]) -> str:
     if 0.0 < change.factor < math.inf:
         level = describe_factor(change.factor)
     else:
-        level = "zero" if change.factor == 0.0 else "at a new level"
+        level = _without_factor(change.factor, "at a new level")
     if change.until is None:
         return f"{subject} {'have' if several else 'has'} been {level} since {since}"
     return (

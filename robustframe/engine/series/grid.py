@@ -1,11 +1,12 @@
 """The regular slots in which a table's times lie. Times are seconds since 1970 on the local clock."""
 
 import datetime
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 MINUTE, HOUR, DAY, WEEK = 60, 3_600, 86_400, 604_800
 MONTH = 2_629_746  # on average
@@ -22,6 +23,9 @@ _JITTER = 0.12
 # The times of single rows are gathered into days if they span this long, and else into hours.
 _SPAN_FOR_DAYS = 4 * WEEK
 
+# A time is a stray if it lies beyond the middle half of the times by so many of its widths, and by this long.
+_STRAY_WIDTHS, _STRAY_GAP = 10, 5 * 12 * MONTH
+
 # The cycles tried for values that have an order but no times: shifts, weeks, months, hours, weeks of a year.
 _COUNTED_CYCLES = (2, 3, 4, 5, 6, 7, 12, 24, 52)
 
@@ -35,6 +39,12 @@ class Grid(NamedTuple):
     step: int = DAY  # in seconds; 1 for values that are merely numbered
     start: float = 0.0
     label: float = 0.0  # how far into its slot a time usually lies
+    earliest: float = -math.inf  # Times beyond these two are strays, such as 2202 typed for 2022.
+    latest: float = math.inf
+
+    def holds(self, times: Floats) -> Bools:
+        """Whether each time is neither null nor a stray."""
+        return (times > self.earliest) & (times < self.latest)
 
     @property
     def cycles(self) -> tuple[int, ...]:
@@ -58,7 +68,24 @@ class Grid(NamedTuple):
         else:
             month = np.datetime64(slot * (self.step // MONTH), "M")
             seconds = float(month.astype("datetime64[s]").astype(np.int64))
-        return EPOCH + datetime.timedelta(seconds=min(max(round(seconds), _TIMES[0]), _TIMES[1] - 1))
+        return time_at(seconds)
+
+
+def time_at(seconds: float) -> datetime.datetime:
+    """Or the nearest time that Python can hold."""
+    return EPOCH + datetime.timedelta(seconds=min(max(round(seconds), _TIMES[0]), _TIMES[1] - 1))
+
+
+def learn_bounded_grid(times: Floats) -> Grid:
+    """A grid that leaves out strays. Gaps are skipped, so their values would pass for the next in line."""
+    times = np.unique(times[np.isfinite(times)])
+    if not len(times):
+        return Grid()
+    first, last = np.quantile(times, [0.25, 0.75], method="nearest").tolist()
+    reach = max(_STRAY_WIDTHS * (last - first), _STRAY_GAP)
+    earliest, latest = first - reach, last + reach
+    grid = learn_grid(times[(times > earliest) & (times < latest)])
+    return grid._replace(earliest=earliest, latest=latest)
 
 
 def learn_grid(times: Floats) -> Grid:

@@ -7,7 +7,8 @@ from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.choice import choose_windows
 from robustframe.engine.series.crowd import Times, find_events
-from robustframe.engine.series.grid import Grid, learn_grid
+from robustframe.engine.series.grid import Grid, learn_bounded_grid
+from robustframe.engine.series.measures import Measure, RatioScale
 from robustframe.engine.series.relations import Relation
 from robustframe.engine.series.sensitivity import Typical
 from robustframe.engine.series.spread import MissShape, learn_growth, learn_power, learn_tail
@@ -23,7 +24,7 @@ _MANY_ROWS = 1.2
 
 def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
     with np.errstate(all="ignore"):
-        grid = grid or learn_grid(timed.times[groups.order])
+        grid = grid or learn_bounded_grid(timed.times[groups.order])
         cells, rows = TimeCells(timed, groups, grid), timed.rows
         many = cells.rows.sizes[~cells.fresh].sum() > _MANY_ROWS * np.count_nonzero(~cells.fresh)
         timing = Timing(grid, regressed=bool(many or rows.predictors or rows.weights is not None))
@@ -36,19 +37,26 @@ def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | No
 def _learn_values(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
     amounts = Amounts(cells)
     scale = amounts.scale(amounts.common_step)
-    values = scale.transform(amounts.y)
-    windows = choose_windows(cells, values, timing.grid.cycles)
-    return timing._replace(step=amounts.common_step, windows=windows), Tracks(cells, values, scale, windows)
+    tracks = _best_tracks(cells, scale.transform(amounts.y), scale)
+    return timing._replace(step=amounts.common_step, windows=tracks.baseline.windows), tracks
 
 
 def _learn_relations(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
     relation = Relation(cells, options).smoothest()
-    ratios = relation.ratios(relation.has_signs)
-    windows = choose_windows(cells, cells.medians(ratios), timing.grid.cycles)
-    timing = timing._replace(
-        additive=relation.has_signs, step=column_step(cells.y[np.isfinite(cells.y)]), windows=windows
+    additive, step = relation.has_signs, column_step(cells.y[np.isfinite(cells.y)])
+    tracks = _best_tracks(
+        cells, cells.medians(relation.ratios(additive)), RatioScale.of(len(cells), additive)
     )
-    return timing, relation.tracks(ratios, timing)
+    return timing._replace(additive=additive, step=step, windows=tracks.baseline.windows), tracks
+
+
+def _best_tracks(cells: TimeCells, values: Floats, measure: Measure) -> Tracks:
+    """A stretch that is left out favours short windows, so they are then chosen again without it."""
+    believed = np.where(measure.wrong_sign(values), np.nan, values)
+    tracks = Tracks(cells, values, measure, choose_windows(cells, believed))
+    if not tracks.stretches.gross.any():
+        return tracks
+    return Tracks(cells, values, measure, choose_windows(cells, tracks.baseline.values))
 
 
 def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
@@ -61,7 +69,7 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     timing = timing._replace(crowd=crowd, events=tuple(events))
     if timing.regressed:
         return timing
-    shape = shape._replace(tail=learn_tail(spread, crowd.at(tracks.cells.slot).unrest))
+    shape = shape._replace(tail=learn_tail(spread, crowd.felt_by(tracks).unrest))
     power = learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
     shape = shape._replace(power=power)
     spread = tracks.spread(shared, shape) if shape.power else spread

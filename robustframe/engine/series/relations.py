@@ -9,19 +9,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robustframe.engine import auditing, sample
+from robustframe.engine import sample
 from robustframe.engine.auditing import Results
+from robustframe.engine.batch import Batch
+from robustframe.engine.batching import map_batches
+from robustframe.engine.fitting import fit_batch
+from robustframe.engine.lazy import lazy
 from robustframe.engine.models import Noise
 from robustframe.engine.rows import Groups, Rows
-from robustframe.engine.series.amounts import FARTHEST
 from robustframe.engine.series.baseline import nearest
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import Change
+from robustframe.engine.series.measures import FARTHEST, RatioScale
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import ROUNDING, Tracks
+from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
@@ -38,6 +43,9 @@ _OFTEN_NEGATIVE = 0.1
 # A group follows its own past, or the crowd, if that cuts its mean miss by this share and this amount.
 _GAIN, _LEAST_GAIN = 0.05, 1e-4
 
+# Time can bend a robust line where it has moved more than this share of the rows.
+_BENDING = 0.1
+
 # A miss counts for no more than a doubling, so that one wild time does not decide.
 _WILD = float(np.log(2.0))
 
@@ -48,30 +56,18 @@ _GRAIN = 2.0**-20
 _FARTHEST_LOG = 200.0
 
 
-class RatioScale(NamedTuple):
-    """Logarithms of rows' ratios to their expected values; or where they have signs, relative differences."""
-
-    signed: Bools
-    step: Floats
-
-    def take(self, cells: Ints) -> "RatioScale":
-        return RatioScale._make(each[cells] for each in self)
-
-    def restore(self, values: Floats) -> Floats:
-        return np.where(self.signed, 1.0 + values, np.exp(values))
-
-    def stretch(self, y: Floats) -> Floats:
-        return np.where(self.signed, 1.0, y)
-
-
 class Adjustment(NamedTuple):
     """For each row of a table, what time multiplies its value by or, if `additive`, adds to it."""
 
     amounts: Floats
     additive: bool
+    outages: Bools  # the rows that are scored but not fitted
 
     def remove(self, rows: Rows) -> Rows:
-        return dataclasses.replace(rows, y=rows.y - self.amounts if self.additive else rows.y / self.amounts)
+        y, train = rows.y - self.amounts if self.additive else rows.y / self.amounts, rows.train
+        if self.outages.any():
+            train = ~self.outages if train is None else train & ~self.outages
+        return dataclasses.replace(rows, y=y, train=train)
 
     def restore(self, results: Results) -> None:
         """Turn the results of the adjusted rows into those of the rows themselves."""
@@ -88,22 +84,17 @@ class Relation:
     def __init__(self, cells: TimeCells, options: Options, line: Floats | None = None) -> None:
         """`line` has the fit's value for each row. Without it, each group is fitted to its history."""
         self.cells, self.options, rows = cells, options, cells.timed.rows
-        self.groups = Runs(cells.rows.offsets[cells.series.offsets])
-        history = np.isfinite(cells.y) & (cells.y != 0.0)
-        if rows.train is not None:
-            history &= rows.train[cells.positions]
-        self._history = np.where(history, cells.y, np.nan)
-        if line is None:
-            line = (
-                self._fit(cells.y)
-                if rows.predictors
-                else self.groups.spread(self.groups.median(self._history))
-            )
+        self.groups = cells.group_rows
+        self._history = np.where(np.isfinite(cells.y) & (cells.y != 0.0) & cells.train, cells.y, np.nan)
+        if line is None and rows.predictors:
+            line = self._fit(cells.y, cells.train)
+        elif line is None:
+            line = self.groups.spread(self.groups.median(self._history))
         self.line: Floats = line
 
     def refitted(self, y: Floats) -> "Relation":
         """With lines through `y`, which is the rows' values less an estimate of time."""
-        return Relation(self.cells, self.options, self._fit(y))
+        return Relation(self.cells, self.options, self._fit(y, self.cells.train))
 
     def smoothest(self) -> "Relation":
         """With the line through a group's latest rows, wherever that suits all its rows far better.
@@ -127,25 +118,32 @@ class Relation:
         gaps = np.fmin(np.abs(ratios - cells.to_rows(previous)), _WILD)
         return self.groups.quantile(np.where(np.isnan(self._history), np.nan, gaps), _MOST)
 
-    def _fit(self, y: Floats, train: Bools | None = None) -> Floats:
-        """The values at all rows of robust lines through those of `train`, by default the table's own."""
-        rows = self.cells.timed.rows
-        own, everyone = _take(rows, self.cells.positions, y), np.arange(len(y))
-        own = own if train is None else dataclasses.replace(own, train=train)
+    def _fit(self, y: Floats, train: Bools) -> Floats:
+        """The values at all rows of robust lines through those of `train`; NaN where there is none."""
+        rows = _take(self.cells.timed.rows, self.cells.positions, y, train)
+        groups, line = Groups(np.arange(len(y)), self.groups.offsets), np.empty(len(y))
         options = dataclasses.replace(self.options, method="mm", threads=1)
         cap = _PILOT_ROWS + _ROWS_PER_COEFFICIENT * rows.width
-        thinned = sample.thin(own, Groups(everyone, self.groups.offsets), cap, options)
-        models = auditing.fit_models(own, thinned, Noise(), options)
-        model_of_row = self.groups.spread(np.arange(len(self.groups)))
-        results = Results(len(y), ["fitted"], options)
-        auditing.score_new(own, everyone, model_of_row, models, Noise(), results)
-        return results.columns["fitted"]
+        if self.groups.count(train).max() > cap:
+            kept = np.zeros(len(y), np.bool_)
+            kept[sample.thin(rows, groups, cap, options).order] = True
+            rows = dataclasses.replace(rows, train=kept)
+
+        def fit(batch: Batch) -> None:
+            fitted = fit_batch(batch, options, Noise())
+            has_line = fitted.data.status[batch.groups] == Status.OK.value
+            is_usable = batch.values.status == Status.OK.value
+            line[batch.values.positions] = np.where(has_line & is_usable, fitted.expected, np.nan)
+
+        map_batches(fit, rows, groups, options)
+        return line
 
     @property
     def has_signs(self) -> bool:
         ratios = self._history / self.line
         return bool(np.count_nonzero(ratios < 0.0) > _OFTEN_NEGATIVE * np.count_nonzero(~np.isnan(ratios)))
 
+    @lazy
     def sizes(self) -> Floats:
         """For each row, the usual size of its group's values."""
         return np.asarray(self.groups.spread(self.groups.median(np.abs(self._history))))
@@ -153,7 +151,7 @@ class Relation:
     def ratios(self, additive: bool) -> Floats:
         """NaN where a row has none, as a zero has no logarithm."""
         y = self.cells.y
-        ratios = (y - self.line) / self.sizes() if additive else np.log(y / self.line)
+        ratios = (y - self.line) / self.sizes if additive else np.log(y / self.line)
         return np.where(np.abs(ratios) < (FARTHEST if additive else _FARTHEST_LOG), ratios, np.nan)
 
     def with_rounding(self, levels: Floats, centres: Floats, ratios: Floats, timing: Timing) -> Floats:
@@ -166,24 +164,19 @@ class Relation:
         if timing.additive or not moving.any():
             return levels - centres
         coarsest = np.maximum(np.exp(centres - levels), 1.0)
-        rounding = timing.step * coarsest * (1.0 / np.abs(self.line) + 1.0 / self.sizes())
+        rounding = timing.step * coarsest * (1.0 / np.abs(self.line) + 1.0 / self.sizes)
         rounded = moving & (np.abs(ratios - levels) <= np.minimum(rounding, ROUNDING))
         return np.where(rounded, ratios, levels) - centres
 
-    def tracks(self, ratios: Floats, timing: Timing) -> Tracks:
-        count = len(self.cells)
-        measure = RatioScale(np.full(count, timing.additive), np.zeros(count))
-        return Tracks(self.cells, self.cells.medians(ratios), measure, timing.windows)
 
-
-def _take(rows: Rows, positions: Ints, y: Floats) -> Rows:
+def _take(rows: Rows, positions: Ints, y: Floats, train: Bools) -> Rows:
     def some(column: Any) -> Any:
         return None if column is None else column[positions]
 
     predictors = (
         each._replace(values=some(each.values), remainder=some(each.remainder)) for each in rows.predictors
     )
-    return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), some(rows.train))
+    return Rows(y, tuple(predictors), rows.intercept, some(rows.weights), train)
 
 
 def follow(
@@ -193,7 +186,9 @@ def follow(
     relation = Relation(cells, options)
     amounts, tracks = _amounts(relation, timing)
     changes = find_changes(tracks) if with_changes else []
-    moved = relation.groups.count(amounts != (0.0 if timing.additive else 1.0)) > 0
+    moved = (
+        relation.groups.count(amounts != (0.0 if timing.additive else 1.0)) > _BENDING * relation.groups.sizes
+    )
     if not cells.timed.rows.predictors or not moved.any():
         return amounts, changes
 
@@ -210,11 +205,11 @@ def follow(
 
 def _amounts(relation: Relation, timing: Timing) -> tuple[Floats, Tracks]:
     """What time does to each row, to judge by its ratio to the relation's line; and the ratios' series."""
-    ratios = relation.ratios(timing.additive)
-    tracks = relation.tracks(ratios, timing)
-    levels, centres = _levels(tracks, ratios, timing.crowd.at(relation.cells.slot), relation.groups)
+    cells, ratios = relation.cells, relation.ratios(timing.additive)
+    tracks = Tracks(cells, cells.medians(ratios), RatioScale.of(len(cells), timing.additive), timing.windows)
+    levels, centres = _levels(tracks, ratios, timing.crowd.felt_by(tracks), relation.groups)
     effects = relation.with_rounding(levels, centres, ratios, timing)
-    return np.nan_to_num(effects * relation.sizes()) if timing.additive else np.exp(effects), tracks
+    return np.nan_to_num(effects * relation.sizes) if timing.additive else np.exp(effects), tracks
 
 
 def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple[Floats, Floats]:
@@ -235,7 +230,7 @@ def _levels(tracks: Tracks, ratios: Floats, crowd: Crowd, groups: Runs) -> tuple
         gains = miss(other) + _LEAST_GAIN < (1.0 - _GAIN) * miss(simple)
         return np.where(series.spread(gains) & ~np.isnan(other), other, simple)
 
-    centre = series.spread(np.nan_to_num(series.median(cells.history(tracks.values))))
+    centre = series.spread(np.nan_to_num(series.median(cells.history(baseline.values))))
     own = better(centre, baseline.usual)
     level = np.where(crowd.eventful, own + crowd.effects, better(own, own + crowd.effects))
     others = [

@@ -47,9 +47,13 @@ class Runs:
         before = marks.cumsum() - marks
         return np.asarray(before - self.spread(before[self.starts]))
 
+    def sum(self, values: Floats) -> Floats:
+        """Unlike the others, this is NaN for a run that holds one."""
+        return np.add.reduceat(values, self.starts)
+
     def mean(self, values: Floats) -> Floats:
         present = ~np.isnan(values)
-        return np.asarray(np.add.reduceat(np.where(present, values, 0.0), self.starts) / self.count(present))
+        return np.asarray(self.sum(np.where(present, values, 0.0)) / self.count(present))
 
     def least(self, values: Floats) -> Floats:
         return np.fmin.reduceat(values, self.starts)
@@ -81,3 +85,8 @@ class Runs:
         moves = np.abs(np.diff(values, prepend=0.0))
         moves[self.starts] = np.nan
         return moves
+
+
+def row_medians(table: Floats) -> Floats:
+    """Skipping NaN, as np.nanmedian does far more slowly."""
+    return Runs(np.arange(len(table) + 1) * table.shape[1]).median(table.ravel())

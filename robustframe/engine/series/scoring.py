@@ -10,8 +10,10 @@ from robustframe.engine.rows import Groups
 from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.findings import Change
+from robustframe.engine.series.outages import find_outages
 from robustframe.engine.series.relations import Adjustment, follow
 from robustframe.engine.series.state import Timing
+from robustframe.engine.series.steadiness import steady_groups
 from robustframe.engine.series.values import SeriesScores
 from robustframe.engine.status import Status
 from robustframe.engine.threads import Progress, run_tasks
@@ -36,7 +38,8 @@ def score_series(
         results.record(scores)
         return find_changes(scores.tracks) if with_changes else []
 
-    results.record_unchecked(np.flatnonzero(np.isnan(timed.rows.y + timed.times)), Status.MISSING)
+    missing = np.isnan(timed.rows.y) | ~timing.grid.holds(timed.times)
+    results.record_unchecked(np.flatnonzero(missing), Status.MISSING)
     return _in_batches(score, timed, groups, timing, results.options, progress)
 
 
@@ -44,14 +47,24 @@ def find_adjustment(
     timed: Timed, groups: Groups, timing: Timing, options: Options, with_changes: bool
 ) -> tuple[Adjustment, list[Change]]:
     """What to take out of a table that is regressed. A row without a time becomes missing."""
-    amounts = np.full(len(timed.times), np.nan)
+    amounts = np.where(timing.grid.holds(timed.times), 0.0 if timing.additive else 1.0, np.nan)
+    outages, steady = np.zeros(len(amounts), np.bool_), np.zeros(len(groups), np.bool_)
 
-    def adjust(cells: TimeCells) -> list[Change]:
+    def screen(cells: TimeCells) -> list[Change]:
+        outages[cells.positions[find_outages(cells)]] = True
+        steady[cells.group[cells.series.starts]] = steady_groups(cells, timing)
+        return []
+
+    def follow_unsteady(cells: TimeCells) -> list[Change]:
         amounts[cells.positions], changes = follow(cells, timing, options, with_changes)
         return changes
 
-    changes = _in_batches(adjust, timed, groups, timing, options)
-    return Adjustment(amounts, timing.additive), changes
+    # The unsteady groups are gathered into batches of their own, since a small batch is mostly overhead.
+    _in_batches(screen, timed, groups, timing, options)
+    unsteady = np.flatnonzero(~steady)
+    changes = _in_batches(follow_unsteady, timed, groups.take(unsteady), timing, options)
+    changes = [change._replace(group=(int(unsteady[change.group]),)) for change in changes]
+    return Adjustment(amounts, timing.additive, outages), changes
 
 
 def _in_batches(

@@ -38,7 +38,20 @@ class Season:
     def _swings(self) -> Floats:
         # The window holds each phase once. One more value would make its median differ from phase to phase.
         others, series = self.cycle.phases - 1, self.cells.series
-        return self.values - series.running_median(self.values, others - others // 2, others // 2, own=True)
+        swings = self.values - series.running_median(self.values, others - others // 2, others // 2, own=True)
+        swings[self._dormant] = np.nan
+        return swings
+
+    @lazy
+    def _dormant(self) -> Ints:
+        """A cycle or more of zeros before a series begins or after it has ended. They have no season."""
+        if self.cells.forward or self.values.all():
+            return np.empty(0, np.int64)
+        series, active = self.cells.series, np.abs(self.values) > 0.0
+        earlier = series.count_before(active)
+        ends = (~active & (earlier == count) for count in (0, series.spread(series.count(active))))
+        first, last = (end & series.spread(series.count(end) >= self.cycle.phases) for end in ends)
+        return np.flatnonzero(first | last)
 
     def among_cycles(self, values: Floats, count: int) -> Floats:
         """The median of some values at the same phase of the nearest other cycles."""
@@ -51,7 +64,7 @@ class Season:
         if self.cycle.slots == 1:
             return np.zeros(len(self.values))
         effects = self.among_cycles(self._swings, cycles)
-        effects[np.isnan(effects)] = 0.0
+        effects[np.isnan(effects)] = effects[self._dormant] = 0.0
         return effects
 
     def seen_under(self, count: int) -> Ints:

@@ -28,7 +28,7 @@ class Typical(NamedTuple):
         known = np.flatnonzero((expected > 0.0) & ~tracks.measure.signed & ~np.isnan(spread.scale))
         if 2 * len(known) <= len(expected):
             return None
-        offsets = tracks.measure.stretch(expected) / expected - 1.0
+        offsets = tracks.measure.slope(expected) / expected - 1.0
         below, above = (spread.scale * width for width in spread.widths)
         columns = (below, above, tracks.ticks, offsets, series.spread(series.sizes))
         some = known[:: len(known) // _CELLS_READ + 1]

@@ -9,7 +9,7 @@ from robustframe.engine.lazy import lazy
 from robustframe.engine.series.cells import TimeCells
 from robustframe.kernels.views import Bools, Floats
 
-_FEWEST_MISSES = 4
+FEWEST_MISSES = 4
 
 # The scale comes from this quantile of the misses' sizes, which a fifth of odd values cannot inflate.
 _BULK = 0.8
@@ -83,7 +83,7 @@ class Spread:
         self.counts = self.series.count(~np.isnan(misses))
         bulk = self.series.quantile(np.abs(misses) / relative, _BULK)
         scales = bulk / _NORMAL_BULK * np.sqrt(1.0 + _DOUBT / self.counts)
-        scales[self.counts < _FEWEST_MISSES] = np.nan
+        scales[self.counts < FEWEST_MISSES] = np.nan
         self.floor = np.maximum(0.5 * ticks, _EXACT)
         self.scale: Floats = np.maximum(self.series.spread(scales) * relative, self.floor)
 

@@ -1,14 +1,14 @@
 """Series on the scale of the model, with what to expect of each cell. Both ways of scoring start here."""
 
-from typing import Protocol
-
 import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.baseline import Baseline, Windows
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.spread import MissShape, Spread
-from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.engine.series.measures import Measure
+from robustframe.engine.series.spread import FEWEST_MISSES, MissShape, Spread
+from robustframe.engine.series.stretches import ANOTHER_UNIT, find_stretches
+from robustframe.kernels.views import Bools, Floats
 
 # Values that differ by less than this share may differ by their rounding alone.
 ROUNDING = 0.005
@@ -17,28 +17,50 @@ ROUNDING = 0.005
 _FEWEST_ACTIVE = 10
 
 
-class Measure(Protocol):
-    """How the values of the model's scale are read as amounts."""
-
-    @property
-    def signed(self) -> Bools: ...
-
-    @property
-    def step(self) -> Floats: ...
-
-    def take(self, cells: Ints) -> "Measure": ...
-
-    def restore(self, values: Floats) -> Floats: ...
-
-    def stretch(self, y: Floats) -> Floats: ...
-
-
 class Tracks:
     """The cells' `values` on the scale of the model, beside their baseline."""
 
     def __init__(self, cells: TimeCells, values: Floats, measure: Measure, windows: Windows) -> None:
         self.cells, self.values, self.measure = cells, values, measure
-        self.baseline = Baseline.of(cells, values, windows)
+        self._wrong_sign = measure.wrong_sign(values)
+        believed = np.where(self._wrong_sign, np.nan, values) if self._wrong_sign.any() else values
+        self.baseline = Baseline.of(cells, believed, windows)
+        self.stretches = find_stretches(self.baseline, measure)
+        if len(self.stretches.starts):
+            believed = np.where(self.stretches.marks(len(cells)), np.nan, believed)
+            self.baseline = Baseline.of(cells, believed, windows)
+
+    @lazy
+    def inexcusable(self) -> Bools:
+        """The cells that are flagged even if all groups did the same. A closure or a strike is an excuse."""
+        gross = self.stretches.take(self.stretches.gross).marks(len(self.cells))
+        if not gross.any():
+            return self._wrong_sign
+        is_closure = (self.factors == 0.0) | ((self.factors > 1.0 / ANOTHER_UNIT) & (self.factors < 1.0))
+        return np.asarray(self._wrong_sign | (gross & ~is_closure))
+
+    @lazy
+    def sparse(self) -> Bools:
+        """The cells of series that are mostly zero, and whose other values came where a zero was expected."""
+        series, history = self.cells.series, self.cells.history(self.values)
+        mostly_zero = 2 * series.count(history == 0.0) > series.count(~np.isnan(history))
+        if not mostly_zero.any():
+            return np.zeros(len(history), np.bool_)
+        seen = (history > 0.0) & ~self.measure.signed
+        unforeseen = series.count(seen & (self.expected < 0.5 * self.measure.step))
+        return np.asarray(series.spread(mostly_zero & (2 * unforeseen > series.count(seen))))
+
+    @lazy
+    def judgeable(self) -> Bools:
+        """The cells of series that are neither too sparse nor too short. Only they make a crowd."""
+        series = self.cells.series
+        misses = series.count(self.baseline.telling & ~np.isnan(self.misses))
+        return np.asarray(series.spread(misses >= FEWEST_MISSES) & ~self.sparse)
+
+    @lazy
+    def factors(self) -> Floats:
+        """The amounts over what was expected of them."""
+        return self.measure.amounts(self.values) / self.expected
 
     @lazy
     def misses(self) -> Floats:
@@ -47,12 +69,12 @@ class Tracks:
     @lazy
     def expected(self) -> Floats:
         """As an amount, and before what all groups did is added."""
-        return self.measure.restore(self.baseline.expected)
+        return self.measure.expectations(self.baseline.expected)
 
     @lazy
     def ticks(self) -> Floats:
         """The step of the values on the scale of the model."""
-        return self.measure.step / self.measure.stretch(self.expected)
+        return self.measure.step / self.measure.slope(self.expected)
 
     @lazy
     def _idle(self) -> Bools:

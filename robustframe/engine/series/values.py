@@ -5,8 +5,9 @@ from scipy import special
 
 from robustframe.engine import flags, student
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.amounts import Amounts, AmountScale
+from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells
+from robustframe.engine.series.measures import AmountScale
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.slips import name_slips
@@ -32,10 +33,10 @@ class SeriesScores:
 
     def __init__(self, cells: TimeCells, timing: Timing, options: Options) -> None:
         self.cells, self.shape, self.options, self.y = cells, timing.shape, options, cells.y
-        self.positions, self.amounts = cells.positions, Amounts(cells)
-        scale = self.amounts.scale(timing.step)
-        self.tracks = Tracks(cells, scale.transform(self.amounts.y), scale, timing.windows)
-        crowd = timing.crowd.at(cells.slot)
+        self.positions, amounts = cells.positions, Amounts(cells)
+        scale = amounts.scale(timing.step)
+        self.tracks = Tracks(cells, scale.transform(amounts.y), scale, timing.windows)
+        crowd = timing.crowd.felt_by(self.tracks)
         self.spread = self.tracks.spread(crowd.effects, timing.shape)
         self._shared, self._scale = self.tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
         self.measure = AmountScale._make(map(cells.to_rows, scale))
@@ -46,7 +47,7 @@ class SeriesScores:
 
     @lazy
     def fitted(self) -> Floats:
-        return self.measure.restore(self._level)
+        return self.measure.expectations(self._level)
 
     @lazy
     def residual(self) -> Floats:
@@ -54,7 +55,7 @@ class SeriesScores:
 
     @lazy
     def scale(self) -> Floats:
-        return np.asarray(self.cells.to_rows(self._scale) * self.measure.stretch(self.fitted))
+        return np.asarray(self.cells.to_rows(self._scale) * self.measure.slope(self.fitted))
 
     @lazy
     def _opinions(self) -> tuple[Floats, Floats]:
@@ -104,7 +105,7 @@ class SeriesScores:
         """The value at which the p-value is alpha, on the side of this sign."""
         quantile = self.shape.stretch * special.stdtrit(self.shape.tail, 1.0 - 0.5 * self.options.alpha)
         reach = self.shape.unbend(sign * quantile * deviation, self.measure.signed)
-        return self.measure.restore(opinion + reach + sign * self._forgiven)
+        return self.measure.expectations(opinion + reach + sign * self._forgiven)
 
     @lazy
     def lower(self) -> Floats:
@@ -146,17 +147,11 @@ class SeriesScores:
         return np.asarray(self.status == Status.TOO_FEW_ROWS.value)
 
     @lazy
-    def _sparse(self) -> Bools:
-        """The rows of series in which most values that are not zero came where a zero was expected."""
-        series, seen = self.cells.series, self.cells.history(self.amounts.y) > 0.0
-        unforeseen = series.count(seen & (self.tracks.expected < 0.5 * self.tracks.measure.step))
-        sparse = self.amounts.mostly_zero & ~self.amounts.signed & (2 * unforeseen > series.count(seen))
-        return np.asarray(self.cells.to_rows(series.spread(sparse)))
-
-    @lazy
     def status(self) -> np.ndarray:
         status = np.zeros(len(self.y), np.int8)
-        if self.amounts.mostly_zero.any():
-            status[self._sparse & (self.p_value > _UNMISTAKABLE)] = Status.TOO_SPARSE
+        if self.tracks.sparse.any():
+            status[self.cells.to_rows(self.tracks.sparse) & (self.p_value > _UNMISTAKABLE)] = (
+                Status.TOO_SPARSE
+            )
         status[np.isnan(self.scale)] = Status.TOO_FEW_ROWS
         return status

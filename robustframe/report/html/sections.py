@@ -20,7 +20,7 @@ from robustframe.pipeline.summaries import unusual_groups
 from robustframe.report.html.contents import Report
 from robustframe.report.html.page import require_extra, write_page
 from robustframe.report.listing import Listing, list_flags, marked
-from robustframe.report.signoff import by_size, sign_off
+from robustframe.report.signoff import by_size, shown_changes, sign_off
 from robustframe.report.tallies import FlagTallies, FlagTally, tally
 
 # Nobody reads further on a page; the audit file holds every row.
@@ -31,6 +31,10 @@ _PLOTTED_GROUPS, _PLOTTED_SERIES = 6, 4
 _MANY_FLAGS, _LARGE_SHARE = 3, 0.1
 # Sharp on a dense screen and in print.
 _PICTURE_DPI = 130
+_MEANINGS_OVER_TIME = {
+    "ok": "Compared with what its group held at other times.",
+    "missing": "The value, its time or a predictor is empty or unusable, or the time is far from all others.",
+}
 
 
 def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
@@ -53,22 +57,21 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
         picture=_picture(report, listing, groups),
         loads=_loads(report),
         settings=_settings(report),
-        **_coverage(groups),
+        **_coverage(groups, options),
         **_whole_groups(audit, groups),
         **_over_time(audit),
     )
 
 
-def _coverage(groups: FlagTallies) -> dict[str, Any]:
+def _coverage(groups: FlagTallies, options: Options) -> dict[str, Any]:
+    meanings = STATUS_MEANINGS | ({} if options.time is None else _MEANINGS_OVER_TIME)
     counts = dict(zip(STATUS_NAMES, groups.statuses.sum(axis=0).tolist(), strict=True))
     sparse = groups.statuses[:, Status.TOO_SPARSE]
     return {
         "rows": int(groups.rows.sum()),
         "checked": int(groups.checked.sum()),
         "statuses": [
-            (name, count, name in CHECKED_STATUSES, STATUS_MEANINGS[name])
-            for name, count in counts.items()
-            if count
+            (name, count, name in CHECKED_STATUSES, meanings[name]) for name, count in counts.items() if count
         ],
         "least_checked": _top(groups, groups.rows - groups.checked - sparse),
         "sparse": _top(groups, sparse),
@@ -102,12 +105,9 @@ def _top(groups: FlagTallies, measure: Ints | Floats) -> list[FlagTally]:
 
 
 def _over_time(audit: Audit) -> dict[str, Any]:
-    """A plain audit shows the largest findings. A check shows the latest events, and no change that ended."""
-    changes = [change for change in by_size(audit.changes) if change.until is None]
-    if audit.plan.judged is None:
-        events = by_size(audit.events)
-        changes += [change for change in by_size(audit.changes) if change.until is not None]
-    else:
+    """A plain audit shows the largest findings. A check of new loads shows the latest events."""
+    events, changes = by_size(audit.events), by_size(shown_changes(audit))
+    if audit.plan.judged is not None:
         events = list(reversed(audit.events))
     return {
         "change_count": len(changes),
@@ -152,7 +152,7 @@ def _plotted(audit: Audit, listing: Listing, groups: FlagTallies) -> Ints:
     chosen = match(groups.keys, listed.keys, by, listed.count)
     if audit.options.time is None:
         return chosen[:_PLOTTED_GROUPS]
-    changed = {change.group for change in audit.changes if change.until is None}
+    changed = {change.group for change in by_size(shown_changes(audit))[:_PLOTTED_SERIES]}
     keys = zip(*map(python_values, groups.keys), strict=True) if changed else ()
     others = [at for at, key in enumerate(keys) if key in changed]
     largest = np.argsort(-groups.checked, kind="stable")[:_PLOTTED_SERIES]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from robustframe.hosts.table import ROW
 from robustframe.pipeline.audit import Audit
-from robustframe.report.plots import groups
+from robustframe.report.plots import groups, over_time
 from robustframe.report.plots.figure import draw
 from robustframe.report.plots.kinds import KINDS, Kind
 from robustframe.report.plots.scenes import DRAWN_COLUMNS, Scene, scene_of, with_least_squares
@@ -44,6 +44,8 @@ def plot_audit(audit: Audit, kind: Kind, label: Hashable | None, group: Any) -> 
 def _name(scene: Scene, naming: Sequence[Hashable], row: int) -> str:
     """Without a label, a frame in memory names a row by its index or position."""
     table = scene.audit.table
+    if naming == [scene.audit.options.time]:
+        return over_time.time_label(scene, row)
     if naming or table.whole is None:
         return labels(scene.cells(naming, row))
     [position], index = scene.cells([ROW], row), table.index
@@ -58,7 +60,8 @@ def plot_groups(audit: Audit, shown: FlagTallies, naming: Sequence[Hashable]) ->
     scene = scene_of(audit, shown, naming, _MOST_POINTS_ON_PAGE)
 
     def name(row: int) -> str:
-        cells = scene.cells(naming, row)
-        return labels(cells) if naming == [audit.options.time] else groups.title(naming, cells)
+        if naming == [audit.options.time]:
+            return over_time.time_label(scene, row)
+        return groups.title(naming, scene.cells(naming, row))
 
     return draw(scene, KINDS["fit"], name)

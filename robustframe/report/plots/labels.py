@@ -1,5 +1,6 @@
 """Labels beside their points, clear of each other and, where there is room, of the points and lines."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,10 @@ _WIDTH = 28
 
 
 def place_labels(axes: Axes, marks: DrawnPoints, texts: Sequence[str]) -> None:
-    """Label the first notable points, once the layout is final. One with no free place is left out."""
+    """Label the first notable points, once the layout is final.
+
+    One with no free place is left out, and so is one that would repeat a label nearby.
+    """
     to_points = 72.0 / axes.figure.dpi
     spots = axes.transData.transform(np.c_[marks.x, marks.y]) * to_points
     notable, obstacles = spots[marks.notable[:_OBSTACLES]], _obstacles(axes, spots, to_points)
@@ -33,9 +37,11 @@ def place_labels(axes: Axes, marks: DrawnPoints, texts: Sequence[str]) -> None:
     directions = np.tile(_DIRECTIONS, (len(_DISTANCES), 1))
     distances = np.repeat(_DISTANCES, len(_DIRECTIONS))
     steps = directions * (distances / np.hypot(*directions.T))[:, None]
-    taken = np.empty((0, 2, 2))
+    taken, placed = np.empty((0, 2, 2)), list[tuple[str, Floats]]()
 
     for row, text in zip(marks.notable, texts, strict=False):
+        if any(text == other and math.dist(spots[row], spot) < _DISTANCES[-1] for other, spot in placed):
+            continue
         point = (marks.x[row], marks.y[row])
         label = axes.annotate("", point, (0, 0), textcoords="offset points", annotation_clip=False)
         label.set(**plain(text, _WIDTH), fontsize=8.5, color=style.INK, ha="center", va="center", zorder=6)
@@ -56,6 +62,7 @@ def place_labels(axes: Axes, marks: DrawnPoints, texts: Sequence[str]) -> None:
         covered += _count_inside(others, low - _DISTANCES[0], high + _DISTANCES[0])
         best = np.where(free, distances + _COVER_COST * covered, np.inf).argmin()
         label.xyann = tuple(centres[best] - spots[row])
+        placed.append((text, spots[row]))
         taken = np.concatenate([taken, [[low[best], high[best]]]])
         if distances[best] > _DISTANCES[0]:
             leader = spots[row] + np.linspace(0, 1, 12)[:, None] * steps[best]

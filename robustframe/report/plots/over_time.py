@@ -3,7 +3,6 @@
 import dataclasses
 import datetime
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +13,8 @@ from robustframe.engine.series.grid import EPOCH
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import style
 from robustframe.report.plots.scenes import Panel, Scene
+from robustframe.report.signoff import shown_changes
+from robustframe.text import label
 
 _DAY = datetime.timedelta(days=1)
 # With more rows than this at each time, a line through their expected values would only trace their x.
@@ -70,28 +71,31 @@ def broken_at_gaps(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def mark_findings(axes: Axes, scene: Scene, panel: Panel) -> None:
-    """A stripe for each event, and a line at the start of each change that still holds for this group."""
+    """A stripe for each event, and a line at the start of each of this group's changes."""
     left, right = axes.get_xlim()
     place = axes.get_xaxis_transform()
     if events := [day for event in scene.audit.events if left <= (day := _day(event.time)) <= right]:
         width = np.interp(len(events), [5, 50], [3.5, 1.0])  # Many stripes would hide the series.
         axes.vlines(events, 0, 1, transform=place, label="event", linewidth=width, **style.EVENT)
-    changes = [(day, factor) for day, factor in _changes(scene, panel) if left <= day <= right]
-    if changes:
-        axes.vlines(
-            [day for day, _ in changes], 0, 1, transform=place, label="lasting change", **style.CHANGE
-        )
+    changes = [each for each in shown_changes(scene.audit) if each.group in (None, panel.key)]
+    changes = [each for each in changes if left <= _day(each.since) <= right]
+    for name, look in {"lasting": style.CHANGE, "temporary": style.CHANGE | {"linestyle": ":"}}.items():
+        if starts := [_day(each.since) for each in changes if (each.until is None) == (name == "lasting")]:
+            axes.vlines(starts, 0, 1, transform=place, label=f"{name} change", **look)
     previous = -math.inf
-    for day, factor in changes:
-        if factor < math.inf and day - previous > _FACTOR_WIDTH * (right - left):
-            axes.text(day, 0.99, describe_factor(factor) + " ", transform=place, **style.CHANGE_TEXT)
+    for change in changes:
+        day = _day(change.since)
+        if change.factor < math.inf and day - previous > _FACTOR_WIDTH * (right - left):
+            text = describe_factor(change.factor) if change.factor else "zero"
+            axes.text(day, 0.99, f"{text} ", transform=place, **style.CHANGE_TEXT)
         previous = day
 
 
-def _changes(scene: Scene, panel: Panel) -> Iterator[tuple[float, float]]:
-    for change in scene.audit.changes:
-        if change.until is None and change.group in (None, panel.key):
-            yield _day(change.since), change.factor
+def time_label(scene: Scene, row: int) -> str:
+    """The row's time. Where times are gathered into days or longer steps, the clock would only take room."""
+    timing, (time,) = scene.audit.plan.learned.time, scene.cells([scene.audit.options.time], row)
+    is_daily = timing is not None and timing.grid.step >= _DAY.total_seconds()
+    return label(time.date() if is_daily and isinstance(time, datetime.datetime) else time)
 
 
 def _day(time: datetime.datetime) -> float:
