@@ -245,8 +245,9 @@ def test_the_zeros_before_and_long_after_a_series_are_no_flags(rows):
 def test_a_closure_of_all_groups_is_an_event_that_warns_and_another_unit_is_flagged_too():
     table = visits()
     days = table.day.between("2024-02-10", "2024-02-19")
+    reopens_late = (table.group == 2) & table.day.between("2024-02-20", "2024-02-22")
     with pytest.warns(rf.ModelWarning, match="on 10 February 2024, all 12 groups are zero"):
-        assert audit(scaled(table, days, 0)).robust_outlier.mean() < 0.01
+        assert not audit(scaled(table, days | reopens_late, 0)).robust_outlier[days | reopens_late].any()
     with pytest.warns(rf.ModelWarning, match="9 later times"):
         assert audit(scaled(table, days, 1000)).robust_outlier[days].all()
 
@@ -310,6 +311,13 @@ def test_the_screen_for_steady_groups_passes_most_and_none_that_steps():
     has_stepped = piece.grouping.keys[0].to_numpy() < 50
     assert not steady[has_stepped].any()
     assert steady[~has_stepped].mean() > 0.7
+
+
+@pytest.mark.parametrize("days", [14, 20, 28])
+def test_a_steep_trend_in_a_short_history_is_no_change(days):
+    table = visits(stores=300, days=days, noise=0.02)
+    growth = np.exp(0.08 * (table.day - table.day[0]).dt.days * np.where(table.group % 2, 1, -1))
+    assert len(audit_of(table.assign(y=table.y * growth)).changes) <= 3
 
 
 def test_steady_prices_are_audited_exactly_as_without_time():

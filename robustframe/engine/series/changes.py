@@ -82,6 +82,10 @@ def _steps(tracks: Tracks) -> list[Change]:
     way = (nearby - before) / (after - before)
     sudden = (way[0] < 0.5) & (way[1:] > 0.5).all(axis=0)
     stepped = sudden & (np.abs(after - before) > STEP * large[present[starts]])
+    if 1 < baseline.windows.cycle.phases <= SIDE:
+        stepped &= ~(
+            _drift(values, starts, first, stop, np.sign(after - before)) > np.abs(after - before) / 2
+        )
     starts, stop, before, after = starts[stepped], stop[stepped], before[stepped], after[stepped]
     if not len(starts):
         return []
@@ -105,6 +109,17 @@ def _steps(tracks: Tracks) -> list[Change]:
         )
         for at, end in ends.items()
     ]
+
+
+def _drift(values: Floats, starts: Ints, firsts: Ints, stops: Ints, direction: Floats) -> Floats:
+    """How far a series went in a step's direction over SIDE values, on both sides of it; NaN if unknown.
+
+    A season absorbs a steep trend within each cycle, and leaves a staircase of it that would pass for steps.
+    """
+    earlier, later = starts - 1 - SIDE, starts + SIDE
+    before = np.where(earlier >= firsts, values[starts - 1] - values.take(earlier, mode="clip"), np.nan)
+    after = np.where(later < stops, values.take(later, mode="clip") - values[starts], np.nan)
+    return np.fmin(direction * before, direction * after)
 
 
 def _median_between(values: Floats, starts: Ints, stops: Ints) -> Floats:

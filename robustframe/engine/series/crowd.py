@@ -46,8 +46,18 @@ class Crowd(NamedTuple):
     eventful: Bools = np.empty(0, np.bool_)
 
     def felt_by(self, tracks: Tracks) -> "Crowd":
-        """An entry for each cell, with no effect where the crowd is no excuse."""
-        return self.at(tracks.cells.slot, tracks.inexcusable)
+        """An entry for each cell, with no effect where the crowd is no excuse.
+
+        Groups come back from a common closure one by one. So a zero is expected throughout a stretch in most
+        of which the crowd was down too.
+        """
+        felt, stretches = self.at(tracks.cells.slot, tracks.inexcusable), tracks.stretches
+        if not stretches.gross.any():
+            return felt
+        down = np.append(0, np.cumsum(felt.eventful & (felt.effects < -_LARGE_MOVE)))
+        shared = 2 * (down[stretches.stops] - down[stretches.starts]) > stretches.stops - stretches.starts
+        closed = stretches.take(shared).marks(len(felt.slots)) & (tracks.factors == 0.0)
+        return felt._replace(effects=np.where(closed, tracks.misses, felt.effects))
 
     def at(self, slots: Ints, exempt: Bools | None = None) -> "Crowd":
         """The entries of these slots, with no effect where there was no crowd."""

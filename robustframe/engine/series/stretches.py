@@ -26,6 +26,9 @@ _HABIT, _FEWEST_FOR_HABIT = 0.05, 8
 # A short stretch lies this many large moves from its neighbours, which is twice as far as a step must.
 _SHORT_STEP = 2 * STEP
 
+# Any stretch begins or ends with a jump of this many large moves, or with a gross one.
+_LEAST_JUMP = 1.5 * STEP
+
 # Real series do step to a new level for good, but hardly by this factor.
 ANOTHER_UNIT = 50.0
 
@@ -146,11 +149,21 @@ class _Search:
         return Stretches(starts, stops, np.full(len(starts), gross))
 
 
+def _lasting_jumps(baseline: Baseline) -> Bools:
+    """The cells at which a stretch may begin or end. Noise and lone errors must not set off the search."""
+    least = np.minimum(_LEAST_JUMP * baseline.large_move, _GROSS)
+    jumps: Bools = baseline.moves > least
+    at, values = np.flatnonzero(jumps), baseline.adjusted
+    across = np.abs(values.take(at + 1, mode="clip") - values.take(at - 2, mode="clip"))
+    jumps[at[across < least[at] / 2]] = False
+    return jumps
+
+
 def find_stretches(baseline: Baseline, measure: Measure) -> Stretches:
     """A check that expects each value from earlier ones has none: there a step is flagged as it comes."""
     if baseline.cells.forward:
         return Stretches()
-    jumps = baseline.moves > np.minimum(STEP * baseline.large_move, _GROSS)
+    jumps = _lasting_jumps(baseline)
     if not jumps.any():
         return Stretches()
     search = _Search(baseline, measure, jumps)
