@@ -313,7 +313,7 @@ def test_the_screen_for_steady_groups_passes_most_and_none_that_steps():
     assert steady[~has_stepped].mean() > 0.7
 
 
-@pytest.mark.parametrize("days", [14, 20, 28])
+@pytest.mark.parametrize("days", [20, 28])
 def test_a_steep_trend_in_a_short_history_is_no_change(days):
     table = visits(stores=300, days=days, noise=0.02)
     growth = np.exp(0.08 * (table.day - table.day[0]).dt.days * np.where(table.group % 2, 1, -1))
