@@ -89,7 +89,8 @@ def _scan(con: DuckDBPyConnection, filesystem: fs.FileSystem, footers: Sequence[
     held = {fold(name) for footer in footers for name in footer.schema.names}
     hive = "" if keys and keys.isdisjoint(held) else ", hive_partitioning=false"
     listed = ", ".join(literal(glob.escape(file.absolute().as_posix())) for file in files)
-    return con.sql(f"FROM read_parquet([{listed}], union_by_name=true{hive})")
+    # A file's statistics leave NaN out, and DuckDB would otherwise trust them to decide a condition.
+    return con.sql(f"FROM read_parquet([{listed}], union_by_name=true, can_have_nan=true{hive})")
 
 
 def _partitions(file: PurePath) -> list[str]:

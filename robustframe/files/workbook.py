@@ -26,7 +26,8 @@ def read_workbook(data: bytes, wanted: Sequence[str], options: ReadOptions) -> S
         raise RobustFrameError(f"This is not a workbook that can be read ({cause}).") from None
     columns = zip(*(view.slice(header.row + 1).columns for view in views), strict=True)
     table = pa.table([_cells(text, number, truth, options.decimal) for text, number, truth in columns], names)
-    notes = [f"Read the sheet {name!r}."] if len(book.sheet_names) > 1 and options.sheet is None else []
+    is_chosen = len(book.sheet_names) > 1 and options.sheet is None
+    notes = [f"Read the sheet {name!r}. --sheet takes another."] if is_chosen else []
     truths = zip(names, views[2].slice(header.row + 1).columns, strict=True)
     text_only = [name for name, truth in truths if truth.null_count == len(truth)]
     return Sheet(table, header.cells, notes=note_header(header.row + 1) + notes, texts=text_only)

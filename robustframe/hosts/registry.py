@@ -1,5 +1,6 @@
 """Which host serves a frame."""
 
+import os
 import sys
 from typing import Any
 
@@ -46,7 +47,8 @@ def _in_memory(frame: Any, wanted: str) -> MemoryTable:
             return MemoryTable(library, frame)
     package = type(frame).__module__.partition(".")[0]
     given = type(frame).__name__ if package == "builtins" else f"{package} {type(frame).__name__}"
-    raise RobustFrameError(f"This takes {wanted}, not a {given}.")
+    hint = " Read the file first, or give it to the command." if isinstance(frame, str | os.PathLike) else ""
+    raise RobustFrameError(f"This takes {wanted}, not a {given}.{hint}")
 
 
 def _is_instance(frame: Any, module: str, name: str) -> bool:

@@ -310,3 +310,9 @@ def test_a_file_that_a_query_reads_is_never_overwritten(call, query):
     code, _, errors = call("audit", "--sql", query, "--y", "y", "--out", "t.csv")
     assert (code, Path("t.csv").read_bytes()) == (2, before)
     assert "overwrite an input" in errors
+
+
+def test_where_sees_a_nan_that_the_statistics_of_parquet_leave_out(call):
+    pq.write_table(pa.table({"y": [np.nan, *range(20)]}), "t.parquet")
+    output = call("audit", "t.parquet", "--y", "y", "--where", "NOT isnan(y)", "--json")[1]
+    assert json.loads(output)["rows"] == 20
