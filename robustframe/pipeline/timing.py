@@ -15,15 +15,14 @@ from robustframe.engine import flags, learning, sample
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
 from robustframe.engine.rows import Groups
-from robustframe.engine.series.findings import Change, describe_event, describe_time
-from robustframe.engine.series.grid import Grid, time_at
+from robustframe.engine.series.findings import Change, describe_event, describe_stray, describe_time
 from robustframe.engine.series.learning import learn_timing
 from robustframe.engine.series.sampling import thin_series
 from robustframe.engine.series.scoring import find_adjustment
 from robustframe.engine.series.state import Timing
 from robustframe.errors import ModelWarning, warn
 from robustframe.hosts.table import Table
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Ints
 from robustframe.pipeline.plan import Piece, Plan
 from robustframe.pipeline.sampling import Counts, Draw, Selection
 from robustframe.text import counted
@@ -47,20 +46,12 @@ def learn_time(table: Table, plan: Plan) -> Plan:
     timing = timing._replace(
         events=tuple(event._replace(sampled=drawn.lacks_groups) for event in timing.events)
     )
-    _warn_of_strays(piece.timed.times, timing.grid)
+    if timing.stray is not None:
+        warn(ModelWarning(describe_stray(timing.stray)))
     if plan.judged is None:
         _warn_of_events(timing)
     plan = plan.having_learned(time=timing)
     return plan.having_learned(noise=_learn_noise(piece, keys, timing, plan)) if timing.regressed else plan
-
-
-def _warn_of_strays(times: Floats, grid: Grid) -> None:
-    strays = times[~grid.holds(times) & ~np.isnan(times)]
-    if len(strays):
-        example = describe_time(time_at(float(strays.max())))
-        warn(
-            ModelWarning(f"time: rows that are dated far from all others, as on {example}, are not checked.")
-        )
 
 
 def _warn_of_events(timing: Timing) -> None:

@@ -11,7 +11,14 @@ from robustframe.columns.source import Source
 from robustframe.columns.times import read_times
 from robustframe.engine.sensitivity import Sensitivity, smallest_errors
 from robustframe.engine.series import sensitivity as series_sensitivity
-from robustframe.engine.series.findings import Change, Event, describe_change, describe_event, describe_time
+from robustframe.engine.series.findings import (
+    Change,
+    Event,
+    describe_change,
+    describe_event,
+    describe_stray,
+    describe_time,
+)
 from robustframe.engine.series.grid import EPOCH, Grid
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.hosts.table import Rows
@@ -34,12 +41,13 @@ def sign_off(audit: Audit, flagged: Rows, *, with_time: bool = True) -> list[str
 
     `with_time` adds the events and changes. A check has no need of it, since its reasons name them.
     """
-    warning = suitability.advice(audit.plan)
+    warning, timing = suitability.advice(audit.plan), audit.plan.learned.time
     return [
         # These come first, since the rows of an event or a change may have no flag however much they hold.
         *(_over_time(audit) if with_time else ()),
         *_at_stake(audit, flagged.whole),
         *_reach(audit),
+        *([] if timing is None or timing.stray is None else [describe_stray(timing.stray)]),
         *([] if warning is None else [f"The model may not suit this table. {warning}"]),
     ]
 

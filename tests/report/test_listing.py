@@ -183,6 +183,13 @@ def test_a_stretch_that_has_ended_is_named_first_and_an_event_has_its_amount():
     assert re.search(r"At stake: 10,\d{3},\d{3}", said)
 
 
+@pytest.mark.filterwarnings("ignore::robustframe.ModelWarning")
+def test_a_stray_date_is_named():
+    table = stores()
+    table.loc[5, "day"] = pd.Timestamp("2205-01-06")
+    assert "as on 6 January 2205, are not checked" in sentences(table, "sales", by="store", time="day")
+
+
 def test_no_factor_is_stated_for_values_about_zero():
     x, noise = np.random.default_rng(0).normal(size=(2, 500))
     assert "typical row" not in sentences(pd.DataFrame({"x": x, "y": 3 * x + 0.3 * noise}), "y", "x")

@@ -152,6 +152,12 @@ def test_negated_loads_are_flagged_for_as_long_as_they_come():
     assert (night.flagged.group.tolist(), night.changes) == ([1], ())
 
 
+def test_a_fifth_more_in_all_groups_nearly_always_alarms():
+    table = visits(stores=20, days=70, noise=0.06)
+    days = np.unique(table.day)[-14:]
+    assert sum(Night(scaled(table, table.day == day, 1.2)[table.day <= day]).alarms for day in days) >= 13
+
+
 def test_a_collapse_is_not_abrupt():
     table = visits()
     days = (table.day - pd.Timestamp("2024-04-10")).dt.days

@@ -21,7 +21,7 @@ _TAIL, _BULK = 7, 0.8
 
 # An event is a move by a quarter. A smaller one, down to 1%, must be this many times the usual size, and
 # this share of the groups must take part.
-_LARGE_MOVE, _LEAST_MOVE, _UNHEARD_OF = float(np.log(1.25)), 0.01, 10.0
+_LARGE_MOVE, _LEAST_MOVE, _UNHEARD_OF = float(np.log(1.25)), 0.01, 7.0
 _NEARLY_ALL = 0.8
 
 # A group takes part in a move if it goes this share of the way.

@@ -77,6 +77,10 @@ def describe_change(change: Change, by: Sequence[Hashable]) -> str:
     )
 
 
+def describe_stray(time: datetime.datetime) -> str:
+    return f"Rows that are dated far from all others, as on {describe_time(time)}, are not checked."
+
+
 def describe_factor(factor: float) -> str:
     """Such as ×0.27, ×1.35 or ×1.004. The nearer it is to 1, the more digits it has."""
     digits = 4 if abs(factor - 1.0) < 0.01 else 3 if factor > 0.9 else 2

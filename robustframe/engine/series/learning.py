@@ -7,7 +7,7 @@ from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.choice import choose_windows
 from robustframe.engine.series.crowd import Times, find_events
-from robustframe.engine.series.grid import Grid, learn_bounded_grid
+from robustframe.engine.series.grid import Grid, learn_bounded_grid, time_at
 from robustframe.engine.series.measures import Measure, RatioScale
 from robustframe.engine.series.relations import Relation
 from robustframe.engine.series.sensitivity import Typical
@@ -28,6 +28,8 @@ def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | No
         cells, rows = TimeCells(timed, groups, grid), timed.rows
         many = cells.rows.sizes[~cells.fresh].sum() > _MANY_ROWS * np.count_nonzero(~cells.fresh)
         timing = Timing(grid, regressed=bool(many or rows.predictors or rows.weights is not None))
+        if len(strays := timed.times[~grid.holds(timed.times) & ~np.isnan(timed.times)]):
+            timing = timing._replace(stray=time_at(float(strays.max())))
         if not len(cells):
             return timing
         timing, tracks = (_learn_relations if timing.regressed else _learn_values)(cells, timing, options)

@@ -1,5 +1,6 @@
 """What the model of time learns once for a table."""
 
+import datetime
 from typing import NamedTuple
 
 from robustframe.engine.series.baseline import Windows
@@ -21,3 +22,6 @@ class Timing(NamedTuple):
     typical: Typical | None = None
     crowd: Crowd = Crowd()
     events: tuple[Event, ...] = ()
+    stray: datetime.datetime | None = (
+        None  # a time of the sample that lies too far from the others to be checked
+    )
