@@ -51,6 +51,8 @@ INCIDENTS = {
     "rows come late, ×100": Incident(lambda n: n.added(n.some(0.02, back=9), 100)),
     "an old load is rewritten, ×100": Incident(lambda n: n.scaled(n.load(9), 100)),
     "an old load is sent again": Incident(lambda n: n.added(n.load(9))),
+    "the whole history is ×100": Incident(lambda n: n.scaled(n.table.y.notna(), 100), says="×100"),
+    "the largest group's history is deleted": Incident(lambda n: n.table[~n.top(1)], says="has lost"),
     "nothing came": Incident(lambda n: n.table[~n.load()], says="Nothing new"),
     "three loads are absent": Incident(lambda n: n.table[n.load() | ~n.since(3)], last_run=4, says="missing"),
     "an old load is dated 2099": Incident(
