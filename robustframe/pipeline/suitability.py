@@ -11,7 +11,8 @@ from robustframe.text import rounded
 def advice(plan: Plan) -> str | None:
     """The text of the ModelWarning, if there is cause for one."""
     misfit, y = plan.learned.noise.misfit, plan.terms.label
-    if misfit is None:
+    # A check of loads knows a second population from the earlier ones, and takes it for usual.
+    if misfit is None or (plan.judged is not None and misfit.kind == "two_populations"):
         return None
     if misfit.kind == "curved":
         seen = f"The relation of {y} to its predictors is curved, so errors may hide."

@@ -8,7 +8,7 @@ import pytest
 
 from robustframe.kernels.native import objects, processors
 from robustframe.kernels.native.calling import Signature
-from robustframe.kernels.ordering import number_by_first_row
+from robustframe.kernels.ordering import copy_records, number_by_first_row
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,11 @@ from robustframe.kernels.ordering import number_by_first_row
 def test_an_array_of_another_kind_is_refused(values):
     with pytest.raises(TypeError, match="number_by_first_row, values must be a C-contiguous array of int64"):
         number_by_first_row(values, 0, np.full(1, -1, np.int32), np.empty(2, np.int32))
+
+
+def test_an_array_in_fortran_order_is_refused():
+    with pytest.raises(TypeError, match="copy_records, records must be a C-contiguous"):
+        copy_records(np.ones((3, 2)).T, np.array([0]), 0, 1, np.array([0]), np.zeros((1, 1)))
 
 
 def test_an_annotation_that_gives_no_type_is_refused():

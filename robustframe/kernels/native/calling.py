@@ -6,7 +6,7 @@ then its shape, and a named tuple is its fields. `compiler/entries.py` unpacks t
 
 import ctypes
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias, get_args, get_type_hints
 
 import numpy as np
@@ -19,6 +19,9 @@ _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctyp
 _RETURNED_VALUE, _RETURNED_NONE = 0, -2
 
 _NUMBERS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+# Together, these find an array's address several times as fast as `array.ctypes` does.
+_address_of = ctypes.addressof
+_first_byte: Callable[[Any], Any] = ctypes.c_char.from_buffer
 
 
 class Record(NamedTuple):
@@ -35,42 +38,55 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name, self.parameters = function.__name__, _parameters(function)
         self.result = get_type_hints(function)["return"]
-        self._block = struct.Struct("".join(_formats(self.parameters.values())))
+        self._leaves = list(_leaves(self.parameters))
+        self._block = struct.Struct("".join(_format(leaf) for _, leaf in self._leaves))
 
     def call(self, address: int, arguments: tuple[Any, ...]) -> Any:
-        block = self._block.pack(*self._words(self.parameters, arguments))
+        block = self._block.pack(*self._words(arguments))
         result, exception = ctypes.c_void_p(), ctypes.c_void_p()
         status = _ENTRY(address)(ctypes.byref(result), ctypes.byref(exception), block)
         if status not in (_RETURNED_VALUE, _RETURNED_NONE):
             raise IndexError(f"The kernel {self.name} went outside an array, or raised an exception.")
         return _NUMBERS[self.result].from_buffer(result).value if self.result in _NUMBERS else None
 
-    def _words(self, parameters: dict[str, Parameter], arguments: tuple[Any, ...]) -> list[Any]:
-        words = []
-        for (name, parameter), value in zip(parameters.items(), arguments, strict=True):
-            if isinstance(parameter, Record):
-                words += self._words(parameter.fields, value)
-            elif not isinstance(parameter, Array):
-                words.append(bool(value) if parameter is bool else value)
-            elif _matches(value, parameter):
-                words += _address(value), *value.shape
-            else:
-                raise TypeError(
-                    f"In the kernel {self.name}, {name} must be a C-contiguous array of {parameter.dtype} "
-                    f"with ndim={parameter.axes}."
-                )
+    def _words(self, arguments: tuple[Any, ...]) -> list[Any]:
+        """A small audit passes some 200 arrays, so this loop calls as little as it can."""
+        words: list[Any] = []
+        for (name, leaf), value in zip(self._leaves, _flattened(arguments), strict=True):
+            if type(leaf) is not Array:
+                words.append(bool(value) if leaf is bool else value)
+                continue
+            if not isinstance(value, np.ndarray) or (value.dtype, value.ndim) != leaf:
+                raise self._refusal(name, leaf)
+            try:
+                words.append(_address_of(_first_byte(value)))
+            except (TypeError, ValueError):  # It is read-only, empty or not contiguous.
+                if not value.flags.c_contiguous:
+                    raise self._refusal(name, leaf) from None
+                words.append(value.ctypes.data)
+            words += value.shape
         return words
 
+    def _refusal(self, name: str, array: Array) -> TypeError:
+        return TypeError(
+            f"In the kernel {self.name}, {name} must be a C-contiguous array of {array.dtype} "
+            f"with ndim={array.axes}."
+        )
 
-def _address(array: Any) -> int:
-    """`array.ctypes` takes several times as long, which counts in a call on a few rows."""
-    if array.size and array.flags.writeable:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    return int(array.ctypes.data)
+
+def _leaves(parameters: dict[str, Parameter]) -> Iterator[tuple[str, Array | type]]:
+    for name, parameter in parameters.items():
+        yield from _leaves(parameter.fields) if isinstance(parameter, Record) else [(name, parameter)]
 
 
-def _matches(value: Any, array: Array) -> bool:
-    return isinstance(value, np.ndarray) and (value.dtype, value.ndim) == array and value.flags.c_contiguous
+def _flattened(arguments: tuple[Any, ...]) -> list[Any]:
+    values: list[Any] = []
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            values += _flattened(argument)
+        else:
+            values.append(argument)
+    return values
 
 
 def _parameters(owner: Any) -> dict[str, Parameter]:
@@ -99,11 +115,7 @@ def _numpy_types(hint: Any) -> Iterator[type[np.generic]]:
         yield from _numpy_types(argument)
 
 
-def _formats(parameters: Iterable[Parameter]) -> Iterator[str]:
-    for parameter in parameters:
-        if isinstance(parameter, Record):
-            yield from _formats(parameter.fields.values())
-        elif isinstance(parameter, Array):
-            yield "Q" + "q" * parameter.axes
-        else:
-            yield "d" if parameter is float else "q"
+def _format(leaf: Array | type) -> str:
+    if isinstance(leaf, Array):
+        return "Q" + "q" * leaf.axes
+    return "d" if leaf is float else "q"
