@@ -56,7 +56,7 @@ class Signature:
             if type(leaf) is not Array:
                 words.append(bool(value) if leaf is bool else value)
                 continue
-            if not isinstance(value, np.ndarray) or (value.dtype, value.ndim) != leaf:
+            if not isinstance(value, np.ndarray) or value.dtype != leaf.dtype or value.ndim != leaf.axes:
                 raise self._refusal(name, leaf)
             try:
                 words.append(_address_of(_first_byte(value)))
