@@ -6,6 +6,7 @@ import graphlib
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,12 @@ def test_only_the_hosts_ask_which_host_a_frame_has(module):
     for node in ast.walk(ast.parse((PACKAGE / module).read_text(encoding="utf-8"))):
         if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "hasattr", "issubclass"):
             assert not HOST_TYPES.search(ast.unparse(node.args[1])), ast.unparse(node)
+
+
+def test_no_two_public_classes_share_a_name():
+    trees = (ast.parse((PACKAGE / module).read_text(encoding="utf-8")) for module in MODULES)
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
 
 
 def test_importing_the_package_loads_nothing_optional_or_slow():

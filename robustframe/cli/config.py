@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from robustframe.checks.rules import CheckKeywords
 from robustframe.cli.jobs import READER_KEYS, Job
-from robustframe.cli.sources import Source
+from robustframe.cli.sources import Origin
 from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, suggest
 
@@ -44,7 +44,7 @@ class Config(NamedTuple):
         _check_keys(table, _CHECK_KEYS)
         if "y" not in table:
             raise RobustFrameError("y is missing: give the column to check, or a formula.")
-        source = Source(*(table.pop(key, None) for key in _SOURCE_KEYS))
+        source = Origin(*(table.pop(key, None) for key in _SOURCE_KEYS))
         outputs = {key: table.pop(key, None) for key in _OUTPUT_KEYS}
         return Job.parse(source, table | overrides, memory_limit=self.memory_limit, **outputs)
 

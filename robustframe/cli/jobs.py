@@ -9,7 +9,7 @@ from robustframe.checks import CheckResult
 from robustframe.checks.rules import Rules, parse
 from robustframe.checks.running import examine, stored
 from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report, check_store, suffix
-from robustframe.cli.sources import BAD_INPUT, Reader, Source, read_source
+from robustframe.cli.sources import BAD_INPUT, Origin, Reader, read_source
 from robustframe.columns.terms import is_formula, model_columns
 from robustframe.databases import write_results
 from robustframe.errors import RobustFrameError
@@ -26,7 +26,7 @@ READER_KEYS = tuple(field.name for field in dataclasses.fields(ReadOptions))
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    source: Source
+    source: Origin
     options: Options
     rules: Rules
     reading: ReadOptions
@@ -37,7 +37,7 @@ class Job:
     keeps_unread: bool = False  # the text of cells that could not be read, in columns of its own
 
     @classmethod
-    def parse(cls, source: Source, keywords: Mapping[str, Any], **fields: Any) -> "Job":
+    def parse(cls, source: Origin, keywords: Mapping[str, Any], **fields: Any) -> "Job":
         """Check the options of `check` and of the reader, before any data is read."""
         reading = {name: value for name, value in keywords.items() if name in READER_KEYS}
         options, rules = parse(**{name: value for name, value in keywords.items() if name not in reading})

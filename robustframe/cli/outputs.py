@@ -10,7 +10,7 @@ import pyarrow as pa
 from robustframe.checks import CheckResult
 from robustframe.checks.rules import Rules
 from robustframe.checks.store import run_path
-from robustframe.cli.sources import Source
+from robustframe.cli.sources import Origin
 from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, require
 from robustframe.files.finding import is_among
@@ -35,12 +35,12 @@ def check_destination(option: str, destination: str, inputs: Iterable[str], suff
         require("xlsxwriter", "excel")
 
 
-def check_report(destination: str, source: Source) -> None:
+def check_report(destination: str, source: Origin) -> None:
     check_destination("--report", destination, source.inputs, _REPORT_SUFFIXES)
     html.require_extra()
 
 
-def check_store(rules: Rules, source: Source) -> None:
+def check_store(rules: Rules, source: Origin) -> None:
     """Refuse on the first night a source that would read the stored runs on the second."""
     if not source.is_files or rules.store is None or is_uri(rules.store):
         return

@@ -12,7 +12,7 @@ from typing import Any
 
 from robustframe.checks.rules import Rules
 from robustframe.cli.outputs import check_destination, check_store, write_text
-from robustframe.cli.sources import Source
+from robustframe.cli.sources import Origin
 from robustframe.errors import RobustFrameError
 from robustframe.files.request import ReadOptions
 from robustframe.files.storage import is_uri, shown
@@ -39,7 +39,7 @@ class _Variable(str):
 
 class ScanConfig:
     def __init__(
-        self, destination: str, source: Source, reading: ReadOptions, memory_limit: str | None
+        self, destination: str, source: Origin, reading: ReadOptions, memory_limit: str | None
     ) -> None:
         """Refuse before the scan a destination that would not do."""
         if is_uri(destination):
@@ -103,7 +103,7 @@ class ScanConfig:
             yield f"# batch = {_toml(dates[0])}"
 
 
-def _seen_from(folder: Path, source: Source) -> Source:
+def _seen_from(folder: Path, source: Origin) -> Origin:
     """The same source for `run`, which works from the config's folder."""
     if source.location is not None:
         location = source.location if is_uri(source.location) else _relative(source.location, folder)

@@ -39,7 +39,7 @@ _SPARING_LIMIT, _SPARING_THREADS = "400MB", 3
 
 
 @dataclasses.dataclass(frozen=True)
-class Source:
+class Origin:
     """Files; or a table or a query of a database; or, with no location, a query that DuckDB runs."""
 
     location: str | None
@@ -86,7 +86,7 @@ class SourceRows(NamedTuple):
 
 
 def read_source(
-    source: Source,
+    source: Origin,
     load: Callable[[Reader], Loaded],
     memory_limit: str | None = None,
     threads: int | None = None,
@@ -113,7 +113,7 @@ def read_source(
     return SourceRows(spool.table(), loaded.names, list(map(redact, loaded.notes)))
 
 
-def _reader(con: DuckDBPyConnection, source: Source) -> Reader:
+def _reader(con: DuckDBPyConnection, source: Origin) -> Reader:
     if source.location is None:
         return partial(read_query, con, str(source.sql))
     if source.is_files:

@@ -11,7 +11,7 @@ from robustframe.cli.exits import Exit
 from robustframe.cli.jobs import Job, perform
 from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given, with_audit_options
 from robustframe.cli.outputs import write_rows
-from robustframe.cli.sources import Source
+from robustframe.cli.sources import Origin
 from robustframe.cli.summaries import SHOWN_ROWS, worst_rows
 from robustframe.cli.terminal import alert, print_json, print_table, say, working
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
@@ -57,7 +57,7 @@ def audit(
     """
     if all_rows and out is None:
         raise RobustFrameError("--all-rows needs --out, the file to write them to.")
-    source = Source(location, table, sql)
+    source = Origin(location, table, sql)
     chosen = {"y": y, "name": source.name, "scope": Options.scope, **given(keywords)}
     job = Job.parse(source, chosen, memory_limit=memory_limit, out=out, report=report, keeps_unread=all_rows)
     if not (quiet or as_json):

@@ -10,7 +10,7 @@ from robustframe.cli.exits import Exit
 from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given, with_reading_options
 from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report
 from robustframe.cli.scan_config import ScanConfig
-from robustframe.cli.sources import Source, read_source
+from robustframe.cli.sources import Origin, read_source
 from robustframe.cli.summaries import SHOWN_ROWS, json_rows
 from robustframe.cli.terminal import alert, print_json, say, working
 from robustframe.files.header import locate
@@ -53,7 +53,7 @@ def scan(
 
     Exits with 0 once it was scanned, and with 1 only if no column could be judged.
     """
-    source, reading = Source(location, table, sql), ReadOptions(**keywords)
+    source, reading = Origin(location, table, sql), ReadOptions(**keywords)
     if out is not None:
         check_destination("--out", out, source.inputs, ROW_SUFFIXES)
     if report is not None:
