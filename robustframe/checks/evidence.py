@@ -21,7 +21,7 @@ from robustframe.columns.terms import model_columns
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
-from robustframe.hosts.table import Selection
+from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
 from robustframe.options import SKEWS, Options
 from robustframe.pipeline.audit import Audit, run
@@ -36,7 +36,7 @@ class Evidence:
     rules: Rules
     audit: Audit
     status_counts: dict[str, int]  # of the rows that count
-    flagged: Selection  # those that count, with the columns of `mark_names`
+    flagged: Picked  # those that count, with the columns of `mark_names`
     marks: FlagMarks
     duplicates: Duplicates
     strays: Strays

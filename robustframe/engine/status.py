@@ -21,7 +21,7 @@ CHECKED_STATUSES = STATUS_NAMES[: LAST_CHECKED + 1]
 STATUS_MEANINGS = {
     "ok": "Compared with the other rows of its group.",
     "fallback": "Its group is too small, so it was compared with a coarser one.",
-    "missing": "The value or a predictor is empty or not a number, or a predictor is infinite.",
+    "missing": "The value, a predictor or the time is empty or unusable, or a predictor is infinite.",
     "too_few_rows": "The group is too small to fit. The option fallback uses a coarser one.",
     "unidentified": "No other row can judge it, as with the only row of a category.",
     "unknown_group": "Its group is not among the rows that were fitted.",

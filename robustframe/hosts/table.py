@@ -48,7 +48,7 @@ class Order(NamedTuple):
     largest: bool = False
 
 
-class Selection(Protocol):
+class Picked(Protocol):
     """A few rows that were picked from a table, and are in memory."""
 
     positions: Ints  # in that table, if it is in memory too
@@ -64,9 +64,9 @@ class Selection(Protocol):
     @property
     def whole(self) -> Source: ...
 
-    def take(self, positions: Ints) -> "Selection": ...
+    def take(self, positions: Ints) -> "Picked": ...
 
-    def with_columns(self, columns: Mapping[str, Column]) -> "Selection": ...
+    def with_columns(self, columns: Mapping[str, Column]) -> "Picked": ...
 
 
 class Table(ABC):
@@ -155,7 +155,7 @@ class Table(ABC):
     @abstractmethod
     def pick(
         self, work: Callable[[Source], tuple[Ints, Part]], without: Sequence[str] = ()
-    ) -> tuple[Selection, list[Part]]:
+    ) -> tuple[Picked, list[Part]]:
         """Some rows of each piece, brought into memory, and the rest of what `work` gives.
 
         They have all their columns but the attached ones in `without`.

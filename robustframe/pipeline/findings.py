@@ -15,7 +15,7 @@ from robustframe.columns.values import decoded, read_marks
 from robustframe.errors import RobustFrameError
 from robustframe.files.parquet import Findings
 from robustframe.hosts.memory import sorting
-from robustframe.hosts.table import Order, Selection, Table
+from robustframe.hosts.table import Order, Picked, Table
 from robustframe.kernels.views import Ints
 
 # For each order: the result columns that decide it, and whether the largest absolute value comes first.
@@ -27,7 +27,7 @@ ORDERS = {
 
 
 class Flagged(NamedTuple):
-    rows: Selection  # strongest evidence first
+    rows: Picked  # strongest evidence first
     status_counts: dict[str, int]  # of all rows, flagged or not
 
     @property
@@ -44,7 +44,7 @@ def by_evidence(prefix: str) -> list[Order]:
     return orders("evidence", prefix)
 
 
-def in_order(rows: Selection, order: str, prefix: str) -> Selection:
+def in_order(rows: Picked, order: str, prefix: str) -> Picked:
     return rows.take(sorting(rows.whole, orders(order, prefix)))
 
 

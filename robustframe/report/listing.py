@@ -11,7 +11,7 @@ import numpy as np
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, python_values, read_marks
 from robustframe.hosts.memory import sorting
-from robustframe.hosts.table import Selection
+from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
 from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.findings import orders
@@ -78,7 +78,7 @@ class Listing(NamedTuple):
 
 def list_flags(
     audit: Audit,
-    rows: Selection,
+    rows: Picked,
     limit: int,
     *,
     order: str = "evidence",

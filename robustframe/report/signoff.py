@@ -21,7 +21,7 @@ from robustframe.engine.series.findings import (
 )
 from robustframe.engine.series.grid import EPOCH, Grid
 from robustframe.engine.status import CHECKED_STATUSES
-from robustframe.hosts.table import Selection
+from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Ints
 from robustframe.pipeline import suitability
 from robustframe.pipeline.audit import Audit
@@ -36,7 +36,7 @@ _NAMED = 3
 Finding = TypeVar("Finding", Event, Change)
 
 
-def sign_off(audit: Audit, flagged: Selection, *, with_time: bool = True) -> list[str]:
+def sign_off(audit: Audit, flagged: Picked, *, with_time: bool = True) -> list[str]:
     """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see.
 
     `with_time` adds the events and changes. A check has no need of it, since its reasons name them.

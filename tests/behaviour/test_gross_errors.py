@@ -116,7 +116,7 @@ def test_two_slips_in_a_tiny_group_are_outvoted(factors, rows, x):
     count = 100 * rows
     table = pd.DataFrame({"group": np.arange(count) // rows, "x1": rng.uniform(1, 9, count)})
     table["y"] = rng.normal(100, 5, count).round(2)
-    table.loc[:1, "y"] *= factors
+    table.loc[:1, "y"] *= np.array(factors)
     audited = rf.audit(table, "y", x, by="group")
     assert flagged_rows(audited[:rows]) == [0, 1]
 

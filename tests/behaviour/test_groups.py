@@ -62,9 +62,11 @@ def test_only_the_rows_without_a_number_are_missing_and_the_order_is_kept(engine
         data[column][row] = value
     audited = engine.audit({**data, "unused": pa.nulls(180, pa.float64())}, "y", "x", by="group")
     assert audited["id"].tolist() == list(range(180))
+    # An infinite y is flagged. An infinite x gives no expected value.
+    holes, infinite = (holes[:2], holes[2:]) if column == "y" else (holes, [])
     assert audited["robust_status"].tolist() == ["missing" if row in holes else "ok" for row in range(180)]
     assert audited.loc[holes, ["robust_outlier", "robust_score", "robust_p_value"]].isna().all(axis=None)
-    assert flagged_rows(audited) == np.flatnonzero(table["planted"]).tolist()
+    assert flagged_rows(audited) == sorted([*np.flatnonzero(table["planted"]), *infinite])
 
 
 @pytest.mark.parametrize(

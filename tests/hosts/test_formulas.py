@@ -129,6 +129,7 @@ def test_an_unseen_level_is_unidentified_and_a_null_is_missing(formula):
 @pytest.mark.parametrize(
     "term", ["log(a)", "I(1 / log(a))", "I(log(a) > 1)", "poly(log(a), 2)", "bs(log(a)):kind"]
 )
+@pytest.mark.filterwarnings("ignore:The relation of y to its predictors is curved")
 def test_rows_without_a_value_are_missing(term):
     table = sample()
     table.loc[:3, "a"] = [0, -1, np.nan, np.inf]

@@ -9,11 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 
 from robustframe.engine.methods import estimate, tuning_of
+from robustframe.engine.models import errors_of_fit
 from robustframe.kernels.biweight import S_TUNING
 from robustframe.kernels.design import moments, whiten
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.ordering import number_by_first_row
-from robustframe.kernels.prediction import fit_errors, predict
+from robustframe.kernels.prediction import predict
 from robustframe.options import Options
 from tests.kernels.batches import arrays_of, on_planes, standardised
 from tests.test_fuzzy import minimax
@@ -73,10 +74,10 @@ def test_moments_are_matrix_products(k):
 def test_least_squares_and_its_predictions_and_leverages_are_numpys(k):
     data = batch(k)
     count, table, groups = data.sizes.sum(), data.batch.values.table, data.batch.groups
-    factors, (expected, errors) = np.zeros((data.count, data.width**2)), np.empty((2, count))
+    factors, expected = np.zeros((data.count, data.width**2)), np.empty(count)
     predict(table, 0, groups, data.centres, data.to_line(fitted(data, "ols").line), expected)
     whiten(data.design, data.work, np.ones(count), factors, np.zeros(count, np.bool_))
-    fit_errors(table, 0, groups, data.columns, data.centres, data.spreads, factors, np.empty(k + 1), errors)
+    errors = errors_of_fit(table, 0, groups, data, factors)
     for rows, x, _ in arrays_of(data):
         basis = np.linalg.qr(x).Q
         assert_allclose(expected[rows], basis @ (basis.T @ table[-1, rows]), atol=1e-9)

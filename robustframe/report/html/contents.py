@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from robustframe.hosts.table import Selection
+from robustframe.hosts.table import Picked
 from robustframe.pipeline.audit import Audit
 
 
@@ -41,7 +41,7 @@ class Report:
     name: str
     time: datetime.datetime
     audit: Audit
-    flagged: Selection  # those that count, with a check's columns "accepted" and "new" if it has them
+    flagged: Picked  # those that count, with a check's columns "accepted" and "new" if it has them
     order: str = "evidence"
     verdict: ShownVerdict | None = None  # an audit that is no check has none
     key: Sequence[Hashable] = ()
