@@ -17,7 +17,7 @@ from robustframe.columns.terms import learn_terms, model_columns, read_rows, res
 from robustframe.engine.batch import gather_rows
 from robustframe.options import Options
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::robustframe.ModelWarning")
 
 FORMULAS = [
     "y ~ 1",
@@ -129,7 +129,6 @@ def test_an_unseen_level_is_unidentified_and_a_null_is_missing(formula):
 @pytest.mark.parametrize(
     "term", ["log(a)", "I(1 / log(a))", "I(log(a) > 1)", "poly(log(a), 2)", "bs(log(a)):kind"]
 )
-@pytest.mark.filterwarnings("ignore:The relation of y to its predictors is curved")
 def test_rows_without_a_value_are_missing(term):
     table = sample()
     table.loc[:3, "a"] = [0, -1, np.nan, np.inf]

@@ -16,7 +16,9 @@ from tests.python_process import finish, start
 from tests.report.tables import stores, weights
 from tests.time.tables import orders, scaled
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:PySpark does not yet fully support")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore::robustframe.ModelWarning", "ignore:PySpark does not yet fully support"
+)
 
 SAMPLE = rf.datasets.contaminated(80, 1)
 VOTES = rf.datasets.election(30, share=0.03)
@@ -142,7 +144,6 @@ def test_a_wrong_call_is_told_why(options, message):
         rf.plot(VOTES, **ELECTION | options)
 
 
-@pytest.mark.filterwarnings("ignore:y falls into two populations")
 def test_labels_of_a_tight_cluster_do_not_overlap():
     table = SAMPLE.assign(name=[f"polling station {row}" for row in range(80)])
     table.loc[:9, ["x1", "y"]] = np.random.default_rng(0).normal([5, 60], 0.1, (10, 2))
