@@ -1,6 +1,6 @@
 """The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from robustframe.engine.models import Models, Noise
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
-from robustframe.engine.threads import Progress, run_tasks
+from robustframe.engine.threads import Progress, own_threads, run_tasks
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
@@ -126,10 +126,9 @@ def score_groups(
 
     def fit_and_score(batch: Batch) -> Summary | None:
         scored, count = ScoredBatch(fit_batch(batch, options, noise), for_scores), len(batch.groups)
-        if count > _HUGE_BATCH:
-            scored.finish_kernels(results.columns)
-        for part in _chunks(count):
-            results.record(scored.rows(part))
+        if count > _HUGE_BATCH or (count > _CHUNK_ROWS and own_threads() > 1):
+            scored.finish_kernels(results.columns)  # Threads must not share their scratch space.
+        _in_chunks(lambda part: results.record(scored.rows(part)), count, own_threads())
         return None if summarise is None else summarise(scored)
 
     def record(scores: FittedScores) -> Summary | None:
@@ -172,10 +171,10 @@ def score_new(
         results.record(Scores(values, whole, groups[part], models, noise, results.options), status)
 
     rows.prepare()
-    parts = list(_chunks(len(positions)))
-    run_tasks(work, parts, [float(part.stop - part.start) for part in parts], results.options.threads)
+    _in_chunks(work, len(positions), results.options.threads)
 
 
-def _chunks(count: int) -> Iterator[slice]:
+def _in_chunks(work: Callable[[slice], None], count: int, threads: int | None) -> None:
     pieces = -(-count // _CHUNK_ROWS)
-    return (slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces))
+    parts = [slice(count * piece // pieces, count * (piece + 1) // pieces) for piece in range(pieces)]
+    run_tasks(work, parts, [float(part.stop - part.start) for part in parts], threads)

@@ -17,6 +17,12 @@ both_methods = pytest.mark.parametrize("method", ["mm", "fuzzy"])
 DAYS = np.datetime64("2024-01-01") + np.arange(60)
 
 
+def test_threads_that_share_one_large_group_change_no_bit():
+    table = with_errors(sound(1, 200_000, noise="count"), 50)
+    one, three = (rf.audit(table, "y", "x1", columns="all", threads=threads) for threads in (1, 3))
+    assert three.equals(one)
+
+
 @both_methods
 def test_row_order_and_threads_change_no_bit(engine, method):
     stations = datasets.election()
