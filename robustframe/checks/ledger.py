@@ -6,9 +6,9 @@ its buckets, so none is missed. Another row of a changed load is seldom in three
 many rows differ, and it is then judged a second time.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from robustframe.checks.digest import Hashes, digest_of, row_hashes
 from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, to_floats
+from robustframe.engine.threads import run_tasks
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats, Ints
 
@@ -72,7 +73,6 @@ class Contents(NamedTuple):
 class _Share(NamedTuple):
     """That of some rows in a table's `Contents`."""
 
-    digest: int
     sample: Hashes
     sums: Hashes | None = None
     totals: Floats | None = None
@@ -80,12 +80,20 @@ class _Share(NamedTuple):
 
 
 def read_contents(
-    table: Table, y: Hashable, columns: Sequence[Hashable], loads: Loads | None, exact: bool
+    table: Table,
+    y: Hashable,
+    columns: Sequence[Hashable],
+    loads: Loads | None,
+    exact: bool,
+    threads: int | None,
 ) -> Contents:
     """`columns` are those that the flags depend on, batch too. The digest is made only if `exact`."""
     hashed = [name for name in columns if loads is None or name != loads.column]
-    shares = table.fold(columns, partial(_read_share, y, columns if exact else [], hashed, loads))
-    digest = sum(share.digest for share in shares) % 2**64
+    read = partial(_read_share, y, hashed, loads)
+    pieces = table.fold(
+        columns, partial(_with_digest, read, columns if exact else [], threads or table.threads)
+    )
+    digest, shares = sum(digest for digest, _ in pieces) % 2**64, [share for _, share in pieces]
     sample = np.unique(np.concatenate([share.sample for share in shares]))[:_SAMPLED_ROWS]
     contents = Contents(hashed, f"{digest:016x}", [f"{each:016x}" for each in sample])
     if loads is None:
@@ -102,13 +110,20 @@ def read_contents(
     return contents._replace(ledger=ledger)
 
 
-def _read_share(
-    y: Hashable, digested: Sequence[Hashable], hashed: Sequence[Hashable], loads: Loads | None, source: Source
-) -> _Share:
-    digest, hashes = digest_of(source, digested), row_hashes(source, hashed)
+def _with_digest(
+    read: Callable[[Source], _Share], digested: Sequence[Hashable], threads: int | None, source: Source
+) -> tuple[int, _Share]:
+    """Each of the two takes about a third as long as an audit, so they run side by side."""
+    jobs: list[Callable[[Source], Any]] = [partial(digest_of, columns=digested), read]
+    digest, share = run_tasks(lambda job: job(source), jobs, [1.0, 1.0], threads)
+    return digest, share
+
+
+def _read_share(y: Hashable, hashed: Sequence[Hashable], loads: Loads | None, source: Source) -> _Share:
+    hashes = row_hashes(source, hashed)
     sample = np.partition(hashes, _SAMPLED_ROWS)[:_SAMPLED_ROWS] if len(hashes) > _SAMPLED_ROWS else hashes
     if loads is None:
-        return _Share(digest, sample)
+        return _Share(sample)
     positions, values = loads.positions(source), _finite_values(source, y)
     if loads.unmarked:
         marked = positions >= 0
@@ -117,7 +132,7 @@ def _read_share(
     np.add.at(sums, positions, hashes)
     signed, absolute = (np.bincount(positions, each, loads.number) for each in (values, np.abs(values)))
     totals = np.column_stack([signed, absolute]).astype(np.float64)
-    return _Share(digest, sample, sums, totals, sketch_of(hashes + loads.hashes[positions]))
+    return _Share(sample, sums, totals, sketch_of(hashes + loads.hashes[positions]))
 
 
 def _finite_values(source: Source, y: Hashable) -> Floats:

@@ -101,7 +101,7 @@ def _scope(
     contents = Contents()
     if rules.store is not None or labelled is not None:
         y = model_columns(options, table.names)[0]
-        contents = read_contents(table, y, columns, labelled, exact=rules.store is not None)
+        contents = read_contents(table, y, columns, labelled, rules.store is not None, options.threads)
     newest = None if labelled is None else labelled.label()
     identity = Identity(recorded_options(options, rules), contents, newest, _in_utc(as_of))
     past = Past() if rules.store is None else recall(rules.store, rules.name, run_id, identity)
