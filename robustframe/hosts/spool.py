@@ -9,10 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
+from robustframe.columns.keys import Codes
+from robustframe.columns.source import Source
+from robustframe.engine.rows import Groups
 from robustframe.hosts.arrow import ARROW
 from robustframe.hosts.duckdb import RelationTable, Scratch
 from robustframe.hosts.memory import MemoryTable
-from robustframe.hosts.table import Table
+from robustframe.hosts.table import ROW, Table
 from robustframe.kernels.views import Ints
 
 # A table in memory may take this share of the limit: its model columns are copied, and DuckDB has buffers.
@@ -21,7 +24,7 @@ _HELD_SHARE = 0.25
 _WORKING_BYTES = 150
 # DuckDB takes about a millisecond for an insert of any size, so small batches wait for each other.
 _INSERTED_ROWS = 262_144
-_CACHED_BATCHES = 4
+_BLOCK_ROWS, _CACHED_BLOCKS = 262_144, 2
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
 
 
@@ -65,12 +68,11 @@ class Shelf:
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         self._read: Callable[[int], pa.RecordBatch]
-        with table.in_order(names) as reader:
-            if table.whole is not None:
-                held = list(reader)
-                sizes, self._read = list(map(len, held)), held.__getitem__
-            else:
-                sizes, self._read = _written(reader)
+        if table.whole is None:
+            sizes, self._read = _written(table, names)
+        else:
+            held = list(table.in_order(names))
+            sizes, self._read = list(map(len, held)), held.__getitem__
         self._starts = np.cumsum([0, *sizes])
         self.length = int(self._starts[-1])
 
@@ -89,22 +91,43 @@ def _joined(parts: Sequence[pa.RecordBatch], length: int) -> pa.RecordBatch:
     return batch
 
 
-def _written(reader: pa.RecordBatchReader) -> tuple[list[int], Callable[[int], pa.RecordBatch]]:
-    """Write the batches to a file without a name. Returns their sizes, and a function that reads one back."""
-    file, sizes, lock = tempfile.TemporaryFile(), [], threading.Lock()  # noqa: SIM115 (it lasts as `read` does)
-    with pa.ipc.new_file(file, reader.schema) as writer:
-        for batch in reader:
-            writer.write_batch(batch)
-            sizes.append(len(batch))
-    stored = pa.ipc.open_file(file)
+def _written(table: Table, names: Sequence[str]) -> tuple[list[int], Callable[[int], pa.RecordBatch]]:
+    """Write the rows to a file without a name. Returns each block's size, and a function that reads one.
 
-    @functools.lru_cache(_CACHED_BATCHES)
-    def read(index: int) -> pa.RecordBatch:
+    The rows come in the order of their groups, and sorting them back on disk would take more than linear
+    time. So each piece is dealt out to blocks by position, and a block is put in order when it is read.
+    """
+    file, lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115 (it lasts as `read` does)
+    schema = pa.schema([(ROW, pa.int64()), *((name, table.layout.column(name).type) for name in names)])
+    blocks: list[int] = []  # of each batch in the file
+
+    def deal(piece: Source) -> int:
+        rows = pa.record_batch([piece.column(name) for name in schema.names], schema=schema)
+        groups = Groups.from_codes(*_blocks_of(rows[ROW].to_numpy()))
+        rows = rows.take(groups.order)
+        for block in np.flatnonzero(groups.sizes):
+            writer.write_batch(rows.slice(groups.offsets[block], groups.sizes[block]))
+            blocks.append(int(block))
+        return len(rows)
+
+    with pa.ipc.new_file(file, schema) as writer:
+        length = sum(table.fold(schema.names, deal))
+    stored, batches = pa.ipc.open_file(file), np.array(blocks)
+
+    @functools.lru_cache(_CACHED_BLOCKS)
+    def read(block: int) -> pa.RecordBatch:
         with lock:
-            return stored.get_batch(index)
+            parts = [stored.get_batch(at) for at in np.flatnonzero(batches == block)]
+        rows = _joined(parts, _BLOCK_ROWS)
+        return rows.take(np.argsort(rows[ROW].to_numpy()))
 
     weakref.finalize(read, file.close)
-    return sizes, read
+    return [min(length - start, _BLOCK_ROWS) for start in range(0, length, _BLOCK_ROWS)], read
+
+
+def _blocks_of(positions: Ints) -> tuple[Codes, int]:
+    blocks = (positions // _BLOCK_ROWS).astype(np.int32)
+    return blocks, int(blocks.max(initial=0)) + 1
 
 
 def _in_bytes(limit: str) -> float:

@@ -88,6 +88,7 @@ class Calls:
         spool, call.spool = call.spool, None
         assert spool is not None
         lines = call.function.run(spool.table(), call.names, call.given)
+        del spool  # Its scratch database makes way.
         call.lines = Shelf(lines, list(call.shape.labels.values()))
         return pa.array([call.lines.length])
 

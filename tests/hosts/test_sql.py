@@ -205,6 +205,7 @@ def test_a_table_that_is_large_for_the_memory_limit_gives_the_same_rows(con, mon
     query = f"FROM {function}('many', y := 'y ~ x1 + region', by := 'group', scope := 'table')"
     held = con.sql(query).to_arrow_table()
     monkeypatch.setattr(spool, "_HELD_SHARE", 1e-6)
+    monkeypatch.setattr(spool, "_BLOCK_ROWS", 25_000)
     assert con.sql(query).to_arrow_table().equals(held)
 
 
