@@ -127,7 +127,7 @@ class Sql(Relation):
     def call(self, function, data, **options):
         """Our own error comes back as such; DuckDB has wrapped it in one of its own."""
         self.connection.register("data", pa.table(data))
-        arguments = ", ".join(f"{name} := ${name}" for name in options)
+        arguments = ", ".join(f'"{name}" := ${name}' for name in options)
         try:
             return self.to_pandas(
                 self.connection.sql(f"FROM {function}('data', {arguments})", params=options)

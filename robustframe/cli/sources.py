@@ -21,7 +21,7 @@ from robustframe.files.reading import read_files, read_query
 from robustframe.files.request import Columns, Loaded, ReadOptions
 from robustframe.files.roles import read_typed
 from robustframe.files.storage import cause_of, is_uri, shown
-from robustframe.hosts.duckdb import SETTINGS, batches
+from robustframe.hosts.duckdb import batches, settings_of
 from robustframe.hosts.spool import Spool
 from robustframe.hosts.table import Table
 from robustframe.quoting import literal, outline, quoted_in
@@ -99,12 +99,9 @@ def read_source(
     with _connect(memory_limit, threads) as con, working(f"Reading {source.name}", quiet):
         try:
             loaded = load(_reader(con, source))
-            # The reader may have set the time zone.
-            settings = con.sql(
-                f"SELECT name, value FROM duckdb_settings() WHERE name IN {SETTINGS}"
-            ).fetchall()
+            settings = settings_of(con.sql("SELECT 1"))  # The reader may have set the time zone.
             with batches(loaded.relation) as reader:
-                spool = Spool(reader.schema, dict(settings), room)
+                spool = Spool(reader.schema, settings, room)
                 for batch in reader:
                     spool.add(batch)
         except BAD_INPUT as error:

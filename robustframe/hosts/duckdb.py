@@ -43,6 +43,13 @@ def batches(relation: Relation) -> pa.RecordBatchReader:
     return reader(_BATCH_ROWS)
 
 
+def settings_of(relation: Relation) -> dict[str, str]:
+    """Those of its connection."""
+    current = ", ".join(f"current_setting('{name}')::VARCHAR" for name in SETTINGS)
+    [(_, *values)] = relation.limit(0).aggregate(f"count(*), {current}").fetchall()
+    return dict(zip(SETTINGS, values, strict=True))
+
+
 class Scratch:
     """A database of our own with one table, which lasts as long as this object.
 
@@ -185,10 +192,8 @@ class RelationTable(StreamedTable):
         return RelationTable(scratch.relation, scratch, self._origin)
 
     def _new_scratch(self, added: pa.Schema) -> Scratch:
-        current = ", ".join(f"current_setting('{name}')::VARCHAR" for name in SETTINGS)
-        [(_, *values)] = self._relation.limit(0).aggregate(f"count(*), {current}").fetchall()
         schema = pa.schema([*self._selected(None).limit(0).to_arrow_table().schema, *added])
-        return Scratch(schema, dict(zip(SETTINGS, values, strict=True)))
+        return Scratch(schema, settings_of(self._relation))
 
     def ranked(self, name: str, orders: Sequence[Order]) -> "RelationTable":
         known = f"{identifier(orders[0].name)} IS NOT NULL"

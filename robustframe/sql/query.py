@@ -22,8 +22,8 @@ _ROW = identifier(ROW)
 _INPUT, _FOUND, _DONE, _PLACE = (identifier(OWN + name) for name in ("input", "found", "done", "place"))
 # The join makes one row of nulls from a table without rows. The first of these tells it from a real one.
 _PRESENT, _BEGUN = OWN + "present", OWN + "begun"
-# DuckDB 1 holds Python's lock while it collects the rows of `sql(..., params=)`, and would wait for ever for a
-# thread that calls `fetch`. A sort makes all such calls end before the first row is collected.
+# DuckDB 1 holds Python's lock while it collects the rows of `sql(..., params=)`, and would wait for ever for
+# a thread that calls `fetch`. A sort makes all such calls end before the first row is collected.
 _BEFORE_STREAMING = f"ORDER BY {_ROW} ASC" if duckdb.__version__.startswith("1.") else ""
 
 

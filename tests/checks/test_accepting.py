@@ -106,7 +106,7 @@ def test_an_accepted_row_covers_no_change_that_begins_later_or_goes_further(tmp_
 def test_a_backfill_is_accepted_by_its_id_and_not_in_the_place_of_tonights_failure(tmp_path):
     night(reading(999), store=tmp_path, run_id="tonight")
     night(reading(999), 20, store=tmp_path, run_id="backfill")
-    assert rf.history(tmp_path).backfill.tolist() == [False, True]
+    assert rf.history(tmp_path)["backfill"].tolist() == [False, True]
     assert accept_stored(tmp_path, "total", None).run_id == "tonight"
     assert accept_stored(tmp_path, "total", None, "backfill").run_id == "backfill"
     with pytest.raises(rf.RobustFrameError, match="no run 'other'"):

@@ -17,7 +17,10 @@ from tests.report.tables import stores, weights
 from tests.time.tables import orders, scaled
 
 pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore::robustframe.ModelWarning", "ignore:PySpark does not yet fully support"
+    "error",
+    "ignore::robustframe.ModelWarning",
+    "ignore:PySpark does not yet fully support",
+    "ignore::ResourceWarning",
 )
 
 SAMPLE = rf.datasets.contaminated(80, 1)

@@ -52,7 +52,7 @@ def test_a_wrong_factor_on_some_groups_alarms(table, x, share):
 def test_the_first_of_two_loads_is_the_event(table, x):
     first = np.unique(table.day)[-2]
     night = Night(scaled(table, table.day == first, 100), x, new=table.day >= first)
-    assert [event.time for event in night.events] == [first]
+    assert [event.time for event in night.events] == [pd.Timestamp(first)]
     assert night.flagged.empty
 
 
@@ -82,7 +82,12 @@ def test_a_lasting_change_alarms_twice_and_is_then_named_while_errors_are_still_
     assert set(nights[0].flagged.group) == {1}
     for loads, night in enumerate(nights[2:], 3):
         (change,) = night.changes
-        assert (change.group, change.since, change.loads, change.until) == ((1,), since, loads, None)
+        assert (change.group, change.since, change.loads, change.until) == (
+            (1,),
+            pd.Timestamp(since),
+            loads,
+            None,
+        )
         assert change.factor == pytest.approx(1.35, rel=0.06)
     wrong = table.index[table.group == 1][-1]
     assert Night(scaled(table, table.index == wrong, 1.5), x).flagged.index.tolist() == [wrong]
