@@ -73,12 +73,12 @@ def main():
     warnings.simplefilter("ignore", rf.ModelWarning)
     with tempfile.TemporaryDirectory() as folder:
         print_table(
-            "Time over that of an audit. Targets: fit at most 1.5, fit.audit at most 0.5.",
+            "Time over that of an audit.",
             ["groups × rows × predictors", "audit", *TIMED],
             (costs(*shape, folder) for shape in SHAPES),
         )
     print_table(
-        "Unusual groups. Targets: 95% of sound tables name none; a group ten times off is first.",
+        "Unusual groups.",
         ["table", "sound: none named", "×10: first", "÷10: first"],
         (rates(name, arguments.tables, arguments.seed) for name in POPULATIONS),
     )

@@ -40,7 +40,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     seed = parser.parse_args().seed
     print_table(
-        "Groups where our S-scale is above / below lmrob's by more than 0.1%. Target: at most 1% above.",
+        "Groups where our S-scale is above / below lmrob's by more than 0.1%.",
         ["rows × predictors", "bad rows", "groups", *PLACEMENTS, "above, in all"],
         (compare(*shape, seed) for shape in SHAPES),
     )
