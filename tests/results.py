@@ -45,3 +45,7 @@ def assert_same_results(audited, expected):
 def audit_groups(table, **options):
     """Audit a table of tests.tables, group by group."""
     return rf.audit(table, "y", predictors(table), by="group", **options)
+
+
+# Any warning fails the test, but for one about the garbage of an earlier test, collected during this one.
+STRICT = ("error", "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")

@@ -88,7 +88,11 @@ def _write_xlsx(batches: pa.RecordBatchReader, stream: pa.NativeFile) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         draft = PurePath(scratch, "draft.xlsx")
         book = xlsxwriter.Workbook(draft, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        rows = _fill(book, batches.schema.names, held)
+        try:
+            rows = _fill(book, batches.schema.names, held)
+        except RobustFrameError:
+            book.close()  # XlsxWriter has no other way to let go of its scratch file.
+            raise
         try:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:

@@ -10,13 +10,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import robustframe as rf
+from tests.results import STRICT
 from tests.tables import line
 
 TABLE = line()[["x", "y"]]
 AUDITED = rf.audit(TABLE, "y", "x")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(*STRICT)
 @pytest.mark.parametrize("inner", [["a", "b"], [0, 1], pd.date_range("2024", periods=2)], ids=str)
 def test_columns_of_two_levels_keep_their_labels(inner):
     wide = TABLE.set_axis(pd.MultiIndex.from_product([["v"], inner], names=["kind", "when"]), axis=1)

@@ -16,8 +16,9 @@ from robustframe.columns.source import Source
 from robustframe.columns.terms import learn_terms, model_columns, read_rows, restore_terms
 from robustframe.engine.batch import gather_rows
 from robustframe.options import Options
+from tests.results import STRICT
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::robustframe.ModelWarning")
+pytestmark = pytest.mark.filterwarnings(*STRICT, "ignore::robustframe.ModelWarning")
 
 FORMULAS = [
     "y ~ 1",

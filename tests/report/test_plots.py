@@ -14,13 +14,13 @@ import robustframe as rf
 from robustframe.report import plots
 from tests.python_process import finish, start
 from tests.report.tables import stores, weights
+from tests.results import STRICT
 from tests.time.tables import orders, scaled
 
 pytestmark = pytest.mark.filterwarnings(
-    "error",
+    *STRICT,
     "ignore::robustframe.ModelWarning",
     "ignore:PySpark does not yet fully support",
-    "ignore::ResourceWarning",
 )
 
 SAMPLE = rf.datasets.contaminated(80, 1)

@@ -10,6 +10,7 @@ from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.findings import describe_change, describe_event
 from robustframe.engine.series.sensitivity import smallest_errors
 from robustframe.engine.series.steadiness import steady_groups
+from tests.results import STRICT
 from tests.time.tables import audit_of, flagged, orders, scaled, visits
 
 OVER_TIME = {"by": "group", "time": "day"}
@@ -336,7 +337,7 @@ def test_a_relation_follows_its_prices():
     assert [round(change.factor, 2) for change in found.changes] == [1.1, 1.35]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(*STRICT)
 @pytest.mark.parametrize("seed", range(4))
 def test_products_with_several_prices_in_turn_have_no_flag(seed):
     table = orders(seed=seed)
