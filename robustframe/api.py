@@ -7,11 +7,11 @@ from typing import Literal, TypeVar, Unpack, cast
 from robustframe.arguments import documents
 from robustframe.columns.roles import columns_read
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import write_findings
+from robustframe.files.parquet import write_audit_file
 from robustframe.hosts.registry import table_of
 from robustframe.options import PREFIX, Keywords, Names, Options
 from robustframe.pipeline.audit import run
-from robustframe.pipeline.findings import find_flagged, orders, require_results
+from robustframe.pipeline.flagged import find_flagged, orders, require_results
 from robustframe.pipeline.results import result_schema
 
 Frame = TypeVar("Frame")
@@ -65,5 +65,5 @@ def write_flagged(frame: Frame, path: str | os.PathLike[str], *, prefix: str = P
             "path: write_flagged writes Parquet, so end the name in .parquet. "
             "For another format, give flagged(frame) to your library's own writer."
         )
-    write_findings(find_flagged(table_of(frame), prefix).findings, path, {"prefix": prefix})
+    write_audit_file(find_flagged(table_of(frame), prefix).file_rows, path, {"prefix": prefix})
     return frame

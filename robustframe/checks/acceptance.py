@@ -30,7 +30,7 @@ CHANGE, ONSET, REVISED = "change", "onset", "revised"
 ALL_GROUPS = "all groups"
 
 
-class Finding(NamedTuple):
+class Anomaly(NamedTuple):
     """Something other than a single row that can be accepted."""
 
     kind: str
@@ -40,7 +40,7 @@ class Finding(NamedTuple):
     text: str = ""
     negated: bool = False  # whether its factor is below zero, where the value is that factor's logarithm
 
-    def covers(self, other: "Finding") -> bool:
+    def covers(self, other: "Anomaly") -> bool:
         if self.kind == ONSET:
             return (
                 (CHANGE, self.since, self.negated) == (other.kind, other.since, other.negated)
@@ -61,7 +61,7 @@ class Acceptance(NamedTuple):
     run_id: str
     time: datetime.datetime
     note: str
-    findings: Sequence[Finding]
+    findings: Sequence[Anomaly]
     rows: Sequence[str]  # a hash of each row's key and values
 
     @property
@@ -79,7 +79,7 @@ class Acceptance(NamedTuple):
         return "\n  ".join([f"Accepted run {self.run_id!r} of the check {self.name!r}:", *lines])
 
 
-def covering(findings: Iterable[Finding], acceptances: Sequence[Acceptance]) -> Acceptance | None:
+def covering(findings: Iterable[Anomaly], acceptances: Sequence[Acceptance]) -> Acceptance | None:
     """The latest of the acceptances that together cover all of these findings, if they do."""
     latest = []
     for finding in findings:
@@ -93,7 +93,7 @@ def covering(findings: Iterable[Finding], acceptances: Sequence[Acceptance]) -> 
 def accept(folder: Location, run: store.Footer, rows: Hashes, note: object) -> Acceptance:
     """Record the findings of the run with this footer, and its flagged rows by their hashes."""
     now = datetime.datetime.now(datetime.UTC)
-    findings = [Finding(**each) for each in run["findings"]]
+    findings = [Anomaly(**each) for each in run["findings"]]
     text = without_secrets("" if note is None else str(note))
     accepted = Acceptance(run["name"], run["run_id"], now, text, findings, [f"{row:016x}" for row in rows])
     record = accepted._asdict() | {"time": now.isoformat(), "findings": run["findings"]}
@@ -145,7 +145,7 @@ def _read(file: store.File) -> Acceptance | None:
     try:
         record = json.loads(content)
         record["time"] = datetime.datetime.fromisoformat(record["time"])
-        record["findings"] = [Finding(**each) for each in record["findings"]]
+        record["findings"] = [Anomaly(**each) for each in record["findings"]]
         acceptance = Acceptance(**{field: record[field] for field in Acceptance._fields})
         accepted_rows([acceptance])  # It raises for a hash that is damaged.
     except (ValueError, TypeError, KeyError) as error:

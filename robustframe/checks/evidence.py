@@ -20,12 +20,12 @@ from robustframe.checks.window import Window
 from robustframe.columns.terms import model_columns
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import Findings
+from robustframe.files.parquet import FlaggedRows
 from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
 from robustframe.options import SKEWS, Options
 from robustframe.pipeline.audit import Audit, run
-from robustframe.pipeline.findings import find_flagged
+from robustframe.pipeline.flagged import find_flagged
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Evidence:
         return self.audit.options
 
     @property
-    def findings(self) -> Findings:
-        return Findings(self.flagged.arrow, self.status_counts)
+    def file_rows(self) -> FlaggedRows:
+        return FlaggedRows(self.flagged.arrow, self.status_counts)
 
     @property
     def rows(self) -> int:

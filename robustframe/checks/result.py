@@ -15,7 +15,6 @@ from robustframe.checks.reasons.reason import Failure
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Outcome, Verdict
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import Findings
 from robustframe.kernels.views import Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
@@ -91,11 +90,6 @@ class CheckResult(Generic[Frame]):
         A frame of the input's library; a pyarrow Table for Spark and DuckDB.
         """
         return self.evidence.flagged.frame
-
-    @property
-    def findings(self) -> Findings:
-        """The flagged rows as a run's file holds them, and the counts by status."""
-        return self.evidence.findings
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -69,7 +69,7 @@ def stored(result: CheckResult[Frame]) -> CheckResult[Frame]:
         "sample": contents.sample,
     }
     state = {"flagged": marks.hashes[~marks.accepted], "pinned": marks.pinned, **_ledgers(result)}
-    path = store.write_run(folder, result.findings, footer, state, identity.is_same_check)
+    path = store.write_run(folder, result.evidence.file_rows, footer, state, identity.is_same_check)
     return dataclasses.replace(result, path=path)
 
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from pyarrow import fs
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import DamagedFileError, Findings, Stored, read_findings, write_findings
+from robustframe.files.parquet import DamagedFileError, FlaggedRows, Stored, read_audit_file, write_audit_file
 from robustframe.files.storage import Location, address, below, explained, resolve, shown
 
 Footer: TypeAlias = Mapping[str, Any]
@@ -73,7 +73,7 @@ class File(NamedTuple):
     def read(self, rows: bool) -> Stored | None:
         """To raise for a damaged file would store no run, and so stop every later check too."""
         try:
-            return read_findings(self.filesystem, self.info.path, rows=rows)
+            return read_audit_file(self.filesystem, self.info.path, rows=rows)
         except DamagedFileError as error:
             warnings.warn(f"A run is passed over. {error}", stacklevel=1)
             return None
@@ -153,7 +153,7 @@ def _written(file: File) -> float:
 
 
 def write_run(
-    store: Location, findings: Findings, footer: Footer, state: State, replaces: Callable[[Footer], bool]
+    store: Location, findings: FlaggedRows, footer: Footer, state: State, replaces: Callable[[Footer], bool]
 ) -> str:
     """Write a run in the place of an earlier attempt that it `replaces`, and return its address.
 
@@ -170,5 +170,5 @@ def write_run(
         destination = file_path(store, name, f"{stem}~{secrets.token_hex(4)}.parquet")
     packed = io.BytesIO()
     np.savez_compressed(packed, **state)  # type: ignore[arg-type]
-    write_findings(findings, destination, footer, packed.getvalue())
+    write_audit_file(findings, destination, footer, packed.getvalue())
     return address(destination)

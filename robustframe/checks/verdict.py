@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from robustframe.checks.acceptance import REVISED, Finding, covering
+from robustframe.checks.acceptance import REVISED, Anomaly, covering
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons import arrival, coverage, revisions, values
 from robustframe.checks.reasons.reason import Failure, Reason, listing, load_name
@@ -48,7 +48,7 @@ class Verdict(NamedTuple):
         return tuple(dict.fromkeys(failure for reason in self.reasons for failure in reason.failures))
 
     @property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Anomaly]:
         """What an acceptance of this run would record, beside its flagged rows."""
         return [finding for reason in self.reasons for finding in (*reason.findings, *reason.onsets)]
 

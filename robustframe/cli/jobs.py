@@ -72,7 +72,7 @@ def _write_results(job: Job, result: CheckResult[Any]) -> None:
     if job.results is not None:
         prefix = result.options.prefix
         run = {f"{prefix}check": result.name, f"{prefix}run_id": result.run_id}
-        write_results(str(job.source.location), job.results, result.findings.flagged, run)
+        write_results(str(job.source.location), job.results, result.evidence.flagged.arrow, run)
 
 
 def _load_writable(job: Job, read: Reader) -> Loaded:

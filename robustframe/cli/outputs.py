@@ -14,7 +14,7 @@ from robustframe.cli.sources import Origin
 from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, require
 from robustframe.files.finding import is_among
-from robustframe.files.parquet import write_findings
+from robustframe.files.parquet import write_audit_file
 from robustframe.files.storage import atomic_output, is_uri, resolve
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
 from robustframe.report import html
@@ -74,8 +74,8 @@ def write_rows(
     unwanted = {result.options.prefix + name for name in result.options.columns if name not in columns}
     names = [name for name in table.names if name not in unwanted]
     if flagged is not None and is_parquet:
-        findings = result.findings._replace(flagged=flagged.select(names))
-        write_findings(findings, destination, _footer(result, columns))
+        narrowed = result.evidence.file_rows._replace(flagged=flagged.select(names))
+        write_audit_file(narrowed, destination, _footer(result, columns))
         return
     with table.in_order(names) if flagged is None else flagged.select(names).to_reader() as rows:
         (_write_parquet if is_parquet else write_spreadsheet)(rows, destination)

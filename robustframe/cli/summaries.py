@@ -14,7 +14,7 @@ import pyarrow as pa
 from robustframe.checks import CheckResult
 from robustframe.cli.exits import Exit
 from robustframe.columns.values import python_values
-from robustframe.pipeline.findings import in_order
+from robustframe.pipeline.flagged import in_order
 from robustframe.report.listing import list_flags, marked
 from robustframe.text import number, printable
 

@@ -1,4 +1,4 @@
-"""Finding the header among a file's first rows, and the user's columns in the header."""
+"""Anomaly the header among a file's first rows, and the user's columns in the header."""
 
 import re
 import statistics

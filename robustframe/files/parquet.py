@@ -34,7 +34,7 @@ class DamagedFileError(RobustFrameError):
     """An audit file that is not as it was written."""
 
 
-class Findings(NamedTuple):
+class FlaggedRows(NamedTuple):
     """An audited frame, reduced to what its file holds."""
 
     flagged: pa.Table  # strongest evidence first
@@ -49,8 +49,8 @@ class Stored(NamedTuple):
     state: bytes = b""
 
 
-def write_findings(
-    findings: Findings, destination: Location, details: Mapping[str, Any], state: bytes = b""
+def write_audit_file(
+    findings: FlaggedRows, destination: Location, details: Mapping[str, Any], state: bytes = b""
 ) -> None:
     """Write the file whole or not at all. `details` go into the footer beside the counts."""
     import pyarrow.parquet as pq  # Slow to import, and many audits write nothing.
@@ -110,7 +110,7 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
     return pa.large_list(*fields) if pa.types.is_large_list(kind) else workable(kind)
 
 
-def read_findings(filesystem: fs.FileSystem, path: str, *, rows: bool = True) -> Stored:
+def read_audit_file(filesystem: fs.FileSystem, path: str, *, rows: bool = True) -> Stored:
     """An audit file, or with `rows=False` its footer alone. What is read is held against its checksum.
 
     Files from before the seal have none, and are read as they are.

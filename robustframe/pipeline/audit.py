@@ -12,12 +12,12 @@ from robustframe.columns.source import OWN, Source
 from robustframe.columns.values import read_marks, to_floats
 from robustframe.engine.auditing import Results
 from robustframe.engine.series.changes import merge_changes
-from robustframe.engine.series.findings import Change, Event
+from robustframe.engine.series.events import Change, Event
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Column, Table, Tracker
 from robustframe.options import Options
 from robustframe.pipeline import flags
-from robustframe.pipeline.findings import Flagged, by_evidence, find_flagged
+from robustframe.pipeline.flagged import Flagged, by_evidence, find_flagged
 from robustframe.pipeline.flags import Candidates, Thresholds
 from robustframe.pipeline.learning import learn
 from robustframe.pipeline.plan import Judged, Plan

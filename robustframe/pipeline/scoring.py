@@ -11,7 +11,7 @@ from robustframe.columns.kinds import kind_of, require_kind
 from robustframe.engine import auditing
 from robustframe.engine.auditing import Results
 from robustframe.engine.inference import GroupFits
-from robustframe.engine.series.findings import Change
+from robustframe.engine.series.events import Change
 from robustframe.engine.series.scoring import score_series
 from robustframe.engine.status import Status
 from robustframe.engine.threads import Progress

@@ -15,7 +15,7 @@ from robustframe.engine import flags, learning, sample
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
 from robustframe.engine.rows import Groups
-from robustframe.engine.series.findings import Change, describe_event, describe_stray, describe_time
+from robustframe.engine.series.events import Change, describe_event, describe_stray, describe_time
 from robustframe.engine.series.learning import learn_timing
 from robustframe.engine.series.sampling import thin_series
 from robustframe.engine.series.scoring import find_adjustment

@@ -14,7 +14,7 @@ from robustframe.hosts.memory import sorting
 from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
 from robustframe.pipeline.audit import Audit
-from robustframe.pipeline.findings import orders
+from robustframe.pipeline.flagged import orders
 from robustframe.report.amounts import Response
 from robustframe.report.naming import name_rows
 from robustframe.text import chance, label, number

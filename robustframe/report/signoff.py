@@ -11,7 +11,7 @@ from robustframe.columns.source import Source
 from robustframe.columns.times import read_times
 from robustframe.engine.sensitivity import Sensitivity, smallest_errors
 from robustframe.engine.series import sensitivity as series_sensitivity
-from robustframe.engine.series.findings import (
+from robustframe.engine.series.events import (
     Change,
     Event,
     describe_change,
@@ -33,7 +33,7 @@ from robustframe.text import counted, label, percent, rounded
 # With the rest of a summary, so many events and so many changes fit on one screen.
 _NAMED = 3
 
-Finding = TypeVar("Finding", Event, Change)
+Anomaly = TypeVar("Anomaly", Event, Change)
 
 
 def sign_off(audit: Audit, flagged: Picked, *, with_time: bool = True) -> list[str]:
@@ -96,7 +96,7 @@ def _too_low(factor: float | None) -> str:
     return f"{rounded(1 / factor, 2)} times too low"
 
 
-def by_size(findings: Sequence[Finding]) -> list[Finding]:
+def by_size(findings: Sequence[Anomaly]) -> list[Anomaly]:
     """The largest factor first, be it up or down."""
     return sorted(findings, key=lambda each: -abs(math.log(each.factor)) if each.factor > 0 else -math.inf)
 

@@ -126,6 +126,6 @@ def _try(
     options |= rule
     with warnings.catch_warnings(action="ignore", category=ModelWarning):  # `run` gives them.
         result = check(table, progress=False, **options)
-    flagged = floats(Source.of(result.findings.flagged), model.column)
+    flagged = floats(Source.of(result.evidence.flagged.arrow), model.column)
     missed = np.setdiff1d(findings.flags_in([model.column]).values, flagged)
     return Draft(model, options, omissions, result.checked, len(flagged), len(missed))

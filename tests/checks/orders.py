@@ -33,4 +33,4 @@ def check(frame, **options):
 
 
 def flagged_ids(result):
-    return sorted(result.findings.flagged["id"].to_pylist())
+    return sorted(result.evidence.flagged.arrow["id"].to_pylist())

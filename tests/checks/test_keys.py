@@ -15,7 +15,7 @@ AWKWARD = ["007", "7", "a/b", "..", "", None, "NA", 'a,"b"\nc']
 
 
 def marked(result, mark):
-    table = result.findings.flagged
+    table = result.evidence.flagged.arrow
     return table.filter(table[f"robust_{mark}"])["id"].to_pylist()
 
 

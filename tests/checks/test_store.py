@@ -17,7 +17,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.checks import store
-from robustframe.files.parquet import read_findings
+from robustframe.files.parquet import read_audit_file
 from tests.checks.orders import check, orders
 from tests.checks.test_keys import AWKWARD, awkward_orders
 from tests.object_store import KEY, SECRET, s3, s3_server  # noqa: F401
@@ -239,7 +239,7 @@ def test_a_check_reads_only_the_latest_of_many_runs(tmp_path, monkeypatch):
         check(orders(), batch="day", store=tmp_path)
     read = []
     monkeypatch.setattr(
-        store, "read_findings", lambda *call, **how: read.append(call[1]) or read_findings(*call, **how)
+        store, "read_audit_file", lambda *call, **how: read.append(call[1]) or read_audit_file(*call, **how)
     )
     check(orders(), batch="day", store=tmp_path)
     assert 0 < len(set(read)) < 6

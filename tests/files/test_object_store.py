@@ -9,7 +9,7 @@ import pytest
 
 from robustframe.errors import RobustFrameError
 from robustframe.files.finding import is_among
-from robustframe.files.parquet import Findings, read_findings, write_findings
+from robustframe.files.parquet import FlaggedRows, read_audit_file, write_audit_file
 from robustframe.files.reading import read_files, read_keys
 from robustframe.files.request import Columns
 from robustframe.files.storage import address, atomic_output, below, resolve
@@ -66,10 +66,10 @@ def test_a_failure_is_one_line_without_the_keys(s3, read, key):
 
 def test_a_write_makes_one_object_and_its_address_opens_it(s3):
     rows, uri = pa.table({"id": [7]}), below(s3.uri("store", f"{KEY}:{SECRET}@"), "a b/%2F.parquet")
-    write_findings(Findings(rows, {}), uri, {}, b"state")
+    write_audit_file(FlaggedRows(rows, {}), uri, {}, b"state")
     assert s3.keys() == ["store/a b/%2F.parquet"]
     assert SECRET not in address(uri)
-    assert read_findings(*resolve(address(uri)))[1:] == (rows, b"state")
+    assert read_audit_file(*resolve(address(uri)))[1:] == (rows, b"state")
     assert pq.read_table(address(uri)) == rows
 
 
@@ -90,7 +90,7 @@ def test_a_failed_write_leaves_the_object_as_it_was(s3):
 def test_a_missing_bucket_is_named_and_not_made(s3):
     s3.client.delete_bucket(Bucket=s3.name)
     with pytest.raises(RobustFrameError, match=f"Cannot write s3://{s3.name}/out"):
-        write_findings(Findings(pa.table({"id": [7]}), {}), s3.uri("out"), {})
+        write_audit_file(FlaggedRows(pa.table({"id": [7]}), {}), s3.uri("out"), {})
     assert s3.name not in [bucket["Name"] for bucket in s3.client.list_buckets()["Buckets"]]
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import DamagedFileError, Findings, read_findings, write_findings
+from robustframe.files.parquet import DamagedFileError, FlaggedRows, read_audit_file, write_audit_file
 from robustframe.files.storage import resolve
 
 ROWS = pa.table({"id": [7, 8], "total": [1.5, 2.5]})
@@ -20,14 +20,14 @@ ROWS = pa.table({"id": [7, 8], "total": [1.5, 2.5]})
 
 @pytest.fixture
 def path(tmp_path):
-    write_findings(Findings(ROWS, {"ok": 9}), tmp_path / "run.parquet", {"run_id": "monday"}, b"\0state")
+    write_audit_file(FlaggedRows(ROWS, {"ok": 9}), tmp_path / "run.parquet", {"run_id": "monday"}, b"\0state")
     return tmp_path / "run.parquet"
 
 
 def test_rows_footer_and_state_come_back(path):
-    footer, flagged, state = read_findings(*resolve(path))
+    footer, flagged, state = read_audit_file(*resolve(path))
     assert (footer["run_id"], footer["rows"], flagged, state) == ("monday", 9, ROWS, b"\0state")
-    assert read_findings(*resolve(path), rows=False) == (footer, None, b"")
+    assert read_audit_file(*resolve(path), rows=False) == (footer, None, b"")
 
 
 def test_other_readers_see_plain_parquet(path):
@@ -41,10 +41,10 @@ def test_no_flipped_bit_goes_unseen(path):
     for at in range(len(sound)):
         path.write_bytes(sound[:at] + bytes([sound[at] ^ 1 << at % 8]) + sound[at + 1 :])
         with pytest.raises(DamagedFileError, match=r"run\.parquet is damaged"):
-            read_findings(*place)
+            read_audit_file(*place)
         if at >= len(sound) - footer_bytes:
             with pytest.raises(DamagedFileError):
-                read_findings(*place, rows=False)
+                read_audit_file(*place, rows=False)
 
 
 @pytest.mark.parametrize("length", [0, 3, 8, 500, -1])
@@ -52,21 +52,21 @@ def test_no_flipped_bit_goes_unseen(path):
 def test_a_file_that_is_cut_short_is_damaged(path, length, rows):
     path.write_bytes(path.read_bytes()[:length])
     with pytest.raises(DamagedFileError):
-        read_findings(*resolve(path), rows=rows)
+        read_audit_file(*resolve(path), rows=rows)
 
 
 def test_files_without_a_checksum_open(path):
     pq.write_table(pq.read_table(path)[:1], path)
-    footer, flagged, state = read_findings(*resolve(path))
+    footer, flagged, state = read_audit_file(*resolve(path))
     assert (footer["run_id"], flagged, state) == ("monday", ROWS[:1], b"")
     pq.write_table(ROWS, path)
-    assert read_findings(*resolve(path), rows=False).footer == {}
+    assert read_audit_file(*resolve(path), rows=False).footer == {}
 
 
 def test_a_later_format_is_no_damage(path):
-    write_findings(Findings(ROWS, {}), path, {"format_version": 2})
+    write_audit_file(FlaggedRows(ROWS, {}), path, {"format_version": 2})
     with pytest.raises(RobustFrameError, match="Upgrade") as caught:
-        read_findings(*resolve(path))
+        read_audit_file(*resolve(path))
     assert caught.type is RobustFrameError
 
 
@@ -82,11 +82,11 @@ def test_carried_columns_are_stored_unchanged(path):
         "tags": pa.table(lists)["tags"],
     }
     for table in (pa.table(columns), pa.table(columns).schema.empty_table()):
-        write_findings(Findings(table, {}), path, {})
+        write_audit_file(FlaggedRows(table, {}), path, {})
         assert pq.ParquetFile(path).read().to_pydict() == table.to_pydict()
 
 
 def test_a_column_that_parquet_cannot_hold_is_named(path):
     with pytest.raises(RobustFrameError, match=r"Column 'term' holds .*interval"):
-        write_findings(Findings(pa.table({"term": [pa.MonthDayNano([1, 2, 3])]}), {}), path, {})
-    assert read_findings(*resolve(path)).flagged == ROWS
+        write_audit_file(FlaggedRows(pa.table({"term": [pa.MonthDayNano([1, 2, 3])]}), {}), path, {})
+    assert read_audit_file(*resolve(path)).flagged == ROWS

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import Findings, write_findings
+from robustframe.files.parquet import FlaggedRows, write_audit_file
 from robustframe.files.storage import address, atomic_output, below, resolve
 from robustframe.files.writing import write_spreadsheet
 
@@ -77,7 +77,7 @@ def test_a_full_disk_gives_one_line(tmp_path, name):
 
     table, limits = pa.table({"a": range(20_000)}), resource.getrlimit(resource.RLIMIT_FSIZE)
     save = {
-        "out.parquet": lambda path: write_findings(Findings(table, {}), path, {}),
+        "out.parquet": lambda path: write_audit_file(FlaggedRows(table, {}), path, {}),
     }.get(name, lambda path: write_spreadsheet(table.to_reader(), path))
     resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
     try:

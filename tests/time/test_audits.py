@@ -7,7 +7,7 @@ import pytest
 import robustframe as rf
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.crowd import Crowd
-from robustframe.engine.series.findings import describe_change, describe_event
+from robustframe.engine.series.events import describe_change, describe_event
 from robustframe.engine.series.sensitivity import smallest_errors
 from robustframe.engine.series.steadiness import steady_groups
 from tests.results import STRICT

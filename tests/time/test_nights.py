@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from robustframe.engine.series.findings import describe_change, describe_event
+from robustframe.engine.series.events import describe_change, describe_event
 from tests.time.tables import Night, orders, scaled, visits
 
 TABLES = pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustframe.checks.acceptance import Finding
+from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.reason import Reason, listing, load_name
 from robustframe.checks.scope import Loading, Scope
@@ -115,7 +115,7 @@ def missing_loads(evidence: Evidence) -> Iterator[Reason]:
     count = sum(max(round(gap / timetable.typical_gap) - 1, 1) for gap in spans.values())
     between = listing([f"between {loads.label(at)} and {loads.label(at + 1)}" for at in spans])
     text = f"{counted(count, 'load')} {'is' if count == 1 else 'are'} missing: there is none {between}."
-    findings = tuple(Finding("missing_loads", loads.label(at + 1), gap) for at, gap in spans.items())
+    findings = tuple(Anomaly("missing_loads", loads.label(at + 1), gap) for at, gap in spans.items())
     yield Reason(text, "missing_loads" if grave else None, (), findings)
 
 
@@ -133,7 +133,7 @@ def repeats(evidence: Evidence) -> Iterator[Reason]:
     loads, news = loading.loads, loading.news
     for at in np.flatnonzero(news.resent).tolist():
         text = f"The load {load_name(loads, at)} was sent again: it now holds each of its rows twice."
-        yield Reason(text, "size", (), (Finding("size", loads.label(at), int(loads.sizes[at])),))
+        yield Reason(text, "size", (), (Anomaly("size", loads.label(at), int(loads.sizes[at])),))
     earlier = np.flatnonzero(~news.fresh).tolist()
     by_content = {int(ledger.sums[at]): at for at in earlier}
     # Where the earlier loads repeat each other too, as those of a price list do, a repeat is usual.
@@ -142,7 +142,7 @@ def repeats(evidence: Evidence) -> Iterator[Reason]:
     for at in np.flatnonzero(news.fresh & (loads.sizes >= _FEWEST_TO_REPEAT)).tolist():
         if (twin := by_content.get(int(ledger.sums[at]))) is not None:
             text = f"The load {load_name(loads, at)} repeats the values of {loads.label(twin)}, row for row."
-            yield Reason(text, "stale", _LOOK_UPSTREAM, (Finding("stale", loads.label(at), 1),))
+            yield Reason(text, "stale", _LOOK_UPSTREAM, (Anomaly("stale", loads.label(at), 1),))
 
 
 def duplicates(evidence: Evidence) -> Iterator[Reason]:

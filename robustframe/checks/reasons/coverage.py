@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from robustframe.checks.acceptance import Finding
+from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.attendance import Absence, Newcomer
 from robustframe.checks.census import NULL_GROUP, Gap
 from robustframe.checks.evidence import Evidence
@@ -10,7 +10,7 @@ from robustframe.checks.reasons import stuck
 from robustframe.checks.reasons.reason import FAILING_LOADS, Reason, factor_finding, listing, load_name
 from robustframe.checks.volume import Size, lasting_step
 from robustframe.checks.window import Window
-from robustframe.engine.series.findings import describe_factor
+from robustframe.engine.series.events import describe_factor
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
 from robustframe.text import counted, labels, percent
 
@@ -111,7 +111,7 @@ def _gap(evidence: Evidence, gap: Gap) -> Reason:
         advice = (_MISSING,)
     elif gap.kind == "too_few_rows":
         advice = _suggest_fallback(evidence)
-    finding = Finding("coverage", f"{gap.kind} in {_tonight(evidence)}", gap.rows)
+    finding = Anomaly("coverage", f"{gap.kind} in {_tonight(evidence)}", gap.rows)
     text = f"{text}. That is {percent(gap.rows, gap.out_of)}, and {usual}."
     return Reason(
         text, "coverage" if gap.grave else None, advice, (finding,), counts_unchecked=gap.kind != NULL_GROUP
@@ -128,7 +128,7 @@ def _newcomers(evidence: Evidence, newcomers: Sequence[Newcomer], grave: bool) -
     text = (
         f"{labels(evidence.options.by)} {listing(names)} {verb} {counted(rows, 'row')} could not be checked."
     )
-    finding = Finding("coverage", f"{listing(names)} new in {_tonight(evidence)}", rows)
+    finding = Anomaly("coverage", f"{listing(names)} new in {_tonight(evidence)}", rows)
     return Reason(text, "coverage" if grave else None, _suggest_fallback(evidence), (finding,))
 
 
@@ -148,7 +148,7 @@ def _absence(evidence: Evidence, window: Window, absent: Sequence[Absence]) -> R
     when = "since" if start < window.length - 1 and all(each.ongoing for each in absent) else "in"
     text = f"{labels(evidence.options.by)} {listing(names)} sent nothing {when} the load {load}."
     grave = absent[0].grave and (window.fresh[start] or window.length - start <= FAILING_LOADS)
-    findings = tuple(Finding("coverage", f"{each.group!r} absent from {load}", 1) for each in absent)
+    findings = tuple(Anomaly("coverage", f"{each.group!r} absent from {load}", 1) for each in absent)
     return Reason(text, "coverage" if grave else None, (), findings)
 
 
@@ -157,7 +157,7 @@ def doubles(evidence: Evidence) -> Iterator[Reason]:
     groups = evidence.attendance.doubles
     if groups and not evidence.duplicates.rows and not any(size.odd for size in evidence.sizes.values()):
         names = f"{labels(evidence.options.by)} {listing([labels(group) for group in groups])}"
-        finding = Finding("coverage", f"doubles in {_tonight(evidence)}", len(groups))
+        finding = Anomaly("coverage", f"doubles in {_tonight(evidence)}", len(groups))
         yield Reason(f"{names} sent several rows in one load, where one is usual.", findings=(finding,))
 
 
@@ -173,7 +173,7 @@ def sizes(evidence: Evidence) -> Iterator[Reason]:
     text = f"The size of the {subject} is unusual: {_describe(odd[last])}."
     if others := [loads.label(at) for at in odd if at != last]:
         text += f" So is that of {listing(others)}."
-    findings = tuple(Finding("size", loads.label(at), size.rows) for at, size in odd.items())
+    findings = tuple(Anomaly("size", loads.label(at), size.rows) for at, size in odd.items())
     cause = "delivered twice" if odd[last].rows > odd[last].upper else "cut short"
     yield Reason(text, "size", (f"See whether the load was {cause}.",), findings)
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.acceptance import ONSET, Finding
+from robustframe.checks.acceptance import ONSET, Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.ratios import audited_ratios
 from robustframe.checks.reasons.reason import Reason, factor_finding
 from robustframe.checks.timetable import to_seconds
 from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values, to_floats
-from robustframe.engine.series.findings import describe_factor
+from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import Grid
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.report.amounts import Response
@@ -98,7 +98,7 @@ class Unexplained:
             shared.append(describe_level(factor))
         return f" {count:,} of them are {' and '.join(shared)}." if shared else ""
 
-    def _onsets(self, rows: Bools) -> tuple[Finding, ...]:
+    def _onsets(self, rows: Bools) -> tuple[Anomaly, ...]:
         """For each group, the change that would have begun with its first flagged rows."""
         evidence = self.evidence
         if evidence.audit.plan.learned.time is None or evidence.rules.store is None:

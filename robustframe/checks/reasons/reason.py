@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from robustframe.checks.acceptance import Finding
+from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.loads import Loads
 from robustframe.text import label
 
@@ -31,8 +31,8 @@ class Reason(NamedTuple):
     text: str
     failure: Failure | None = None  # None only warns
     advice: tuple[str, ...] = ()
-    findings: tuple[Finding, ...] = ()  # what must be accepted for it to go; none if it cannot be accepted
-    onsets: tuple[Finding, ...] = ()  # the changes that it may be the start of, which are accepted with it
+    findings: tuple[Anomaly, ...] = ()  # what must be accepted for it to go; none if it cannot be accepted
+    onsets: tuple[Anomaly, ...] = ()  # the changes that it may be the start of, which are accepted with it
     also: tuple[Failure, ...] = ()  # the further failures that have the same cause
     counts_unchecked: bool = False  # whether its text gives the number of rows that were not checked
 
@@ -41,10 +41,10 @@ class Reason(NamedTuple):
         return () if self.failure is None else (self.failure, *self.also)
 
 
-def factor_finding(kind: str, subject: str, factor: float, since: float = 0.0) -> Finding:
+def factor_finding(kind: str, subject: str, factor: float, since: float = 0.0) -> Anomaly:
     """Its value is the logarithm of the factor's size, as a finite number that JSON can hold."""
     size = np.clip(np.nan_to_num(abs(factor), nan=1.0), 1e-300, 1e300)
-    return Finding(kind, subject, float(np.log(size)), since, negated=bool(factor < 0))
+    return Anomaly(kind, subject, float(np.log(size)), since, negated=bool(factor < 0))
 
 
 def listing(names: Sequence[str], separator: str = ", ") -> str:

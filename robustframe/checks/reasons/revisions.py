@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustframe.checks.acceptance import REVISED, Finding
+from robustframe.checks.acceptance import REVISED, Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.loads import Loads
 from robustframe.checks.reasons.reason import Failure, Reason, factor_finding, listing
 from robustframe.checks.revision import Revision
-from robustframe.engine.series.findings import describe_factor
+from robustframe.engine.series.events import describe_factor
 from robustframe.text import counted
 
 # A history that is computed anew, as at today's rates of exchange, stays within this factor of its level.
@@ -38,7 +38,7 @@ def losses(evidence: Evidence) -> Iterator[Reason]:
     loads = loading.loads
 
     def reason(text: str, failure: Failure | None, what: str, count: int) -> Reason:
-        return Reason(text, failure, (), (Finding(REVISED, f"{what} before {loads.label()}", count),))
+        return Reason(text, failure, (), (Anomaly(REVISED, f"{what} before {loads.label()}", count),))
 
     if revision.drop_is_unusual:
         text = (

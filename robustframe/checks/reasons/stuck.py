@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from robustframe.checks.acceptance import Finding
+from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.flagged import Unexplained
 from robustframe.checks.reasons.reason import FAILING_LOADS, Failure, Reason, listing
@@ -37,7 +37,7 @@ def reasons(
             grave |= flagged > most_flagged
         is_null = begun[0].value is None
         failure: Failure = "coverage" if is_null else "change"
-        findings = tuple(Finding("stuck", f"{each.group!r} at {each.value} from {load}", 1) for each in begun)
+        findings = tuple(Anomaly("stuck", f"{each.group!r} at {each.value} from {load}", 1) for each in begun)
         text = _describe(evidence, begun, load)
         yield Reason(text, failure if grave else None, (), findings, counts_unchecked=is_null)
 

@@ -21,7 +21,7 @@ from robustframe.checks.reasons.flagged import (
 from robustframe.checks.reasons.reason import Reason, factor_finding, listing, load_name, sentence
 from robustframe.checks.timetable import to_seconds
 from robustframe.checks.window import FEWEST_LOADS
-from robustframe.engine.series.findings import (
+from robustframe.engine.series.events import (
     Change,
     Event,
     describe_change,

@@ -18,7 +18,7 @@ from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.files.storage import shown
 from robustframe.options import Options
-from robustframe.pipeline.findings import in_order
+from robustframe.pipeline.flagged import in_order
 from robustframe.report.listing import list_flags
 from robustframe.report.signoff import sign_off
 from robustframe.text import counted, model, percent
@@ -88,7 +88,7 @@ def audit(
 
 
 def _show_summary(result: CheckResult[Any], notes: Sequence[str]) -> None:
-    flagged, counts = result.findings
+    flagged, counts = result.evidence.file_rows
     say(f"{result.name}: {model(result.options)}", *notes)
     share = f" ({percent(len(flagged), result.checked)})" if len(flagged) else ""
     say(
@@ -122,7 +122,9 @@ def _show_rows(result: CheckResult[Any], order: str, is_written: bool) -> None:
 def _show_files(result: CheckResult[Any], out: str | None, report: str | None, all_rows: bool) -> None:
     if out is not None:
         rows = (
-            counted(result.rows, "row") if all_rows else counted(len(result.findings.flagged), "flagged row")
+            counted(result.rows, "row")
+            if all_rows
+            else counted(len(result.evidence.flagged.arrow), "flagged row")
         )
         say(f"Wrote {rows} to {out}")
     if report is not None:

@@ -12,7 +12,7 @@ groups. Both build the same objects, in this order:
     tracks      the values beside their baseline
     spread      how far each series usually misses
 
-`values` scores the rows from these. `crowd` finds events and `changes` lasting steps, and `findings` holds
+`values` scores the rows from these. `crowd` finds events and `changes` lasting steps, and `events` holds
 the words for both. `runs` has the statistics within groups that all of them use.
 
 Before a regression, `steadiness` spares the groups in which time plays no part, and `outages` finds the zeros

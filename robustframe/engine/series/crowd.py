@@ -7,7 +7,7 @@ from scipy import special
 
 from robustframe.engine import flags
 from robustframe.engine.lazy import lazy
-from robustframe.engine.series.findings import Event
+from robustframe.engine.series.events import Event
 from robustframe.engine.series.grid import DAY, EPOCH, Grid
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.tracks import ROUNDING, Tracks

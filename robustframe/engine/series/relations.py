@@ -21,7 +21,7 @@ from robustframe.engine.series.baseline import nearest
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.crowd import Crowd
-from robustframe.engine.series.findings import Change
+from robustframe.engine.series.events import Change
 from robustframe.engine.series.measures import FARTHEST, RatioScale
 from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.state import Timing

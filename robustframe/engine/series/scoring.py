@@ -9,7 +9,7 @@ from robustframe.engine.auditing import Results
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.cells import TimeCells, Timed
 from robustframe.engine.series.changes import find_changes
-from robustframe.engine.series.findings import Change
+from robustframe.engine.series.events import Change
 from robustframe.engine.series.outages import find_outages
 from robustframe.engine.series.relations import Adjustment, follow
 from robustframe.engine.series.state import Timing

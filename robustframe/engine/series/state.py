@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from robustframe.engine.series.baseline import Windows
 from robustframe.engine.series.crowd import Crowd
-from robustframe.engine.series.findings import Event
+from robustframe.engine.series.events import Event
 from robustframe.engine.series.grid import Grid
 from robustframe.engine.series.sensitivity import Typical
 from robustframe.engine.series.spread import MissShape

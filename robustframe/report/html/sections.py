@@ -11,7 +11,7 @@ import numpy as np
 from robustframe import text
 from robustframe.columns.keys import match
 from robustframe.columns.values import python_values
-from robustframe.engine.series.findings import describe_change, describe_event, describe_time
+from robustframe.engine.series.events import describe_change, describe_event, describe_time
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS, STATUS_NAMES, Status
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import INCIDENTAL, Options

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from robustframe.columns.times import read_times
-from robustframe.engine.series.findings import describe_factor
+from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import EPOCH
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import style

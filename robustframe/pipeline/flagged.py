@@ -13,7 +13,7 @@ from robustframe.arguments import one_of, text
 from robustframe.columns.source import Source
 from robustframe.columns.values import decoded, read_marks
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import Findings
+from robustframe.files.parquet import FlaggedRows
 from robustframe.hosts.memory import sorting
 from robustframe.hosts.table import Order, Picked, Table
 from robustframe.kernels.views import Ints
@@ -31,9 +31,9 @@ class Flagged(NamedTuple):
     status_counts: dict[str, int]  # of all rows, flagged or not
 
     @property
-    def findings(self) -> Findings:
+    def file_rows(self) -> FlaggedRows:
         """As an audit file holds them."""
-        return Findings(self.rows.arrow, self.status_counts)
+        return FlaggedRows(self.rows.arrow, self.status_counts)
 
 
 def orders(order: str, prefix: str) -> list[Order]:
