@@ -18,7 +18,7 @@ from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.models import Noise
-from robustframe.engine.pooling import inverse_trigamma, mean_log_variance
+from robustframe.engine.noise.pooling import inverse_trigamma, mean_log_variance
 from robustframe.engine.rows import Groups, Predictor, Rows
 from robustframe.options import Options
 

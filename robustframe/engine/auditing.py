@@ -12,8 +12,8 @@ from robustframe.engine.batching import map_batches
 from robustframe.engine.fitting import fit_batch
 from robustframe.engine.influence import FittedScores, ScoredBatch
 from robustframe.engine.models import Models, Noise
+from robustframe.engine.noise.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.rows import Groups, Rows
-from robustframe.engine.scores import PLAIN_COLUMNS, Scores
 from robustframe.engine.status import LAST_CHECKED, Status
 from robustframe.engine.threads import Progress, own_threads, run_tasks
 from robustframe.kernels.views import Bools, Floats, Ints

@@ -9,7 +9,7 @@ from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Models, Noise, errors_of_fit
-from robustframe.engine.skew import straighten
+from robustframe.engine.noise.skew import straighten
 from robustframe.engine.status import Status
 from robustframe.kernels.prediction import predict
 from robustframe.kernels.views import Bools, Floats, Ints

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.engine import pooling, student
+from robustframe.engine import student
 from robustframe.engine.batch import Batch
 from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.lazy import forget, lazy
 from robustframe.engine.methods import METHODS, Family, estimate, family_of
 from robustframe.engine.models import Models, Noise, errors_of_fit
-from robustframe.engine.zeros import BatchWithZeros, set_apart
+from robustframe.engine.noise import pooling
+from robustframe.engine.noise.zeros import BatchWithZeros, set_apart
 from robustframe.kernels.design import whiten
 from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass

@@ -9,9 +9,9 @@ from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.lazy import carry_over, lazy
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.scores import Scores
+from robustframe.engine.noise.scores import Scores
+from robustframe.engine.noise.zeros import are_usual
 from robustframe.engine.status import Status
-from robustframe.engine.zeros import are_usual
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # These attributes follow from the line, and so stay the same under another pool or skew.

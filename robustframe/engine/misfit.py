@@ -7,13 +7,13 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine.batch import gather_groups
-from robustframe.engine.evidence import Standings
 from robustframe.engine.fitting import fit_batch
 from robustframe.engine.influence import FittedScores
 from robustframe.engine.models import Misfit, Models, Noise
+from robustframe.engine.noise.evidence import Standings
+from robustframe.engine.noise.zeros import are_rare
 from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
 from robustframe.engine.sensitivity import smallest_errors
-from robustframe.engine.zeros import are_rare
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
 

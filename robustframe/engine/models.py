@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from robustframe.engine.design import Standardised
-from robustframe.engine.horizons import Horizons
-from robustframe.engine.pooling import Prior
-from robustframe.engine.ratios import Ratios
-from robustframe.engine.tails import Tails
-from robustframe.engine.zeros import Zeros
+from robustframe.engine.noise.horizons import Horizons
+from robustframe.engine.noise.pooling import Prior
+from robustframe.engine.noise.ratios import Ratios
+from robustframe.engine.noise.tails import Tails
+from robustframe.engine.noise.zeros import Zeros
 from robustframe.kernels.lanes import WIDTH
 from robustframe.kernels.prediction import fit_errors
 from robustframe.kernels.views import Bools, Floats, Ints

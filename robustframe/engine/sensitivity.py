@@ -6,7 +6,7 @@ import numpy as np
 
 from robustframe.engine.batch import Values
 from robustframe.engine.models import Models, Noise
-from robustframe.engine.scores import Scores
+from robustframe.engine.noise.scores import Scores
 from robustframe.engine.status import Status
 from robustframe.kernels.lanes import WIDTH
 from robustframe.kernels.views import Bools, Floats, Ints

@@ -18,13 +18,13 @@ import pandas as pd
 import pyarrow as pa
 
 from robustframe.columns.terms import restore_terms
-from robustframe.engine.horizons import Horizon, Horizons
 from robustframe.engine.inference import GroupFits, Statistics
 from robustframe.engine.models import Noise
-from robustframe.engine.pooling import Prior
-from robustframe.engine.ratios import Ratios, RatioTail
-from robustframe.engine.tails import Tail, Tails
-from robustframe.engine.zeros import Zeros
+from robustframe.engine.noise.horizons import Horizon, Horizons
+from robustframe.engine.noise.pooling import Prior
+from robustframe.engine.noise.ratios import Ratios, RatioTail
+from robustframe.engine.noise.tails import Tail, Tails
+from robustframe.engine.noise.zeros import Zeros
 from robustframe.errors import RobustFrameError
 from robustframe.files import storage
 from robustframe.hosts.registry import LIBRARIES

@@ -7,7 +7,8 @@ from robustframe.columns.keys import digests
 from robustframe.columns.roles import columns_read
 from robustframe.columns.source import require_column
 from robustframe.columns.terms import learn_terms
-from robustframe.engine import auditing, learning, sample
+from robustframe.engine import auditing, sample
+from robustframe.engine.noise import learning
 from robustframe.errors import ModelWarning, warn
 from robustframe.hosts.table import Table
 from robustframe.options import Options

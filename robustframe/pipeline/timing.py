@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from robustframe.columns.keys import digests
 from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
-from robustframe.engine import flags, learning, sample
+from robustframe.engine import flags, sample
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
+from robustframe.engine.noise import learning
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.events import Change, describe_event, describe_stray, describe_time
 from robustframe.engine.series.learning import learn_timing

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.engine.steps import column_step
+from robustframe.engine.noise.steps import column_step
 from robustframe.kernels.cells import GRID_ERROR
 from robustframe.kernels.views import Bools, Floats
 

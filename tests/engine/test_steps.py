@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robustframe.engine.steps import column_step
+from robustframe.engine.noise.steps import column_step
 
 COUNTS = np.random.default_rng(0).poisson(40, 500).astype(float)
 

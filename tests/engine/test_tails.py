@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from robustframe.engine.tails import Tail, Tails, learn_tails
+from robustframe.engine.noise.tails import Tail, Tails, learn_tails
 
 ROWS = 10_000
 

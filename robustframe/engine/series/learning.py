@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from robustframe.engine.noise.steps import column_step
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells, Timed
@@ -14,7 +15,6 @@ from robustframe.engine.series.sensitivity import Typical
 from robustframe.engine.series.spread import MissShape, learn_growth, learn_power, learn_tail
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
-from robustframe.engine.steps import column_step
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 

@@ -11,23 +11,23 @@ import numpy as np
 
 from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
-from robustframe.engine.evidence import Residuals, Standings, joined
 from robustframe.engine.fitting import FittedBatch, fit_batch, textbook_lines
-from robustframe.engine.horizons import Horizons, learn_horizons
 from robustframe.engine.influence import FittedScores, ScoredBatch
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.misfit import diagnose
 from robustframe.engine.models import Noise
-from robustframe.engine.pooling import Prior, deflate, learn_prior
-from robustframe.engine.powers import choose_skew, next_spread
-from robustframe.engine.ratios import WIDE, Ratios, learn_ratio_tail, too_large, too_small
+from robustframe.engine.noise.evidence import Residuals, Standings, joined
+from robustframe.engine.noise.horizons import Horizons, learn_horizons
+from robustframe.engine.noise.pooling import Prior, deflate, learn_prior
+from robustframe.engine.noise.powers import choose_skew, next_spread
+from robustframe.engine.noise.ratios import WIDE, Ratios, learn_ratio_tail, too_large, too_small
+from robustframe.engine.noise.signs import sign_of, strict_sign
+from robustframe.engine.noise.steps import column_step
+from robustframe.engine.noise.tails import learn_tails
+from robustframe.engine.noise.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
 from robustframe.engine.rows import Groups, Rows
-from robustframe.engine.signs import sign_of, strict_sign
 from robustframe.engine.status import Status
-from robustframe.engine.steps import column_step
-from robustframe.engine.tails import learn_tails
 from robustframe.engine.threads import run_tasks
-from robustframe.engine.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 

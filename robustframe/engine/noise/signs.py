@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from robustframe.engine.evidence import Standings
 from robustframe.engine.models import Noise
-from robustframe.engine.zeros import are_rare
+from robustframe.engine.noise.evidence import Standings
+from robustframe.engine.noise.zeros import are_rare
 from robustframe.kernels.views import Floats
 
 # A column has one sign if at most this share has the other; or one row, among at least so many.

@@ -14,7 +14,7 @@ from scipy import special
 from robustframe.engine import flags, student
 from robustframe.engine.deviations import Deviations
 from robustframe.engine.lazy import lazy
-from robustframe.engine.ratios import (
+from robustframe.engine.noise.ratios import (
     LEAST_FACTOR,
     NO_ROWS,
     WIDE,
@@ -23,7 +23,7 @@ from robustframe.engine.ratios import (
     too_large,
     too_small,
 )
-from robustframe.engine.skew import bend_back
+from robustframe.engine.noise.skew import bend_back
 from robustframe.engine.slips import name_slips
 from robustframe.kernels.views import Bools, Floats, Ints
 

@@ -195,6 +195,11 @@ def _alike(*sides: Ints) -> bool:
     return bool(low.max() + high.max() - (low + high).max() < _CLEAR_GAIN)
 
 
+def fit_tail(sizes: Floats) -> Tail:
+    """The t for these absolute scores, which are in robust standard deviations."""
+    return _best_tail(_counts(sizes, _EDGES))
+
+
 def _best_tail(counts: Ints) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)

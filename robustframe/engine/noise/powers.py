@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robustframe.engine.evidence import Residuals
-from robustframe.engine.skew import straighten
+from robustframe.engine.noise.evidence import Residuals
+from robustframe.engine.noise.skew import straighten
 from robustframe.options import SKEWS
 
 # A score beyond this is an outlier's, and says nothing of the noise.

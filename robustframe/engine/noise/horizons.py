@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.engine.tails import LEAST_POWER
+from robustframe.engine.noise.tails import LEAST_POWER
 from robustframe.kernels.views import Floats
 
 # A score is far beyond another at this factor, which stops short of 2 because whole numbers would meet that.
