@@ -7,7 +7,7 @@ from typing import Literal, TypeVar, Unpack, cast
 from robustframe.arguments import documents
 from robustframe.columns.roles import columns_read
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import write_audit_file
+from robustframe.formats.audit_file import write_audit_file
 from robustframe.hosts.registry import table_of
 from robustframe.options import PREFIX, Keywords, Names, Options
 from robustframe.pipeline.audit import run

@@ -2,7 +2,7 @@
 
 `running` drives one check, in four steps.
 
-1. `scope` decides which rows count. It orders the `loads`, recalls the `past` from the `store`, and holds the
+1. `scope` decides which rows count. It orders the `loads`, recalls the `past` from the store, and holds the
    table against the last run's `ledger`, for its `news` and any `revision` of the history.
 2. `evidence` audits those rows on any host. It holds them against a `window` of recent loads, for `habits`,
    the `census` of unchecked rows, the `attendance` of groups, their `streaks`, and the `volume` of each load.

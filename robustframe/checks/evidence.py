@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +19,11 @@ from robustframe.checks.window import Window
 from robustframe.columns.terms import model_columns
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import FlaggedRows
 from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
-from robustframe.options import SKEWS, Options
+from robustframe.options import Options
 from robustframe.pipeline.audit import Audit, run
-from robustframe.pipeline.flagged import find_flagged
+from robustframe.pipeline.flagged import FlaggedRows, find_flagged
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,13 +66,6 @@ class Evidence:
     def size(self) -> Size | None:
         """That of the newest load."""
         return self.sizes[max(self.sizes)] if self.sizes else None
-
-    @property
-    def learned(self) -> dict[str, Any]:
-        noise = self.audit.plan.learned.noise
-        skew = next(name for name, power in SKEWS.items() if power == noise.skew)
-        prior = None if noise.prior is None else noise.prior._asdict()
-        return {"spread": noise.spread, "skew": skew, "prior": prior}
 
 
 def gather(scope: Scope, rules: Rules) -> Evidence:

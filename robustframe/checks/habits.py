@@ -17,7 +17,6 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
-from robustframe.checks.digest import Hashes
 from robustframe.checks.ratios import is_power_of_ten, row_ratios
 from robustframe.checks.window import FEWEST_LOADS, Window
 from robustframe.columns.keys import digests
@@ -25,6 +24,7 @@ from robustframe.columns.source import OWN, Source
 from robustframe.columns.values import read_marks, to_floats
 from robustframe.engine.flags import table_threshold
 from robustframe.engine.status import CHECKED_STATUSES
+from robustframe.formats.hashes import Hashes
 from robustframe.hosts.table import Column
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options

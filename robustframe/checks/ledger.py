@@ -1,64 +1,22 @@
-"""What a run has judged, in bounded space.
-
-A ledger has the size and the sum of the row hashes of each load, which tell the loads that changed. It also
-has a sketch: sums of the hashes in three sets of buckets. A row that came or changed has changed all three of
-its buckets, so none is missed. Another row of a changed load is seldom in three changed buckets, unless very
-many rows differ, and it is then judged a second time.
-"""
+"""One pass over a table for its digest, a sample of its row hashes, and the ledger of its loads."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from robustframe.checks.digest import Hashes, digest_of, row_hashes
 from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, to_floats
 from robustframe.engine.threads import run_tasks
+from robustframe.formats.hashes import Hashes, Sketch, digest_of, hash_text, row_hashes, sketch_of
+from robustframe.formats.run_state import Ledger
 from robustframe.hosts.table import Table
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Floats
 
-Sketch: TypeAlias = NDArray[np.uint32]
-
-# Older loads than these share the first entry of a stored ledger.
-_MOST_LOADS = 2_000
-_BUCKET_SETS, _BUCKET_BITS = 3, 11
 # Two versions of a table nearly always share one of so many rows, and two different tables share none.
 _SAMPLED_ROWS = 16
-
-
-class Ledger(NamedTuple):
-    columns: NDArray[np.str_]  # batch, y, and then all that are hashed
-    sketch: Sketch
-    # These have an entry for each load, oldest first.
-    labels: Hashes
-    sizes: Ints
-    sums: Hashes  # of the hashes of its rows, which leave the load's own label out
-    totals: Floats  # two sums: of y, and of its absolute value
-    failed_at: Floats  # when a run failed on it, in seconds since 1970; 0 once it is mended or accepted
-    # For each of the last runs, the rows and the oldest loads that the table had lost since the run before.
-    losses: Ints = np.empty((0, 2), np.int64)
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.labels) >= _MOST_LOADS
-
-    def bounded(self) -> "Ledger":
-        return self.folded(max(len(self.labels) - _MOST_LOADS, 0))
-
-    def folded(self, first: int) -> "Ledger":
-        """With the entry at `first` standing for all earlier loads too."""
-        starts = np.append(0, np.arange(first + 1, len(self.labels)))
-        return self._replace(
-            labels=self.labels[first:],
-            sizes=np.add.reduceat(self.sizes, starts),
-            sums=np.add.reduceat(self.sums, starts),
-            totals=np.add.reduceat(self.totals, starts),
-            failed_at=self.failed_at[first:],
-        )
 
 
 class Contents(NamedTuple):
@@ -95,7 +53,7 @@ def read_contents(
     )
     digest, shares = sum(digest for digest, _ in pieces) % 2**64, [share for _, share in pieces]
     sample = np.unique(np.concatenate([share.sample for share in shares]))[:_SAMPLED_ROWS]
-    contents = Contents(hashed, f"{digest:016x}", [f"{each:016x}" for each in sample])
+    contents = Contents(hashed, hash_text(digest), list(map(hash_text, sample)))
     if loads is None:
         return contents
     ledger = Ledger(
@@ -141,16 +99,3 @@ def _finite_values(source: Source, y: Hashable) -> Floats:
         return np.zeros(source.length)
     values = to_floats(source.column(y))
     return np.where(np.isfinite(values), values, 0.0)
-
-
-def buckets_of(hashes: Hashes, which: int) -> Ints:
-    """Each set of buckets goes by other low bits of a hash. The high half is what a bucket adds up."""
-    return ((hashes >> np.uint64(which * _BUCKET_BITS)) & np.uint64(2**_BUCKET_BITS - 1)).view(np.int64)
-
-
-def sketch_of(hashes: Hashes) -> Sketch:
-    sketch = np.zeros((_BUCKET_SETS, 2**_BUCKET_BITS), np.uint32)
-    weights = (hashes >> np.uint64(32)).astype(np.uint32)
-    for which, sums in enumerate(sketch):
-        np.add.at(sums, buckets_of(hashes, which), weights)
-    return sketch

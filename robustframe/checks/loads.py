@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from robustframe.checks.digest import Hashes
 from robustframe.checks.ordering import Dates, order_loads
 from robustframe.columns.keys import digests, match
 from robustframe.columns.source import Source
@@ -16,6 +15,7 @@ from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values
 from robustframe.engine.series.grid import DAY
 from robustframe.errors import RobustFrameError
+from robustframe.formats.hashes import Hashes
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Bools, Ints
 

@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from robustframe.checks.acceptance import accepted_rows
-from robustframe.checks.digest import Hashes, row_hashes
 from robustframe.checks.keys import Keys, among, key_columns
 from robustframe.checks.past import Past
 from robustframe.checks.ratios import audited_ratios
@@ -19,6 +17,8 @@ from robustframe.columns.keys import digests
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, is_text, to_floats
 from robustframe.errors import RobustFrameError
+from robustframe.formats.acceptance_file import accepted_rows
+from robustframe.formats.hashes import Hashes, row_hashes
 from robustframe.hosts.registry import memory_table_of
 from robustframe.kernels.views import Bools
 from robustframe.pipeline.audit import Audit
@@ -95,7 +95,7 @@ def mark(
     """`columns` are those that the flags depend on."""
     hashes, keys = row_hashes(flagged, [*columns, *rules.key]), key_columns(flagged, rules.key, "key")
     accepted = np.isin(hashes, accepted_rows(past.acceptances))
-    pinned = past.state.get("pinned", np.empty((0, 2), np.uint64))
+    pinned = past.state.pinned
     if listed is not None:
         with_value, by_key = _on_list(audit, flagged, keys, rules.key, listed)
         pinned = _pin(pinned, digests(keys, flagged.length)[by_key], hashes[by_key])

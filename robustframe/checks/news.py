@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.digest import Hashes, row_hashes
-from robustframe.checks.ledger import Contents, Ledger, Sketch, buckets_of, sketch_of
+from robustframe.checks.ledger import Contents
 from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
+from robustframe.formats.hashes import Hashes, Sketch, buckets_of, row_hashes, sketch_of
+from robustframe.formats.run_state import Ledger
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.pipeline.plan import Judged

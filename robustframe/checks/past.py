@@ -2,27 +2,24 @@
 
 import datetime
 import itertools
-import json
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from robustframe.checks import store
-from robustframe.checks.acceptance import Acceptance, read_acceptances
-from robustframe.checks.ledger import Contents, Ledger
+from robustframe.checks.ledger import Contents
 from robustframe.checks.rules import Rules
-from robustframe.options import INCIDENTAL, Options
+from robustframe.formats import store
+from robustframe.formats.acceptance_file import Acceptance, read_acceptances
+from robustframe.formats.footer import Footer, run_options
+from robustframe.formats.run_state import Ledger, RunState
+from robustframe.options import Options
 
 # So many different checks can share a name and still find their own runs.
 _NAMESAKES = 8
 # The times of so many arrivals are handed from run to run.
 _ARRIVALS = 15
-# Begins the names of a second ledger in a run's state: the one from before a revision on which it failed.
-HELD = "held_"
-_RECORDED_RULES = ("batch", "max_flagged", "min_checked", "key")
 
 
 class Identity(NamedTuple):
@@ -33,23 +30,23 @@ class Identity(NamedTuple):
     load: str | None  # the label of the newest load, where labels tell loads apart
     as_of: datetime.datetime  # in UTC
 
-    def is_same_check(self, run: store.Footer) -> bool:
+    def is_same_check(self, run: Footer) -> bool:
         """Whether it had the same options, and some of the same rows. Older files record less of both."""
         theirs, sample = run["options"], run.get("sample")
         if any(theirs.get(name, value) != value for name, value in self.options.items()):
             return False
         return not (sample and self.contents.sample and set(sample).isdisjoint(self.contents.sample))
 
-    def has_same_load(self, run: store.Footer) -> bool:
+    def has_same_load(self, run: Footer) -> bool:
         if self.load is None:
             return bool(run["digest"] == self.contents.digest)
         return bool(run["load"] == self.load)
 
 
 class Past(NamedTuple):
-    before: store.Footer | None = None  # the latest other run
+    before: Footer | None = None  # the latest other run
     flagged: pa.Table | None = None  # its rows
-    state: store.State = MappingProxyType({})
+    state: RunState = RunState()
     judged: Ledger | None = None  # by the run from which on everything counts
     judged_load: str | None = None  # the newest load of that run, which must do where it has no ledger
     arrivals: Sequence[datetime.datetime] = ()  # when runs first saw each of the last loads, tonight's too
@@ -63,9 +60,7 @@ class Past(NamedTuple):
 
 
 def recorded_options(options: Options, rules: Rules) -> dict[str, Any]:
-    given = {name: value for name, value in vars(options).items() if name not in INCIDENTAL}
-    given |= {name: getattr(rules, name) for name in _RECORDED_RULES}
-    return dict(json.loads(json.dumps(given, default=str)))  # A pandas label may be a date.
+    return run_options(options, rules.batch, rules.max_flagged, rules.min_checked, rules.key)
 
 
 def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
@@ -83,13 +78,13 @@ def recall(folder: str, name: str, run_id: str, identity: Identity) -> Past:
             past = past._replace(before=footer, flagged=content.flagged, state=state, arrivals=arrivals)
         on_this_load = identity.load is not None and identity.has_same_load(footer)
         # A history that was rewritten or cut must not become the standard, until that run is accepted.
-        held = _ledger(state, HELD, identity, past.acceptances)
+        held = _ledger(state.held, identity, past.acceptances)
         if held is not None and (on_this_load or not any(each.is_of(footer) for each in past.acceptances)):
             return past._replace(judged=held)
         # To try again must not turn a failure into a pass, so all that the failed run judged still counts.
         if not (on_this_load and footer["status"] == "fail"):
             return past._replace(
-                judged=_ledger(state, "", identity, past.acceptances), judged_load=footer["load"]
+                judged=_ledger(state.ledger, identity, past.acceptances), judged_load=footer["load"]
             )
     return past
 
@@ -124,22 +119,17 @@ def _until(
     return backfill, (run for run in runs if not is_later(run) and (backfill or is_regular(run)))
 
 
-def _arrivals(before: store.Footer, identity: Identity) -> list[datetime.datetime]:
+def _arrivals(before: Footer, identity: Identity) -> list[datetime.datetime]:
     if "arrivals" not in before:
         return [identity.as_of]
     times = list(map(datetime.datetime.fromisoformat, before["arrivals"]))
     return times if identity.has_same_load(before) else [*times, identity.as_of][-_ARRIVALS:]
 
 
-def _ledger(
-    state: store.State, prefix: str, identity: Identity, acceptances: Sequence[Acceptance]
-) -> Ledger | None:
+def _ledger(ledger: Ledger | None, identity: Identity, acceptances: Sequence[Acceptance]) -> Ledger | None:
     """A ledger serves as long as the check has the same batch and y."""
-    names, now = [prefix + field for field in Ledger._fields], identity.contents.ledger
-    if now is None or not all(name in state for name in names):
-        return None
-    ledger = Ledger(*(state[name] for name in names))
-    if not np.array_equal(ledger.columns[:2], now.columns[:2]):
+    now = identity.contents.ledger
+    if ledger is None or now is None or not np.array_equal(ledger.columns[:2], now.columns[:2]):
         return None
     # An acceptance shows that someone has seen the failures up to then.
     latest = acceptances[-1].time.timestamp() if acceptances else 0.0

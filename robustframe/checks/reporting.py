@@ -4,11 +4,13 @@ import datetime
 import os
 from collections.abc import Sequence
 
-from robustframe.checks.acceptance import read_acceptances
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.rules import Rules
 from robustframe.checks.runs import read_runs
-from robustframe.checks.store import Footer, list_files
+from robustframe.formats.acceptance_file import read_acceptances
+from robustframe.formats.footer import Footer
+from robustframe.formats.noise import summarise_noise
+from robustframe.formats.store import list_files
 from robustframe.report import html
 
 
@@ -68,7 +70,8 @@ def _acceptances(rules: Rules) -> list[html.ShownAcceptance]:
 
 def _facts(evidence: Evidence, run_id: str | None) -> dict[str, object]:
     rules = evidence.rules
-    facts: dict[str, object] = {f"learned {name}": evidence.learned[name] for name in ("spread", "skew")}
+    learned = summarise_noise(evidence.audit.plan.learned.noise)
+    facts: dict[str, object] = {f"learned {name}": learned[name] for name in ("spread", "skew")}
     if run_id is not None:
         facts |= {"run id": run_id, "max_flagged": rules.max_flagged, "min_checked": rules.min_checked}
     if evidence.size is not None:

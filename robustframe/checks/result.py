@@ -14,7 +14,10 @@ from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.reason import Failure
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Outcome, Verdict
+from robustframe.checks.volume import Size
 from robustframe.errors import RobustFrameError
+from robustframe.formats.acceptance_file import Acceptance
+from robustframe.formats.footer import run_footer
 from robustframe.kernels.views import Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
@@ -133,7 +136,7 @@ class CheckResult(Generic[Frame]):
             raise CheckFailed(str(self))
         return self.frame
 
-    def accept(self, note: str | None = None) -> acceptance.Acceptance:
+    def accept(self, note: str | None = None) -> Acceptance:
         """Record in the store that this run's findings were looked into, with the time and the `note`.
 
         Later runs do not count its flagged rows while their values stay the same, nor its events, changes,
@@ -178,7 +181,7 @@ class CheckResult(Generic[Frame]):
             "new": None if marks.new is None else int(marks.new.sum()),
             "status_counts": dict(evidence.status_counts),
             "load": loading.loads.label() if loading is not None and loading.loads.number else None,
-            "size": None if evidence.size is None else evidence.size._asdict(),
+            "size": None if evidence.size is None else _size_entry(evidence.size),
             "failures": list(self.failures),
             "reasons": list(self.reasons),
             "notes": list(self.notes),
@@ -187,14 +190,18 @@ class CheckResult(Generic[Frame]):
 
     def footer(self) -> dict[str, Any]:
         """The summary, with the options and what was learned, as a run's file records them."""
-        footer = self.summary() | {
-            "prefix": self.options.prefix,
-            "options": self.evidence.scope.identity.options,
-            "learned": self.evidence.learned,
-            "findings": [finding._asdict() for finding in self.verdict.findings],
-        }
-        del footer["path"]  # A file may move.
-        return footer
+        identity, past = self.evidence.scope.identity, self.evidence.scope.past
+        return run_footer(
+            self.summary(),
+            options=identity.options,
+            noise=self.audit.plan.learned.noise,
+            findings=self.verdict.findings,
+            digest=identity.contents.digest,
+            as_of=identity.as_of,
+            backfill=past.backfill,
+            arrivals=past.arrivals,
+            sample=identity.contents.sample,
+        )
 
     def __bool__(self) -> bool:
         """So that `assert rf.check(...)` can fail."""
@@ -221,3 +228,8 @@ class CheckResult(Generic[Frame]):
         rows = self.evidence.flagged.take(self._counted)
         listing = list_flags(self.audit, rows, _ROWS_SHOWN, key=self.rules.key, batch=self.rules.batch)
         return [f"Rows to check, {listing.order}:", *(f"  {line}" for line in listing.sentences())]
+
+
+def _size_entry(size: Size) -> dict[str, int]:
+    """A run's footer has it under the same names."""
+    return {"rows": size.rows, "expected": size.expected, "lower": size.lower, "upper": size.upper}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustframe.checks.digest import Hashes
-from robustframe.checks.ledger import Ledger
+from robustframe.formats.hashes import Hashes
+from robustframe.formats.run_state import Ledger
 from robustframe.kernels.views import Ints
 
 # The losses of so many runs show what is usual, which takes in a few ends of a month.

@@ -9,13 +9,13 @@ from typing import Unpack
 import numpy as np
 
 from robustframe.arguments import documents
-from robustframe.checks import store
 from robustframe.checks.evidence import gather
-from robustframe.checks.past import HELD
 from robustframe.checks.result import CheckResult, Frame
 from robustframe.checks.rules import CheckKeywords, Rules, parse
 from robustframe.checks.scope import find_scope
 from robustframe.checks.verdict import judge
+from robustframe.formats import store
+from robustframe.formats.run_state import Ledger, RunState
 from robustframe.hosts.registry import table_of
 from robustframe.options import Names, Options
 
@@ -59,31 +59,23 @@ def stored(result: CheckResult[Frame]) -> CheckResult[Frame]:
     """The result with its path, once it is written to its store, if it has one."""
     if (folder := result.rules.store) is None:
         return result
-    scope, marks = result.evidence.scope, result.evidence.marks
-    identity, contents = scope.identity, scope.identity.contents
-    footer = result.footer() | {
-        "digest": contents.digest,
-        "as_of": identity.as_of.isoformat(),
-        "backfill": scope.past.backfill,
-        "arrivals": [time.isoformat() for time in scope.past.arrivals],
-        "sample": contents.sample,
-    }
-    state = {"flagged": marks.hashes[~marks.accepted], "pinned": marks.pinned, **_ledgers(result)}
-    path = store.write_run(folder, result.evidence.file_rows, footer, state, identity.is_same_check)
+    evidence, (ledger, held) = result.evidence, _ledgers(result)
+    marks, identity = evidence.marks, evidence.scope.identity
+    state = RunState(flagged=marks.hashes[~marks.accepted], pinned=marks.pinned, ledger=ledger, held=held)
+    path = store.write_run(folder, evidence.file_rows, result.footer(), state, identity.is_same_check)
     return dataclasses.replace(result, path=path)
 
 
-def _ledgers(result: CheckResult[Frame]) -> store.State:
+def _ledgers(result: CheckResult[Frame]) -> tuple[Ledger | None, Ledger | None]:
     """What this run has judged; and after a failure on a revised history, what had been judged before."""
     scope, verdict = result.evidence.scope, result.verdict
     ledger, loading = scope.identity.contents.ledger, scope.loading
     if ledger is None or loading is None:
-        return {}
+        return None, None
     news, revision = loading.news, loading.revision
     failed_at = result.time.timestamp() if verdict.blames_rows else 0.0
     ledger = ledger._replace(failed_at=np.where(news.fresh | news.changed, failed_at, news.failed_at))
     if revision is None:
-        return ledger.bounded()._asdict()
-    held = revision.before._asdict() if verdict.blames_history else {}
-    own = ledger._replace(losses=revision.losses).bounded()._asdict()
-    return own | {HELD + name: array for name, array in held.items()}
+        return ledger.bounded(), None
+    held = revision.before if verdict.blames_history else None
+    return ledger._replace(losses=revision.losses).bounded(), held

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from robustframe.checks import store
-from robustframe.checks.acceptance import Acceptance, read_acceptances
 from robustframe.files.storage import address
+from robustframe.formats import store
+from robustframe.formats.acceptance_file import Acceptance, read_acceptances
 
 # The columns of `history` and their types. The last three are not entries of a run's footer.
 _COLUMNS = {

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.digest import row_hashes
 from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
 from robustframe.engine.series.runs import Runs
+from robustframe.formats.hashes import row_hashes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.pipeline.audit import Audit
 from robustframe.report.amounts import Response

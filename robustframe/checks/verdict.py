@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from robustframe.checks.acceptance import REVISED, Anomaly, covering
+from robustframe.checks.acceptance import covering
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons import arrival, coverage, revisions, values
 from robustframe.checks.reasons.reason import Failure, Reason, listing, load_name
+from robustframe.formats.anomalies import REVISED, Anomaly
 from robustframe.text import counted, named, printable, utc
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]

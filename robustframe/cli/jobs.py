@@ -13,8 +13,8 @@ from robustframe.cli.sources import BAD_INPUT, Origin, Reader, read_source
 from robustframe.columns.terms import is_formula, model_columns
 from robustframe.databases import write_results
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import refuse_unwritable
 from robustframe.files.request import Columns, Loaded, ReadOptions
+from robustframe.formats.audit_file import refuse_unwritable
 from robustframe.options import LIST_ROLES, SINGLE_ROLES, Options
 from robustframe.quoting import identifier
 from robustframe.report.listing import LISTED_COLUMNS

@@ -9,14 +9,15 @@ import pyarrow as pa
 
 from robustframe.checks import CheckResult
 from robustframe.checks.rules import Rules
-from robustframe.checks.store import run_path
 from robustframe.cli.sources import Origin
 from robustframe.cli.variables import expand
 from robustframe.errors import RobustFrameError, require
 from robustframe.files.finding import is_among
-from robustframe.files.parquet import write_audit_file
 from robustframe.files.storage import atomic_output, is_uri, resolve
 from robustframe.files.writing import SPREADSHEET_SUFFIXES, write_spreadsheet
+from robustframe.formats.audit_file import write_audit_file
+from robustframe.formats.footer import without_verdict
+from robustframe.formats.store import run_path
 from robustframe.report import html
 
 ROW_SUFFIXES = (".parquet", *SPREADSHEET_SUFFIXES)
@@ -75,17 +76,10 @@ def write_rows(
     names = [name for name in table.names if name not in unwanted]
     if flagged is not None and is_parquet:
         narrowed = result.evidence.file_rows._replace(flagged=flagged.select(names))
-        write_audit_file(narrowed, destination, _footer(result, columns))
+        write_audit_file(narrowed, destination, without_verdict(result.footer(), columns))
         return
     with table.in_order(names) if flagged is None else flagged.select(names).to_reader() as rows:
         (_write_parquet if is_parquet else write_spreadsheet)(rows, destination)
-
-
-def _footer(result: CheckResult[Any], columns: Sequence[str]) -> dict[str, Any]:
-    """How the rows were found. Without a verdict and a run id, no store takes the file for a run."""
-    footer = result.footer()
-    options = footer["options"] | {"columns": list(columns)}
-    return {name: footer[name] for name in ("prefix", "time", "learned")} | {"options": options}
 
 
 def _write_parquet(rows: pa.RecordBatchReader, destination: str) -> None:

@@ -194,7 +194,10 @@ def _sortable(key: pa.Array) -> Iterator[pa.Array]:
 
 
 def digests(keys: Sequence[pa.Array], length: int) -> NDArray[np.uint64]:
-    """A number for each row of keys that looks random and depends on that row's values alone."""
+    """A number for each row of keys that looks random and depends on that row's values alone.
+
+    Stores keep these numbers and the hashes of formats/hashes.py, which rest on them. They must not change.
+    """
     combined = np.zeros(length, np.uint64)
     for key in map(decoded, keys):
         column = _comparable(key)

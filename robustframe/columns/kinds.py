@@ -7,6 +7,7 @@ import pyarrow as pa
 from robustframe.columns.values import decoded, is_number, is_text
 from robustframe.errors import RobustFrameError
 
+# Saved fits hold these words.
 _KINDS = {
     "numbers": lambda kind: is_number(kind) or pa.types.is_boolean(kind),
     "dates": lambda kind: pa.types.is_date(kind) or pa.types.is_timestamp(kind),

@@ -1,6 +1,5 @@
-"""Categories: their levels, the codes of rows among them, and their form in a saved fit."""
+"""Categories: their levels, and the codes of rows among them."""
 
-import base64
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -71,17 +70,3 @@ def dummy_names(name: Hashable, levels: pa.Array, dummies: range) -> list[str]:
     """As formulaic has them: kind[T.b] is measured from a baseline, and kind[b] from zero."""
     values = python_values(levels)
     return [f"{name}[{'T.' * dummies.start}{values[code]}]" for code in dummies]
-
-
-def levels_to_text(levels: pa.Array) -> str:
-    """An Arrow stream in base 64, since JSON would lose the type of dates, decimals and large integers."""
-    batch, sink = pa.record_batch({"levels": levels}), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-    return base64.b64encode(sink.getvalue()).decode("ascii")
-
-
-def levels_from_text(text: str) -> pa.Array:
-    batch = pa.ipc.open_stream(base64.b64decode(text, validate=True)).read_next_batch()
-    batch.validate(full=True)
-    return batch.column("levels")

@@ -14,15 +14,7 @@ import pyarrow as pa
 from robustframe.columns.formula.factors import Category, Column, Factor, Formula, Learner, States
 from robustframe.columns.formula.transforms import learn_state
 from robustframe.columns.kinds import kind_of, require_kind
-from robustframe.columns.levels import (
-    dummy_names,
-    is_category,
-    learn_levels,
-    level_codes,
-    levels_from_text,
-    levels_to_text,
-    some_levels,
-)
+from robustframe.columns.levels import dummy_names, is_category, learn_levels, level_codes, some_levels
 from robustframe.columns.source import Source, require_column
 from robustframe.columns.values import is_text, read_numbers, read_predictor, read_train, read_weights
 from robustframe.engine.rows import MAX_COEFFICIENTS, Predictor, Rows
@@ -34,9 +26,6 @@ INTERCEPT = "Intercept"
 
 # Applies a function to each piece of a whole table, of which it reads the named columns.
 Fold: TypeAlias = Callable[[Sequence[Hashable], Callable[[Source], Any]], list[Any]]
-
-# What restoring may raise where the saved state was not written by `Terms.state`.
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OSError, StopIteration, pa.ArrowException)
 
 
 class _Part(NamedTuple):
@@ -57,15 +46,6 @@ class Terms:
     levels: Mapping[Hashable, pa.Array]  # of each factor that is a category, by its label
     states: States
     kinds: Mapping[Hashable, str | None]  # what each column among the predictors held
-
-    def state(self) -> dict[str, Any]:
-        """What was learned, in the types of JSON. `restore_terms` is the inverse."""
-        return {
-            "kind": "formula" if self.role == "y" else "columns",
-            "levels": {str(label): levels_to_text(levels) for label, levels in self.levels.items()},
-            "transforms": dict(self.states),
-            "kinds": {str(name): kind for name, kind in self.kinds.items()},
-        }
 
     @property
     def label(self) -> str:
@@ -224,34 +204,6 @@ def learn_terms(source: Source, options: Options, fold: Fold | None = None) -> T
 
 def _levels_of(factor: Factor, states: States, source: Source) -> pa.Array:
     return some_levels(factor.values(source, states))
-
-
-def restore_terms(state: Mapping[str, Any], options: Options) -> Terms:
-    try:
-        role = "y" if state["kind"] == "formula" else "x"
-        formula = formula_of(options, () if role == "y" else [options.y])
-        texts, held = (_by_name(state[part], options) for part in ("levels", "kinds"))
-        levels = {
-            factor.label: levels_from_text(text)
-            for factor in formula.factors
-            if (text := texts.get(str(factor.label))) is not None
-        }
-        states = {label: list(map(float, numbers)) for label, numbers in state.get("transforms", {}).items()}
-        kinds = {name: held[str(name)] for name in formula.x_columns}
-        terms = Terms(formula, role, formula.intercept and options.intercept, levels, states, kinds)
-        check_width(len(terms.names))
-    except RobustFrameError:
-        raise
-    except _MALFORMED as error:
-        raise RobustFrameError(
-            f"The saved terms are damaged ({error!r:.100}). Fit the model again."
-        ) from None
-    return terms
-
-
-def _by_name(entries: Any, options: Options) -> Mapping[str, Any]:
-    """Saved fits of version 1 list these in the order of x."""
-    return dict(zip(map(str, options.x), entries, strict=True)) if isinstance(entries, list) else entries
 
 
 def check_ratio(terms: Terms, options: Options) -> None:

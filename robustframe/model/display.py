@@ -11,9 +11,9 @@ from robustframe.columns.values import is_text
 from robustframe.engine import inference
 from robustframe.engine.status import Status
 from robustframe.kernels.views import Floats
-from robustframe.model.state import State
 from robustframe.options import SPREADS, Options
 from robustframe.pipeline import summaries
+from robustframe.pipeline.fit_state import State
 from robustframe.text import printable, rounded
 
 _METHODS = {

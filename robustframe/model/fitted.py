@@ -8,13 +8,14 @@ from typing import Any, Generic, TypeVar, Unpack, cast
 import pyarrow as pa
 
 from robustframe.arguments import documents
+from robustframe.formats import saved_fit
 from robustframe.hosts.registry import LIBRARIES, table_of
 from robustframe.hosts.table import Table
-from robustframe.model import display, new_rows, saving
-from robustframe.model.state import State
+from robustframe.model import display, new_rows
 from robustframe.options import Keywords, Names, Options, ScoringKeywords
 from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups
+from robustframe.pipeline.fit_state import State
 from robustframe.pipeline.results import result_schema
 
 Frame = TypeVar("Frame")
@@ -79,7 +80,7 @@ class Fit(Generic[Frame]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `load` reads, whole or not at all. `path` is local, or a URI."""
-        saving.save(self._state, path)
+        saved_fit.save(self._state, path)
 
     def __repr__(self) -> str:
         return display.as_text(display.describe(self._state))
@@ -120,4 +121,4 @@ def fit(frame: Frame, y: Hashable, x: Names | None = None, **options: Unpack[Key
 
 def load(path: str | os.PathLike[str]) -> Fit[Any]:
     """Read a fit that `Fit.save` wrote. No code in the file is run, and a damaged file is refused."""
-    return Fit(saving.load(path))
+    return Fit(saved_fit.load(path))

@@ -16,9 +16,9 @@ from robustframe.engine.rows import Rows
 from robustframe.errors import RobustFrameError, suggest
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
-from robustframe.model.state import State
 from robustframe.options import Options, ScoringKeywords
 from robustframe.pipeline.audit import run_plan
+from robustframe.pipeline.fit_state import State
 from robustframe.pipeline.plan import KeyedModels, Piece, Plan
 from robustframe.pipeline.results import result_schema
 from robustframe.pipeline.scoring import score

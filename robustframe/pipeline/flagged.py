@@ -13,7 +13,6 @@ from robustframe.arguments import one_of, text
 from robustframe.columns.source import Source
 from robustframe.columns.values import decoded, read_marks
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import FlaggedRows
 from robustframe.hosts.memory import sorting
 from robustframe.hosts.table import Order, Picked, Table
 from robustframe.kernels.views import Ints
@@ -24,6 +23,13 @@ ORDERS = {
     "evidence": [Order("p_value"), Order("score", largest=True)],
     "amount": [Order("residual", largest=True), Order("p_value")],
 }
+
+
+class FlaggedRows(NamedTuple):
+    """An audited frame, reduced to what its file holds."""
+
+    flagged: pa.Table  # strongest evidence first
+    status_counts: dict[str, int]
 
 
 class Flagged(NamedTuple):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import robustframe as rf
-from robustframe.checks import ledger, store
 from robustframe.checks.acceptance import accept_stored
+from robustframe.formats import run_state, store
 from tests.checks.orders import PER_DAY, check, flagged_ids, orders
 from tests.checks.shop import ROWS, day, night, scaled, shop
 from tests.checks.test_store import VERSION_1
@@ -105,10 +105,10 @@ def test_a_backfill_gives_that_nights_verdict_and_leaves_the_next_run_alone(toni
 
 
 def test_the_ledger_is_bounded_and_still_sees_its_oldest_loads(tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "_MOST_LOADS", 10)
+    monkeypatch.setattr(run_state, "_MOST_LOADS", 10)
     night(shop(), 33, store=tmp_path)
     (run,) = store.newest_first(store.list_files(tmp_path, "total"), "total")
-    assert len(run.read()[1]["labels"]) == 10
+    assert len(run.read().state.ledger.labels) == 10
     assert night(shop(), 34, store=tmp_path).rows == ROWS
     assert flagged_ids(night(scaled(shop(), shop().id == 700, 100), store=tmp_path)) == [700]
 

@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import robustframe as rf
-from robustframe.checks import store
-from robustframe.files.parquet import read_audit_file
+from robustframe.formats import store
+from robustframe.formats.audit_file import read_audit_file
 from tests.checks.orders import check, orders
 from tests.checks.test_keys import AWKWARD, awkward_orders
 from tests.object_store import KEY, SECRET, s3, s3_server  # noqa: F401

@@ -9,10 +9,11 @@ import pytest
 
 from robustframe.errors import RobustFrameError
 from robustframe.files.finding import is_among
-from robustframe.files.parquet import FlaggedRows, read_audit_file, write_audit_file
 from robustframe.files.reading import read_files, read_keys
 from robustframe.files.request import Columns
 from robustframe.files.storage import address, atomic_output, below, resolve
+from robustframe.formats.audit_file import read_audit_file, write_audit_file
+from robustframe.pipeline.flagged import FlaggedRows
 from tests.object_store import KEY, SECRET, s3, s3_server
 
 __all__ = ["s3", "s3_server"]

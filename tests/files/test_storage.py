@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import FlaggedRows, write_audit_file
 from robustframe.files.storage import address, atomic_output, below, resolve
 from robustframe.files.writing import write_spreadsheet
+from robustframe.formats.audit_file import write_audit_file
+from robustframe.pipeline.flagged import FlaggedRows
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
 

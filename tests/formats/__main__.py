@@ -1,6 +1,6 @@
-"""How `released` was written, with commit 46706d0 as robustframe: python -m tests.formats
+"""Write the folder `released`: python -m tests.formats
 
-Its files stand for users' stores, and are never made again.
+Commit 46706d0 of robustframe wrote its files. They stand for users' stores, and are never made again.
 """
 
 import datetime

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from robustframe.checks.digest import digest_of, row_hashes
 from robustframe.checks.loads import Loads
 from robustframe.columns.keys import digests
 from robustframe.columns.source import Source
+from robustframe.formats.hashes import digest_of, row_hashes
 
 HASHES = Path(__file__).with_name("released") / "hashes.json"
 

@@ -15,8 +15,8 @@ from pyarrow import fs
 
 import robustframe as rf
 from robustframe.checks.acceptance import accept_stored
-from robustframe.checks.store import run_path
-from robustframe.files.parquet import read_audit_file
+from robustframe.formats.audit_file import read_audit_file
+from robustframe.formats.store import run_path
 from tests.checks.orders import flagged_ids
 from tests.formats import stores
 from tests.formats.stores import ACCEPTED_ROW, BY_KEY, CHECKS, OLD_ROW, ORDERS, PER_DAY, ROW, STORE

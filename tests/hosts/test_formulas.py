@@ -13,8 +13,9 @@ from pandas.testing import assert_frame_equal
 import robustframe as rf
 from robustframe.columns.formula.parsing import parse_formula
 from robustframe.columns.source import Source
-from robustframe.columns.terms import learn_terms, model_columns, read_rows, restore_terms
+from robustframe.columns.terms import learn_terms, model_columns, read_rows
 from robustframe.engine.batch import gather_rows
+from robustframe.formats.saved_terms import read_terms, write_terms
 from robustframe.options import Options
 from tests.results import STRICT
 
@@ -75,7 +76,7 @@ def test_columns_and_their_names_are_those_of_formulaic(formula):
 def test_restored_terms_give_a_few_rows_the_values_they_had_in_the_table(formula):
     table = sample()
     terms = learned(table, formula)
-    restored = restore_terms(json.loads(json.dumps(terms.state(), allow_nan=False)), Options.parse(formula))
+    restored = read_terms(json.loads(json.dumps(write_terms(terms), allow_nan=False)), Options.parse(formula))
     assert restored.names == terms.names
     assert_array_equal(matrix(restored, table[:2]), matrix(terms, table)[:2])
 
@@ -109,7 +110,7 @@ def test_column_terms_keep_the_type_of_their_levels():
     table["band"] = pd.cut(table["b"], 3)
     options = Options.parse("y", ["a", "day", "kind", "band"])
     terms = learn_terms(source(table), options)
-    restored = restore_terms(json.loads(json.dumps(terms.state())), options)
+    restored = read_terms(json.loads(json.dumps(write_terms(terms))), options)
     assert_array_equal(matrix(restored, table[:3]), matrix(terms, table)[:3])
 
 
@@ -117,7 +118,7 @@ def test_column_terms_keep_the_type_of_their_levels():
 def test_a_damaged_state_is_refused(damage):
     formula = "y ~ scale(a) + kind"
     with pytest.raises(rf.RobustFrameError, match="damaged"):
-        restore_terms(learned(sample(), formula).state() | damage, Options.parse(formula))
+        read_terms(write_terms(learned(sample(), formula)) | damage, Options.parse(formula))
 
 
 @pytest.mark.parametrize("formula", ["y ~ a + kind", "y ~ a:kind", "y ~ C(kind):C(code)"])

@@ -152,6 +152,7 @@ def edit(path, old, new):
         (b'"by": ["region", "shop"]', b'"by": []', "several groups"),
         (b'"spread": 0.5', b'"spread": 7', "out of range"),
         (b'"noise"', b'"sound"', "damaged"),
+        (b'"sign": 1', b'"sign": 1, "trend": 1', "no part 'trend'"),
     ],
 )
 def test_a_good_checksum_is_not_enough(fit, path, old, new, message):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.reason import Reason, listing, load_name
 from robustframe.checks.scope import Loading, Scope
 from robustframe.checks.timetable import Timetable
 from robustframe.engine.series.grid import DAY, HOUR, MONTH
+from robustframe.formats.anomalies import Anomaly
 from robustframe.text import counted, named, utc
 
 # A job starts a little earlier on some nights than on others: by up to this share of the time between runs.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.attendance import Absence, Newcomer
 from robustframe.checks.census import NULL_GROUP, Gap
 from robustframe.checks.evidence import Evidence
@@ -12,6 +11,7 @@ from robustframe.checks.volume import Size, lasting_step
 from robustframe.checks.window import Window
 from robustframe.engine.series.events import describe_factor
 from robustframe.engine.status import LAST_CHECKED, STATUS_NAMES
+from robustframe.formats.anomalies import Anomaly
 from robustframe.text import counted, labels, percent
 
 # A group that stays away warns until this many loads have passed.

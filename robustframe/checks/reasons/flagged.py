@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from robustframe.checks.acceptance import ONSET, Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.ratios import audited_ratios
 from robustframe.checks.reasons.reason import Reason, factor_finding
@@ -16,6 +15,7 @@ from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values, to_floats
 from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import Grid
+from robustframe.formats.anomalies import ONSET, Anomaly
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.report.amounts import Response
 from robustframe.text import counted, labels

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.loads import Loads
+from robustframe.formats.anomalies import Anomaly
 from robustframe.text import label
 
 Failure: TypeAlias = Literal[

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robustframe.checks.acceptance import REVISED, Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.loads import Loads
 from robustframe.checks.reasons.reason import Failure, Reason, factor_finding, listing
 from robustframe.checks.revision import Revision
 from robustframe.engine.series.events import describe_factor
+from robustframe.formats.anomalies import REVISED, Anomaly
 from robustframe.text import counted
 
 # A history that is computed anew, as at today's rates of exchange, stays within this factor of its level.

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from robustframe.checks.acceptance import Anomaly
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.flagged import Unexplained
 from robustframe.checks.reasons.reason import FAILING_LOADS, Failure, Reason, listing
 from robustframe.checks.streaks import Streak
+from robustframe.formats.anomalies import Anomaly
 from robustframe.report.amounts import Response
 from robustframe.text import counted, label, labels, number
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robustframe.checks.acceptance import ALL_GROUPS, CHANGE, ONSET, covering
+from robustframe.checks.acceptance import covering
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.ratios import is_power_of_ten
 from robustframe.checks.reasons import stuck
@@ -30,6 +30,7 @@ from robustframe.engine.series.events import (
     describe_time,
 )
 from robustframe.engine.series.grid import DAY
+from robustframe.formats.anomalies import ALL_GROUPS, CHANGE, ONSET
 from robustframe.options import Options
 from robustframe.text import counted, labels
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from robustframe.checks.store import new_run_id
 from robustframe.cli.config import Config, read_config, with_keys
 from robustframe.cli.exits import Exit, announce
 from robustframe.cli.jobs import perform
@@ -17,6 +16,7 @@ from robustframe.cli.summaries import COUNTS, Outcome, gravest, junit, markdown,
 from robustframe.cli.terminal import STATUS_STYLES, alert, print_json, print_table, say, working
 from robustframe.errors import RobustFrameError
 from robustframe.files.storage import address
+from robustframe.formats.store import new_run_id
 from robustframe.redaction import redact
 
 # The file in which GitHub Actions takes a step's summary has no suffix.

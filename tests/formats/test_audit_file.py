@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import DamagedFileError, FlaggedRows, read_audit_file, write_audit_file
 from robustframe.files.storage import resolve
+from robustframe.formats.audit_file import DamagedFileError, read_audit_file, write_audit_file
+from robustframe.pipeline.flagged import FlaggedRows
 
 ROWS = pa.table({"id": [7, 8], "total": [1.5, 2.5]})
 

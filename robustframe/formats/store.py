@@ -6,26 +6,22 @@ There is no index and no lock. Each file appears whole or not at all, so runs ca
 import bisect
 import datetime
 import hashlib
-import io
 import math
 import re
 import secrets
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from pyarrow import fs
 
 from robustframe.errors import RobustFrameError
-from robustframe.files.parquet import DamagedFileError, FlaggedRows, Stored, read_audit_file, write_audit_file
 from robustframe.files.storage import Location, address, below, explained, resolve, shown
-
-Footer: TypeAlias = Mapping[str, Any]
-# What the next run needs to know, beside the footer and the flagged rows.
-State: TypeAlias = Mapping[str, NDArray[Any]]
+from robustframe.formats.audit_file import DamagedFileError, Stored, read_audit_file, write_audit_file
+from robustframe.formats.footer import Footer
+from robustframe.formats.run_state import RunState, read_state, write_state
+from robustframe.pipeline.flagged import FlaggedRows
 
 # What could lead out of a folder, is refused by some file system, or makes readers skip the file.
 _UNSAFE = re.compile(r"[^\w. -]|^[._ ]|[. ]$")
@@ -41,7 +37,7 @@ class Content(NamedTuple):
     """What a run's file holds beside its footer."""
 
     flagged: pa.Table
-    state: State  # empty in the files of earlier releases
+    state: RunState
 
 
 class StoredRun(NamedTuple):
@@ -58,7 +54,11 @@ class StoredRun(NamedTuple):
         stored = self.file.read(rows=True)
         if stored is None:
             return None
-        return Content(stored.flagged, dict(np.load(io.BytesIO(stored.state))) if stored.state else {})
+        try:
+            return Content(stored.flagged, read_state(stored.state))
+        except KeyError as entry:
+            _pass_over(f"{self.file.info.path} is damaged: its state lacks the entry {entry}.")
+            return None
 
 
 class File(NamedTuple):
@@ -71,16 +71,20 @@ class File(NamedTuple):
         return below(self.folder, self.info.base_name)
 
     def read(self, rows: bool) -> Stored | None:
-        """To raise for a damaged file would store no run, and so stop every later check too."""
         try:
             return read_audit_file(self.filesystem, self.info.path, rows=rows)
         except DamagedFileError as error:
-            warnings.warn(f"A run is passed over. {error}", stacklevel=1)
+            _pass_over(str(error))
             return None
 
     def run(self) -> StoredRun | None:
         stored = self.read(rows=False) if self.info.path.endswith(".parquet") else None
         return StoredRun(stored.footer, self) if stored is not None and "run_id" in stored.footer else None
+
+
+def _pass_over(damage: str) -> None:
+    """To raise for a damaged file would store no run, and so stop every later check too."""
+    warnings.warn(f"A run is passed over. {damage}", stacklevel=1)
 
 
 def new_run_id(time: datetime.datetime) -> str:
@@ -153,7 +157,11 @@ def _written(file: File) -> float:
 
 
 def write_run(
-    store: Location, findings: FlaggedRows, footer: Footer, state: State, replaces: Callable[[Footer], bool]
+    store: Location,
+    findings: FlaggedRows,
+    footer: Footer,
+    state: RunState,
+    replaces: Callable[[Footer], bool],
 ) -> str:
     """Write a run in the place of an earlier attempt that it `replaces`, and return its address.
 
@@ -168,7 +176,5 @@ def write_run(
             destination = run.file.location
             break
         destination = file_path(store, name, f"{stem}~{secrets.token_hex(4)}.parquet")
-    packed = io.BytesIO()
-    np.savez_compressed(packed, **state)  # type: ignore[arg-type]
-    write_audit_file(findings, destination, footer, packed.getvalue())
+    write_audit_file(findings, destination, footer, write_state(state))
     return address(destination)

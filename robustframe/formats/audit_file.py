@@ -19,6 +19,7 @@ from robustframe.columns.values import decoded, is_text, workable
 from robustframe.engine.status import STATUS_NAMES
 from robustframe.errors import RobustFrameError
 from robustframe.files.storage import Location, atomic_output, explained
+from robustframe.pipeline.flagged import FlaggedRows
 
 FORMAT_VERSION = 1
 FOOTER_KEY = b"robustframe"
@@ -32,13 +33,6 @@ _ENDING = struct.Struct("<I4s")
 
 class DamagedFileError(RobustFrameError):
     """An audit file that is not as it was written."""
-
-
-class FlaggedRows(NamedTuple):
-    """An audited frame, reduced to what its file holds."""
-
-    flagged: pa.Table  # strongest evidence first
-    status_counts: dict[str, int]
 
 
 class Stored(NamedTuple):

@@ -1,4 +1,7 @@
-"""Hashes of rows and tables. They depend on the values alone: on no host, order or type of number."""
+"""Hashes of rows and tables. They depend on the values alone: on no host, order or type of number.
+
+Stores keep them, so they must not change. That also holds for `digests`, by which loads and keys are known.
+"""
 
 from collections.abc import Hashable, Sequence
 from typing import TypeAlias
@@ -11,13 +14,21 @@ from robustframe.columns.keys import digests
 from robustframe.columns.levels import is_category
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, is_time, to_floats
+from robustframe.kernels.views import Ints
 
 Hashes: TypeAlias = NDArray[np.uint64]
+Sketch: TypeAlias = NDArray[np.uint32]
 
 # A database's sums differ in their last bits from one query to the next. This leaves eight digits.
 _IGNORED_BITS, _HALF_OF_IGNORED = np.uint64(24), np.uint64(2**23)
 # Multiplying by this odd number mixes the bits of a hash, and loses none.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_BUCKET_SETS, _BUCKET_BITS = 3, 11
+
+
+def hash_text(value: int | np.uint64) -> str:
+    """A hash as JSON holds it."""
+    return f"{value:016x}"
 
 
 def digest_of(source: Source, columns: Sequence[Hashable]) -> int:
@@ -53,3 +64,16 @@ def _rounded(source: Source, name: Hashable) -> Hashes:
     bits = values.view(np.uint64)
     rounded = (bits + _HALF_OF_IGNORED) >> _IGNORED_BITS << _IGNORED_BITS
     return np.where(values == np.rint(values), bits, rounded)
+
+
+def buckets_of(hashes: Hashes, which: int) -> Ints:
+    """Each set of buckets goes by other low bits of a hash. The high half is what a bucket adds up."""
+    return ((hashes >> np.uint64(which * _BUCKET_BITS)) & np.uint64(2**_BUCKET_BITS - 1)).view(np.int64)
+
+
+def sketch_of(hashes: Hashes) -> Sketch:
+    sketch = np.zeros((_BUCKET_SETS, 2**_BUCKET_BITS), np.uint32)
+    weights = (hashes >> np.uint64(32)).astype(np.uint32)
+    for which, sums in enumerate(sketch):
+        np.add.at(sums, buckets_of(hashes, which), weights)
+    return sketch
