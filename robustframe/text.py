@@ -3,7 +3,8 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from robustframe.options import Options
 
@@ -13,6 +14,10 @@ _NUMBER = re.compile("[0-9]+")
 _LONGEST_LABEL = 60
 # Outside these sizes a number is shorter with an exponent.
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-5, 1e15
+
+# Begins the slip of a cell that holds the value of another column.
+SWAP = "swap with "
+_SLIP_WORDS = {"zero": "a zero in place of the value", "sign": "the wrong sign"}
 
 
 def printable(text: object) -> str:
@@ -34,6 +39,12 @@ def label(value: object) -> str:
 
 def labels(values: Iterable[object]) -> str:
     return " / ".join(map(label, values))
+
+
+def listed(names: Sequence[object], show: Callable[[Any], str] = label) -> str:
+    """Such as "a, b and c"."""
+    *others, last = map(show, names)
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def named(names: Iterable[object], values: Iterable[object]) -> str:
@@ -59,6 +70,23 @@ def number(value: float | None, resolution: float = 0.0) -> str:
 def rounded(value: float, digits: int = 4) -> str:
     """An estimate, to so many significant digits. The digits before the decimal point all stay."""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < _LARGEST_PLAIN else f"{value:,.{digits}g}"
+
+
+def estimate(value: float, step: float) -> str:
+    """An expected value, to the first digit of `step`. The digits before the decimal point all stay."""
+    decimals = -math.floor(math.log10(step)) if 0 < step < 1 else 0
+    return number(round(value, decimals) + 0.0)  # Adding 0 turns −0 into 0.
+
+
+def describe_slip(slip: str | None) -> str:
+    """Such as "probably 10 times too large" for "x10", or nothing."""
+    if slip is None:
+        return ""
+    if slip.startswith(SWAP):
+        return f"probably swapped with {label(slip.removeprefix(SWAP))}"
+    if slip in _SLIP_WORDS:
+        return f"probably {_SLIP_WORDS[slip]}"
+    return f"probably {int(slip[1:]):,} times too {'large' if slip[0] == 'x' else 'small'}"
 
 
 def chance(p_value: float) -> str:

@@ -19,8 +19,8 @@ from robustframe.engine.influence import FittedScores
 PACKAGE = Path(rf.__file__).parent
 LAYERS = [
     *["redaction", "errors", "quoting", "arguments", "options", "text", "kernels", "engine", "progress"],
-    *["columns", "files", "hosts", "databases", "pipeline", "formats", "api", "model", "report", "checks"],
-    *["scanning", "sql", "dbt", "datasets", "accessors", "__init__", "cli", "__main__"],
+    *["columns", "files", "hosts", "databases", "pipeline", "formats", "api", "model", "findings", "report"],
+    *["checks", "scanning", "sql", "dbt", "datasets", "accessors", "__init__", "cli", "__main__"],
 ]
 LIBRARIES = {"kernels": {"numpy", "numba", "llvmlite"}, "engine": {"numpy", "scipy"}}
 HOST_TYPES = re.compile(r"DataFrame|LazyFrame|Table\b|Relation|Library|sparkSession|lazyframe")

@@ -19,11 +19,10 @@ from robustframe.files.storage import is_uri, shown
 from robustframe.hosts.table import Table
 from robustframe.quoting import literal
 from robustframe.redaction import redact
-from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import HOLDS_DATES
 from robustframe.scanning.nightly import Draft, draft_check
-from robustframe.scanning.wording import listed
-from robustframe.text import counted, printable
+from robustframe.scanning.scanned import ScannedTable
+from robustframe.text import counted, listed, printable
 
 _STORE = "audits"
 _PREFACE = """\
@@ -72,33 +71,33 @@ class ScanConfig:
             if isinstance(value, _Variable)
         ]
 
-    def write(self, findings: ScanFindings, table: Table) -> list[str]:
+    def write(self, scanned: ScannedTable, table: Table) -> list[str]:
         """Returns sentences on what the user must know of the config."""
         notes = self._secret_notes
         lines = [_PREFACE, *(f"# {note}" for note in notes), "", *_entries(self._settings)]
-        drafts = [draft_check(model, findings, table) for model in findings.judged]
+        drafts = [draft_check(model, scanned, table) for model in scanned.judged]
         for name, draft in zip(_check_names(drafts), drafts, strict=True):
-            lines += ["", *self._check(name, draft, findings)]
+            lines += ["", *self._check(name, draft, scanned)]
         write_text(_signed("\n".join([*lines, ""])), str(self._path))
         if lenient := [draft.model.column for draft in drafts if draft.missed]:
             notes.append(f"The config's checks pass some values that the scan flagged, in {listed(lenient)}.")
         return notes
 
-    def _check(self, name: str, draft: Draft, findings: ScanFindings) -> Iterator[str]:
+    def _check(self, name: str, draft: Draft, scanned: ScannedTable) -> Iterator[str]:
         yield f"# {printable(draft.model.words)}"
-        scanned = counted(findings.rows, "scanned row")
-        yield f"# Of the {scanned}, it checked {draft.checked:,} and flagged {draft.flagged:,}."
+        rows = counted(scanned.rows, "scanned row")
+        yield f"# Of the {rows}, it checked {draft.checked:,} and flagged {draft.flagged:,}."
         if draft.missed:
             yield f"# It passed {counted(draft.missed, 'value')} that the scan flagged."
         yield "[[check]]"
         entries = {"name": name, **self._shared, **draft.options}
-        if findings.keys.names:
-            entries["key"] = list(findings.keys.names)
+        if scanned.key:
+            entries["key"] = list(scanned.key)
         given, own = entries.pop("where", None), draft.omissions.conditions
         yield from _entries(entries)
         if given or own:
             yield f"where = {_condition(given, own)}"
-        if dates := [column.name for column in findings.layout.columns if column.reason == HOLDS_DATES]:
+        if dates := [column.name for column in scanned.layout.columns if column.reason == HOLDS_DATES]:
             yield _BATCH_OFFER
             yield f"# batch = {_toml(dates[0])}"
 

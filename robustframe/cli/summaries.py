@@ -14,9 +14,10 @@ import pyarrow as pa
 from robustframe.checks import CheckResult
 from robustframe.cli.exits import Exit
 from robustframe.columns.values import python_values
+from robustframe.findings import Findings
 from robustframe.pipeline.flagged import in_order
-from robustframe.report.listing import list_flags, marked
-from robustframe.text import number, printable
+from robustframe.report.listing import ORDER_NAMES, list_flags, marked
+from robustframe.text import counted, number, printable
 
 # With the summary, these fit on one screen.
 SHOWN_ROWS = 10
@@ -49,6 +50,14 @@ class Outcome(NamedTuple):
     @property
     def cells(self) -> list[str]:
         return [self.name, self.status, *(number(self.summary.get(count)) for count in COUNTS)]
+
+
+def finding_lines(findings: Findings, order: str = "evidence", remark: str = "") -> list[str]:
+    """The first findings under a heading, after an empty line."""
+    if not findings:
+        return []
+    ordering = f", {ORDER_NAMES[order]}" if len(findings) > 1 else ""
+    return ["", f"{counted(len(findings), 'finding')}{ordering}{remark}:", *findings.lines(SHOWN_ROWS)]
 
 
 def worst_rows(result: CheckResult[Any], order: str = "evidence") -> list[dict[str, Any]]:

@@ -10,20 +10,18 @@ import numpy as np
 
 from robustframe.columns.source import Source
 from robustframe.columns.values import is_number, python_values, read_marks
+from robustframe.findings.amounts import Response
+from robustframe.findings.naming import name_rows, other_inputs
 from robustframe.hosts.memory import sorting
 from robustframe.hosts.table import Picked
 from robustframe.kernels.views import Bools
 from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.flagged import orders
-from robustframe.report.amounts import Response
-from robustframe.report.naming import name_rows
 from robustframe.text import chance, label, number
 
 # The result columns that an audit needs, to be listed.
 LISTED_COLUMNS = ("fitted", "residual", "lower", "upper", "score", "p_value", "outlier", "status", "slip")
 ORDER_NAMES = {"evidence": "strongest evidence first", "amount": "largest amount first"}
-# Enough to find the row again, and few enough to leave room for its numbers.
-_PREDICTORS = 3
 # The column that Arrow makes of a pandas index without a name.
 _INDEX = "__index_level_0__"
 # A narrow range asks for many decimals, of which an exact price has no need.
@@ -95,15 +93,11 @@ def list_flags(
     shown = rows.take(places[:limit])
     source = shown.whole
 
-    placing = [name for name in dict.fromkeys((*options.by, options.time, batch)) if name is not None]
-    naming, is_unique = (
-        ([*dict.fromkeys([*key, *placing])], True) if key else name_rows(audit, source, placing)
-    )
+    naming, is_unique = name_rows(audit, source, key, batch)
     labels = [(label(name), source.column(name)) for name in naming]
     if not is_unique and _INDEX in shown.arrow.column_names:
         labels.insert(0, ("index", shown.arrow[_INDEX]))
-    inputs = dict.fromkeys((*audit.plan.terms.y_columns, *audit.plan.terms.x_columns))
-    predictors = [name for name in inputs if name not in (*naming, response.column)][:_PREDICTORS]
+    predictors = other_inputs(audit, naming)
 
     named = [list(map(label, python_values(column))) for _, column in labels]
     given = [list(map(_cell, python_values(source.column(name)))) for name in predictors]

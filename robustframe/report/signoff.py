@@ -1,50 +1,27 @@
-"""What the person who signs off an audit needs to know besides its rows, in sentences."""
+"""What the person who signs off an audit needs to know besides its findings, in sentences."""
 
-import math
-from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
 from robustframe.columns.source import Source
-from robustframe.columns.times import read_times
 from robustframe.engine.sensitivity import Sensitivity, smallest_errors
 from robustframe.engine.series import sensitivity as series_sensitivity
-from robustframe.engine.series.events import (
-    Change,
-    Event,
-    describe_change,
-    describe_event,
-    describe_stray,
-    describe_time,
-)
-from robustframe.engine.series.grid import EPOCH, Grid
+from robustframe.engine.series.events import describe_stray
 from robustframe.engine.status import CHECKED_STATUSES
+from robustframe.findings.amounts import Response
+from robustframe.findings.periods import add_up
 from robustframe.hosts.table import Picked
-from robustframe.kernels.views import Ints
 from robustframe.pipeline import suitability
 from robustframe.pipeline.audit import Audit
-from robustframe.report.amounts import Response
 from robustframe.report.listing import marked
-from robustframe.report.tallies import counting, judged_column
-from robustframe.text import counted, label, percent, rounded
-
-# With the rest of a summary, so many events and so many changes fit on one screen.
-_NAMED = 3
-
-Anomaly = TypeVar("Anomaly", Event, Change)
+from robustframe.text import label, percent, rounded
 
 
-def sign_off(audit: Audit, flagged: Picked, *, with_time: bool = True) -> list[str]:
-    """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see.
-
-    `with_time` adds the events and changes. A check has no need of it, since its reasons name them.
-    """
+def sign_off(audit: Audit, flagged: Picked) -> list[str]:
+    """The amount at stake in the `flagged` rows not accepted, and what the audit could and could not see."""
     warning, timing = suitability.advice(audit.plan), audit.plan.learned.time
     return [
-        # These come first, since the rows of an event or a change may have no flag however much they hold.
-        *(_over_time(audit) if with_time else ()),
         *_at_stake(audit, flagged.whole),
         *_reach(audit),
         *([] if timing is None or timing.stray is None else [describe_stray(timing.stray)]),
@@ -96,51 +73,6 @@ def _too_low(factor: float | None) -> str:
     return f"{rounded(1 / factor, 2)} times too low"
 
 
-def by_size(findings: Sequence[Anomaly]) -> list[Anomaly]:
-    """The largest factor first, be it up or down."""
-    return sorted(findings, key=lambda each: -abs(math.log(each.factor)) if each.factor > 0 else -math.inf)
-
-
-def shown_changes(audit: Audit) -> list[Change]:
-    """A check of new loads leaves out the changes that have ended, since those are history."""
-    return [change for change in audit.changes if change.until is None or audit.plan.judged is None]
-
-
-def _over_time(audit: Audit) -> Iterator[str]:
-    events, changes = by_size(audit.events), by_size(audit.changes)
-    for event, amounts in zip(events, _event_amounts(audit, events[:_NAMED]), strict=False):
-        yield f"Event on {describe_time(event.time)}: {describe_event(event)}.{amounts}"
-    for change in changes[:_NAMED]:
-        kind = "Lasting" if change.until is None else "Temporary"
-        yield f"{kind} change: {describe_change(change, audit.options.by)}."
-    others = {"smaller event": len(events[_NAMED:]), "smaller change": len(changes[_NAMED:])}
-    if rest := [counted(count, noun) for noun, count in others.items() if count]:
-        yield f"Also found: {', '.join(rest)}."
-
-
-def _event_amounts(audit: Audit, events: Sequence[Event]) -> list[str]:
-    """For each event, a sentence on what its rows hold; or nothing where its factor does not tell."""
-    response, time, timing = Response.of(audit.plan.terms), audit.options.time, audit.plan.learned.time
-    if not events or timing is None or not audit.plan.terms.is_plain:
-        return [""] * len(events)
-    slots = timing.grid.slots(np.array([(event.time - EPOCH).total_seconds() for event in events]))
-    work = partial(_totals_at, response, time, timing.grid, slots)
-    totals = np.sum(audit.table.fold([response.column, time], work), axis=0).tolist()
-    return [
-        f" Its rows sum to {rounded(total, 3)}, where about {rounded(total / event.factor, 2)} was expected."
-        if 0.0 < event.factor < math.inf and event.moved == event.groups and not event.partial
-        else ""
-        for event, total in zip(events, totals, strict=True)
-    ]
-
-
-def _totals_at(response: Response, time: Hashable, grid: Grid, slots: Ints, source: Source) -> list[float]:
-    values, times = response.found(source), read_times(source.column(time), time)
-    usable = np.isfinite(values) & grid.holds(times)
-    values, row_slots = values[usable], grid.slots(times[usable])
-    return [float(values[row_slots == slot].sum()) for slot in slots]
-
-
 def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     """It reads the table once, for the column's total."""
     response, prefix = Response.of(audit.plan.terms), audit.options.prefix
@@ -151,8 +83,7 @@ def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     sides = {"above": gaps[gaps > 0].sum(), "below": -gaps[gaps < 0].sum()}
     if not (stake := sum(sides.values())):
         return
-    only = judged_column(audit)
-    total = sum(audit.table.fold([response.column, *only], partial(_total, response, only)))
+    total = add_up(audit)[0].signed
     share = f"{percent(stake, abs(total))} of" if stake <= abs(total) else "more than"
     if all(sides.values()):
         above, below = (rounded(amount, 3) for amount in sides.values())
@@ -160,8 +91,3 @@ def _at_stake(audit: Audit, flagged: Source) -> Iterator[str]:
     else:
         amount = f"{rounded(stake, 3)} {'above' if sides['above'] else 'below'} what was expected"
     yield f"At stake: {amount}. That is {share} the sum of {label(response.label)}, {rounded(total, 3)}."
-
-
-def _total(response: Response, only: list[str], source: Source) -> float:
-    values = response.found(source)
-    return float(values.sum(where=np.isfinite(values) & counting(source, only)))

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from robustframe.columns.source import Source
 from robustframe.columns.values import concatenate, decoded, python_values, read_marks, to_floats
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_NAMES
-from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.findings.periods import counting, judged_column
+from robustframe.kernels.views import Floats, Ints
 from robustframe.pipeline.audit import Audit
-from robustframe.pipeline.results import JUDGED
 from robustframe.text import labels
 
 _IS_CHECKED = np.isin(STATUS_NAMES, CHECKED_STATUSES)
@@ -62,16 +62,6 @@ class FlagTallies(NamedTuple):
             FlagTally(labels(key[at] for key in keys), rows, checked, flagged, reasons[at])
             for at, (rows, checked, flagged) in enumerate(counts)
         ]
-
-
-def judged_column(audit: Audit) -> list[str]:
-    """The column that marks the rows that count, where a check judges only some."""
-    return [] if audit.plan.judged is None else [audit.options.prefix + JUDGED]
-
-
-def counting(source: Source, only: Sequence[str]) -> Bools:
-    """The rows that count, given the `judged_column`."""
-    return read_marks(source.column(only[0]), JUDGED) if only else np.ones(source.length, np.bool_)
 
 
 def tally(audit: Audit, keys: Sequence[Hashable], *, with_history: bool = False) -> FlagTallies:

@@ -1,124 +1,58 @@
-"""All that a scan found, free of any host. The result, its page and the command only read it."""
+"""A scan's flagged cells as findings."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-import pyarrow as pa
 
-from robustframe.columns.source import Source
-from robustframe.columns.values import python_values
-from robustframe.engine.slips import NAMES
-from robustframe.hosts.table import ROW, Labels
+from robustframe.findings import Finding, Findings
+from robustframe.findings.merging import merge
+from robustframe.findings.naming import Naming
+from robustframe.findings.suspects import CheckedRows, Comparison, Suspects
+from robustframe.findings.swapped import SwappedColumns, swap
+from robustframe.hosts.table import Labels, Table
 from robustframe.kernels.cells import NO_COLUMN
-from robustframe.scanning.columns import GUESSED_REASONS
 from robustframe.scanning.layout import Layout
-from robustframe.scanning.scoring import SHOWN_CELLS, Flags
-from robustframe.scanning.wording import SWAP, ColumnModel, FlaggedCell, habit_words, unjudged_words
-from robustframe.text import counted
-
-# The columns of `cells`, after `row` and the key.
-CELL_FIELDS = [
-    pa.field("column", pa.string()),
-    *(pa.field(name, pa.float64()) for name in ("value", "expected", "lower", "upper", "score")),
-    pa.field("slip", pa.string()),
-]
-CELL_NAMES = ["row", *(field.name for field in CELL_FIELDS)]
-_MODEL_SCHEMA = pa.schema(
-    {
-        "column": pa.string(),
-        "formula": pa.string(),
-        "by": pa.list_(pa.string()),
-        "reason": pa.string(),
-        "habits": pa.list_(pa.float64()),
-        "words": pa.string(),
-    }
-)
+from robustframe.scanning.scoring import Flags, ScannedPiece
+from robustframe.scanning.wording import ColumnModel, slip_names
 
 
-@dataclass(frozen=True)
-class ScanFindings:
-    rows: int  # of the table
-    layout: Layout
-    descriptions: Sequence[ColumnModel]  # in the table's order
-    flags: Flags  # strongest first
-    keys: Source  # for each flag
-    shown: Source  # the whole rows of the strongest flags, with ROW
-
-    @property
-    def judged(self) -> list[ColumnModel]:
-        return [each for each in self.descriptions if each.reason is None]
-
-    @property
-    def naming(self) -> Labels:
-        """The columns by which a person finds a row again."""
-        return self.keys.names or self.layout.naming
-
-    @property
-    def headline(self) -> str:
-        if not self.judged:
-            return "No column could be judged."
-        cells, columns = sum(each.judged for each in self.judged), counted(len(self.judged), "column")
-        return f"{counted(cells, 'cell')} judged in {columns}, {len(self.flags.rows):,} flagged."
-
-    @property
-    def caveats(self) -> list[str]:
-        """Sentences on what the scan has let pass: whole columns, and the habits of the others."""
-        unjudged, habitual = defaultdict(list), defaultdict(list)
-        for each in self.descriptions:
-            if each.reason is not None:
-                unjudged[each.reason].append(each.column)
-            elif each.habits:
-                habitual[tuple(each.habits)].append(each.column)
-        sentences = [unjudged_words(names, reason) for reason, names in unjudged.items()]
-        if not self.judged and unjudged.keys() & GUESSED_REASONS:
-            sentences.append("If such a column holds amounts after all, name it in y.")
-        return sentences + [habit_words(names, habits) for habits, names in habitual.items()]
-
-    @cached_property
-    def cells(self) -> pa.Table:
-        flags, names = self.flags, [str(column.name) for column in self.layout.columns]
-        slips = [
-            NAMES[slip] if partner == NO_COLUMN else SWAP + names[partner]
-            for slip, partner in zip(flags.slips, flags.partners, strict=True)
-        ]
-        numbers = [flags.values, flags.expected, flags.lower, flags.upper, flags.scores]
-        columns = [names[each] for each in flags.columns]
-        own = pa.table([columns, *numbers, slips], schema=pa.schema(CELL_FIELDS))
-        return pa.table(
-            [flags.rows, *map(self.keys.column, self.keys.names), *own.columns],
-            ["row", *map(str, self.keys.names), *own.column_names],
+def scan_findings(
+    table: Table, layout: Layout, models: Mapping[int, ColumnModel], scored: ScannedPiece, key: Labels
+) -> Findings:
+    """`models` has the reported columns, by their numbers in the layout."""
+    flags, columns = scored.flags, {}
+    slips = slip_names(flags, layout)
+    for (number, model), total in zip(models.items(), scored.totals.tolist(), strict=True):
+        if not len(chosen := np.flatnonzero(flags.columns == number)):
+            continue
+        own, naming = flags.take(chosen), list(key or layout.naming)
+        levels = next(each.levels for each in layout.keys if each.names == model.by)
+        columns[number] = Suspects(
+            Comparison(str(model.column), model.predictors, model.by, len(levels[0]) if levels else None),
+            total=total,
+            flags=chosen,
+            values=own.values,
+            expected=own.expected,
+            lower=own.lower,
+            upper=own.upper,
+            strengths=own.scores,
+            rows=scored.labels.take(chosen, [*naming, *model.by]),
+            naming=Naming(naming, is_unique=bool(key)),
+            slip=slips[chosen].__getitem__,
+            positions=own.rows,
+            checked=CheckedRows(table, model.column),
         )
+    return Findings(merge(list(columns.values()), _swaps(flags, columns)))
 
-    @property
-    def models(self) -> pa.Table:
-        records = [
-            {
-                "column": str(each.column),
-                "formula": each.formula,
-                "by": None if each.reason else list(map(str, each.by)),
-                "reason": each.reason,
-                "habits": None if each.reason else list(each.habits),
-                "words": each.words,
-            }
-            for each in self.descriptions
-        ]
-        return pa.Table.from_pylist(records, _MODEL_SCHEMA)
 
-    def flags_in(self, names: Labels) -> Flags:
-        numbers = [number for number, column in enumerate(self.layout.columns) if column.name in names]
-        return self.flags.take(np.flatnonzero(np.isin(self.flags.columns, numbers)))
-
-    def strongest(self, count: int = SHOWN_CELLS) -> list[FlaggedCell]:
-        records = self.cells.select(CELL_NAMES)[:count].to_pylist()
-        units = [self.layout.columns[number].unit for number in self.flags.columns[:count]]
-        return [FlaggedCell(**record, unit=unit) for record, unit in zip(records, units, strict=True)]
-
-    def whole_row(self, position: int) -> dict[Hashable, Any]:
-        """The cells that were read in the row of one of the `strongest` flags."""
-        names = [name for name in self.shown.names if name != ROW]
-        row = self.shown.take(np.flatnonzero(self.shown.column(ROW).to_numpy() == position), names)
-        return {name: python_values(row.column(name))[0] for name in names}
+def _swaps(flags: Flags, columns: Mapping[int, Suspects]) -> Iterator[Finding]:
+    """Those of which both cells are flagged."""
+    pairs = np.c_[flags.columns, flags.partners][flags.partners != NO_COLUMN]
+    for one, other in np.unique(pairs, axis=0).tolist():
+        if one < other and other in columns:
+            first, second = columns[one], columns[other]
+            ones = np.flatnonzero(flags.partners[first.flags] == other)
+            others = np.flatnonzero(flags.partners[second.flags] == one)
+            rows = flags.rows[first.flags[ones]], flags.rows[second.flags[others]]
+            _, in_first, in_second = np.intersect1d(*rows, return_indices=True)
+            yield from swap(SwappedColumns(first, second, ones[in_first], others[in_second]))

@@ -19,8 +19,8 @@ from robustframe.hosts.table import Table
 from robustframe.kernels.views import Ints
 from robustframe.quoting import identifier
 from robustframe.scanning.columns import FEWEST_VALUES
-from robustframe.scanning.findings import ScanFindings
 from robustframe.scanning.layout import floats
+from robustframe.scanning.scanned import ScannedTable
 from robustframe.scanning.wording import ColumnModel
 
 # A check must judge this share of the values that it is given.
@@ -69,7 +69,7 @@ class Draft(NamedTuple):
     missed: int  # values that the scan flagged in the column, and this check did not
 
 
-def draft_check(main: ColumnModel, findings: ScanFindings, table: Table) -> Draft:
+def draft_check(main: ColumnModel, scanned: ScannedTable, table: Table) -> Draft:
     """With the first of the column's models that suits a check, or else the one that flags fewest rows."""
     omissions = Omissions(main.column, list(main.habits), empty=False)
     counts = table.fold([main.column], partial(_count_kept, omissions))
@@ -77,10 +77,10 @@ def draft_check(main: ColumnModel, findings: ScanFindings, table: Table) -> Draf
     omissions = omissions._replace(empty=bool(values < _LEAST_FILLED * rows))
     if omissions.conditions:
         table = table.where([main.column], omissions.kept_rows)
-    attempt = partial(_try, findings, table, omissions)
+    attempt = partial(_try, scanned, table, omissions)
 
-    suspect_rows = np.unique(findings.flags_in([main.column, *main.predictors]).rows)
-    most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * findings.rows
+    suspect_rows = np.unique(scanned.flags_in([main.column, *main.predictors]).rows)
+    most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * scanned.rows
     noisy = []
     for model in (main, *main.stand_ins):
         if len(model.predictors) > 1 and any(table.fold(model.predictors, partial(_has_copies, model))):
@@ -115,9 +115,7 @@ def _has_copies(model: ColumnModel, source: Source) -> bool:
         return bool((np.abs(np.triu(np.corrcoef(complete), 1)) > _COPY_CORRELATION).any())
 
 
-def _try(
-    findings: ScanFindings, table: Table, omissions: Omissions, model: ColumnModel, **rule: Any
-) -> Draft:
+def _try(scanned: ScannedTable, table: Table, omissions: Omissions, model: ColumnModel, **rule: Any) -> Draft:
     options: dict[str, Any] = {"y": model.formula}
     if model.formula is None:
         options = {"y": model.column, "x": list(model.predictors)}
@@ -127,5 +125,5 @@ def _try(
     with warnings.catch_warnings(action="ignore", category=ModelWarning):  # `run` gives them.
         result = check(table, progress=False, **options)
     flagged = floats(Source.of(result.evidence.flagged.arrow), model.column)
-    missed = np.setdiff1d(findings.flags_in([model.column]).values, flagged)
+    missed = np.setdiff1d(scanned.flags_in([model.column]).values, flagged)
     return Draft(model, options, omissions, result.checked, len(flagged), len(missed))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from robustframe.report.html.page import write_page
 from robustframe.report.listing import gauge
-from robustframe.scanning.findings import ScanFindings
+from robustframe.scanning.scanned import ScannedTable
 from robustframe.scanning.wording import FlaggedCell
 from robustframe.text import label, number
 
@@ -30,9 +30,9 @@ class _Row(NamedTuple):
 
 
 def write_report(
-    findings: ScanFindings, destination: str | os.PathLike[str], name: str, notes: Sequence[str]
+    scanned: ScannedTable, destination: str | os.PathLike[str], name: str, notes: Sequence[str]
 ) -> None:
-    strongest, by_row = findings.strongest(), defaultdict(list)
+    strongest, by_row = scanned.strongest(), defaultdict(list)
     for cell in strongest:
         by_row[cell.row].append(cell)
     write_page(
@@ -41,23 +41,21 @@ def write_report(
         "robustframe.scanning",
         name=name,
         notes=notes,
-        findings=findings,
-        rows=[_row(findings, position, cells) for position, cells in by_row.items()],
-        omitted=len(findings.cells) - len(strongest),
-        flagged=Counter(findings.cells["column"].to_pylist()),
+        scanned=scanned,
+        rows=[_row(scanned, position, cells) for position, cells in by_row.items()],
+        omitted=len(scanned.cells) - len(strongest),
+        flagged=Counter(scanned.cells["column"].to_pylist()),
         gauge_of=gauge,
     )
 
 
-def _row(findings: ScanFindings, position: int, cells: list[FlaggedCell]) -> _Row:
+def _row(scanned: ScannedTable, position: int, cells: list[FlaggedCell]) -> _Row:
     """Of a wide row, the cells that name it and those that its flags rest on are shown first of all."""
-    values, marked = findings.whole_row(position), {cell.column for cell in cells}
-    flagged = [each for each in findings.judged if str(each.column) in marked]
+    values, marked = scanned.whole_row(position), {cell.column for cell in cells}
+    flagged = [each for each in scanned.judged if str(each.column) in marked]
     inputs = [name for each in flagged for name in (*each.by, *each.predictors)]
-    amounts = [each.column for each in findings.judged]
-    by_need = dict.fromkeys(
-        [*(each.column for each in flagged), *findings.naming, *inputs, *amounts, *values]
-    )
+    amounts = [each.column for each in scanned.judged]
+    by_need = dict.fromkeys([*(each.column for each in flagged), *scanned.naming, *inputs, *amounts, *values])
     chosen = list(by_need)[:_MOST_FIELDS]
     fields = [
         _Field(label(name), _as_text(value, name in amounts), str(name) in marked)

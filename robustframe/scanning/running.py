@@ -9,11 +9,12 @@ import numpy as np
 
 from robustframe.arguments import column_names
 from robustframe.errors import RobustFrameError
+from robustframe.findings import Findings
 from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
 from robustframe.options import Names
-from robustframe.scanning.findings import CELL_NAMES, ScanFindings
+from robustframe.scanning.findings import scan_findings
 from robustframe.scanning.layout import (
     HOLDS_DATES,
     Layout,
@@ -25,6 +26,7 @@ from robustframe.scanning.layout import (
 from robustframe.scanning.learning import learn
 from robustframe.scanning.result import Scan
 from robustframe.scanning.sampling import draw
+from robustframe.scanning.scanned import CELL_NAMES, ScannedTable
 from robustframe.scanning.scoring import Flags, ScannedPiece, Scorer
 from robustframe.scanning.wording import ColumnModel, describe_model
 
@@ -51,7 +53,7 @@ def scan(
     >>> votes = rf.datasets.election()
     >>> cells = rf.scan(votes, by="municipality", key="station", exclude=["planted", "planted_kind"]).cells
     >>> cells.columns.tolist()
-    ['row', 'station', 'column', 'value', 'expected', 'lower', 'upper', 'score', 'slip']
+    ['row', 'station', 'column', 'value', 'expected', 'lower', 'upper', 'score', 'slip', 'finding']
     """
     table, request = table_of(frame), _request(y=y, by=by, key=key, exclude=exclude)
     names, unread = columns_to_read(table, request)
@@ -64,10 +66,11 @@ def scan(
     if not reported:
         no_keys = table.layout.take(np.empty(0, np.int64), request.key)
         descriptions = _in_order(table, described)
-        findings = ScanFindings(
-            sample.table_rows, layout, descriptions, Flags.concatenate([]), no_keys, no_keys
+        no_flags = Flags.concatenate([])
+        scanned = ScannedTable(
+            sample.table_rows, layout, descriptions, no_flags, Findings([]), request.key, no_keys, no_keys
         )
-        return Scan(table, findings, partial(np.empty, (0, sample.table_rows)))
+        return Scan(table, scanned, partial(np.empty, (0, sample.table_rows)))
 
     with np.errstate(all="ignore"):
         learned = learn(sample.rows, layout, is_key_given=bool(request.by))
@@ -75,13 +78,21 @@ def scan(
     keeps_scores = table.whole is not None
     scorer = Scorer(learned, names, request.by, request.key, np.array(reported), keeps_scores, table.threads)
     scored = _score(table, scorer)
-    for number, cells in zip(reported, scored.counts.tolist(), strict=True):
-        described[layout.columns[number].name] = describe_model(learned, number, cells)
-    descriptions = _in_order(table, described)
-    findings = ScanFindings(sample.table_rows, layout, descriptions, scored.flags, scored.keys, scored.shown)
+    counts = zip(reported, scored.counts.tolist(), strict=True)
+    models = {number: describe_model(learned, number, cells) for number, cells in counts}
+    scanned = ScannedTable(
+        rows=sample.table_rows,
+        layout=layout,
+        descriptions=_in_order(table, described | {model.column: model for model in models.values()}),
+        flags=scored.flags,
+        findings=scan_findings(table, layout, models, scored, request.key),
+        key=request.key,
+        labels=scored.labels,
+        shown=scored.shown,
+    )
     if keeps_scores:
-        return Scan(table, findings, scored.scores_in_order)
-    return Scan(table, findings, partial(_scores_afresh, table, scorer))
+        return Scan(table, scanned, scored.scores_in_order)
+    return Scan(table, scanned, partial(_scores_afresh, table, scorer))
 
 
 def _request(**given: Names | None) -> Request:

@@ -67,9 +67,10 @@ class ScannedPiece(NamedTuple):
     """What was found in a piece of a table, or in all of it."""
 
     flags: Flags  # with rows by their position in the table
-    keys: Source  # for each flag
+    labels: Source  # for each flag, the columns that name its row and its groups
     shown: Source  # the rows of the strongest flags, with ROW
     counts: Ints  # for each reported column, the cells that were judged
+    totals: Floats  # for each reported column, the sum of its absolute finite values
     positions: Ints  # of the rows whose scores were kept: all or none
     scores: Floats  # [reported column, row]
 
@@ -77,12 +78,15 @@ class ScannedPiece(NamedTuple):
     def merge(cls, parts: Sequence["ScannedPiece"]) -> "ScannedPiece":
         """With the strongest flags first."""
         flags = Flags.concatenate([part.flags for part in parts])
-        keys, order = Source.concatenate([part.keys for part in parts]), flags.strongest_first()
+        labels, order = Source.concatenate([part.labels for part in parts]), flags.strongest_first()
+        with np.errstate(over="ignore"):
+            totals = np.sum([part.totals for part in parts], axis=0)
         return cls(
             flags=flags.take(order),
-            keys=keys.take(order, keys.names),
+            labels=labels.take(order, labels.names),
             shown=Source.concatenate([part.shown for part in parts]),
             counts=np.sum([part.counts for part in parts], axis=0),
+            totals=totals,
             positions=np.concatenate([part.positions for part in parts]),
             scores=parts[0].scores if len(parts) == 1 else np.hstack([part.scores for part in parts]),
         )
@@ -111,22 +115,25 @@ class Scorer:
         tasks = self._tasks(source)
         parts = run_tasks(work, tasks, [float(len(rows) * len(self.names)) for rows in tasks], self.threads)
 
-        flags, positions = Flags.concatenate([flags for flags, _ in parts]), source.column(ROW).to_numpy()
+        flags, positions = Flags.concatenate([flags for flags, _, _ in parts]), source.column(ROW).to_numpy()
         placed = flags._replace(rows=positions[flags.rows])
         strongest = flags.rows[placed.strongest_first()[:SHOWN_CELLS]]
+        with np.errstate(over="ignore"):
+            totals = sum((totals for _, _, totals in parts), np.zeros(len(self.reported)))
         return ScannedPiece(
             flags=placed,
-            keys=source.take(flags.rows, self.key),
+            labels=source.take(flags.rows, self._labels),
             shown=source.take(np.unique(strongest), self.reads),
-            counts=sum((counts for _, counts in parts), np.zeros(len(self.reported), np.int64)),
+            counts=sum((counts for _, counts, _ in parts), np.zeros(len(self.reported), np.int64)),
+            totals=totals,
             positions=positions[: scores.shape[1]],
             scores=scores,
         )
 
     def _judge(
         self, source: Source, shared: CellModels | None, scores: Floats, rows: Ints
-    ) -> tuple[Flags, Ints]:
-        """The flags of these rows, and the cells judged in each column. Their `scores` are filled in."""
+    ) -> tuple[Flags, Ints, Floats]:
+        """The flags of these rows, and each column's judged cells and total. `scores` are filled in."""
         found, counts = [], np.zeros(len(self.reported), np.int64)
         with np.errstate(all="ignore"):  # What is missing is carried along as NaN.
             piece = source.take(rows, self.names)
@@ -134,6 +141,8 @@ class Scorer:
                 matrix, models = self._read_groups(piece)
             else:
                 matrix, models = self._read(piece), shared
+            sizes = np.abs(matrix.values[self.reported])
+            totals = sizes.sum(axis=1, where=np.isfinite(sizes))
             for start in range(0, len(rows), self._block_rows):
                 block = slice(start, start + self._block_rows)
                 verdicts = self.learned.judge(matrix.take(block), models)
@@ -142,11 +151,17 @@ class Scorer:
                 counts += np.count_nonzero(~np.isnan(reported), axis=1)
                 if self.keeps_scores:
                     scores[:, rows[block]] = reported
-        return Flags.concatenate(found), counts
+        return Flags.concatenate(found), counts, totals
 
     @property
     def reads(self) -> Labels:
         return list(dict.fromkeys([ROW, *self.key, *self.names]))
+
+    @property
+    def _labels(self) -> Labels:
+        layout, main = self.learned.layout, self.learned.main
+        groups = [name for column in self.reported.tolist() for name in layout.keys[main[column].key].names]
+        return list(dict.fromkeys([*(self.key or layout.naming), *groups]))
 
     @property
     def _block_rows(self) -> int:

@@ -1,17 +1,20 @@
 """What a scan did with each column, as a formula for an audit and in words; and what it says of a cell."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from robustframe.columns.formula.names import spelt
+from robustframe.engine.slips import NAMES
+from robustframe.kernels.cells import NO_COLUMN
 from robustframe.scanning.columns import Profile
+from robustframe.scanning.layout import Layout
 from robustframe.scanning.learning import LearnedScan
 from robustframe.scanning.lines import Form
-from robustframe.text import label, number
-
-SWAP = "swap with "
-_SLIP_WORDS = {"zero": "a zero in place of the value", "sign": "the wrong sign"}
+from robustframe.scanning.scoring import Flags
+from robustframe.text import SWAP, describe_slip, estimate, listed, number
 
 
 class ColumnModel(NamedTuple):
@@ -59,28 +62,19 @@ class FlaggedCell(NamedTuple):
     slip: str | None
     unit: float  # in which its column is recorded
 
-    def rounded(self, estimate: float) -> str:
+    def rounded(self, value: float) -> str:
         """To the column's unit, or to two digits of the range's width if that is coarser."""
-        step = min(max(self.unit, (self.upper - self.lower) / 10), 1.0)
-        return number(round(estimate, -math.floor(math.log10(step))) + 0.0)  # Adding 0 turns −0 into 0.
+        return estimate(value, max(self.unit, (self.upper - self.lower) / 10))
 
     @property
     def guess(self) -> str:
-        """Such as "probably swapped with height", or nothing."""
-        if self.slip is None:
-            return ""
-        if self.slip.startswith(SWAP):
-            return f"probably swapped with {label(self.slip.removeprefix(SWAP))}"
-        if self.slip in _SLIP_WORDS:
-            return f"probably {_SLIP_WORDS[self.slip]}"
-        operation, factor = self.slip[0], int(self.slip[1:])
-        return f"probably {factor:,} times too {'large' if operation == 'x' else 'small'}"
+        return describe_slip(self.slip)
 
-    @property
-    def words(self) -> str:
-        """Such as "row 11, weight: 166, expected 57; probably swapped with height"."""
-        found = f"row {self.row}, {label(self.column)}: {number(self.value)}"
-        return f"{found}, expected {self.rounded(self.expected)}{'; ' if self.slip else ''}{self.guess}"
+
+def slip_names(flags: Flags, layout: Layout) -> NDArray[np.object_]:
+    """Such as "x10", "swap with height" or None, for each flag."""
+    swaps = np.array([f"{SWAP}{column.name}" for column in layout.columns], object)
+    return np.where(flags.partners == NO_COLUMN, np.array(NAMES, object)[flags.slips], swaps[flags.partners])
 
 
 def describe_model(learned: LearnedScan, y: int, judged: int) -> ColumnModel:
@@ -116,12 +110,6 @@ def unjudged_words(names: Sequence[Hashable], reason: str) -> str:
         subject, _, rest = reason.partition(" ")
         reason = f"{'each' if subject == 'it' else 'their'} {rest}"
     return f"Not judged, because {reason}: {listed(names)}."
-
-
-def listed(names: Sequence[object]) -> str:
-    """Such as "a, b and c"."""
-    *others, last = map(label, names)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _term(column: Profile, logged: bool) -> str | None:

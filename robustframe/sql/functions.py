@@ -24,7 +24,7 @@ from robustframe.pipeline import summaries
 from robustframe.pipeline.audit import fit_groups, run
 from robustframe.pipeline.results import result_schema
 from robustframe.scanning import scan
-from robustframe.scanning.findings import CELL_FIELDS
+from robustframe.scanning.scanned import CELL_FIELDS, finding_column
 
 Given: TypeAlias = Mapping[str, Any]
 
@@ -125,18 +125,21 @@ def _check(table: Table, names: Sequence[str], given: Given) -> Table:
     return table_of(pa.table([[r.failure for r in failed], [r.text for r in failed]], schema=_REASONS))
 
 
-_CELLS = pa.schema([_ROW_FIELD, *CELL_FIELDS])
+_CELLS = pa.schema([_ROW_FIELD, *CELL_FIELDS, pa.field("finding", pa.int64())])
 
 
 def _scan_shape(given: Given) -> Shape:
     key = column_names("key", given.get("key", []))
-    return Shape(
-        None, {name: str(name) for name in key}, {name: name for name in _CELLS.names} | {ROW: "row"}
-    )
+    fields = {name: name for name in _CELLS.names} | {ROW: "row", "finding": finding_column(key)}
+    return Shape(None, {name: str(name) for name in key}, fields)
 
 
 def _scan(table: Table, names: Sequence[str], given: Given) -> Table:
-    return table_of(scan(table, **given).arrow)
+    """A result without rows means a clean table, so a scan that judged nothing is an error."""
+    scanned = scan(table, **given).scanned
+    if not scanned.judged:
+        raise RobustFrameError(" ".join([scanned.headline, *scanned.caveats]))
+    return table_of(scanned.cells)
 
 
 _AUDIT_OPTIONS = [field.name for field in dataclasses.fields(Options)]

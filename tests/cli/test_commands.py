@@ -73,7 +73,8 @@ def test_streaming_gives_the_rows_of_the_library(call, monkeypatch):
     flags = rf.audit(table, formula, by="group", scope="table")["robust_outlier"]
     assert list(pd.read_parquet("all.parquet")["robust_outlier"]) == list(flags)
     assert pq.read_metadata("f.parquet").num_rows == flags.sum() > 5_000
-    assert f"and {flags.sum() - 10:,} more" in output
+    assert f"{flags.sum():,} flagged" in output
+    assert len(output.splitlines()) < 24
 
 
 def test_demo_without_the_report_extra(call, monkeypatch):
@@ -247,7 +248,10 @@ def test_order_puts_the_largest_amount_first(call):
     stacked(fine=line(), coarse=line(wrong=[9]).eval("y = 100 * (y - 5 * planted)")).to_csv("t.csv")
     command = (*AUDIT, "--by", "group", "--spread", "constant", "--json", "--out", "f.csv")
     for order, groups in [("evidence", ["fine", "fine", "coarse"]), ("amount", ["coarse", "fine", "fine"])]:
-        worst = json.loads(call(*command, "--order", order)[1])["worst"]
+        summary = json.loads(call(*command, "--order", order, "--report", "r.html")[1])
+        worst, texts = summary["worst"], [finding["text"] for finding in summary["findings"]]
+        assert all(f"group={group}" in text for group, text in zip(groups, texts, strict=True))
+        assert sorted(texts, key=Path("r.html").read_text("utf-8").index) == texts
         assert [row["group"] for row in worst] == list(pd.read_csv("f.csv")["group"]) == groups
 
 
@@ -288,7 +292,7 @@ def test_a_warning_is_one_plain_line(call, monkeypatch):
 
 def test_a_slip_is_named_wherever_rows_are_shown(call):
     line(wrong=[]).eval("y = y * (1 + 99 * (x == 20))").to_csv("t.csv", index=False)
-    assert "x100" in call(*AUDIT, "--out", "f.csv")[1]
+    assert "probably 100 times too large" in call(*AUDIT, "--out", "f.csv")[1]
     assert list(pd.read_csv("f.csv")["robust_slip"]) == ["x100"]
     assert json.loads(run(call, CHECK, "--json")[1])["checks"][0]["worst"][0]["robust_slip"] == "x100"
 

@@ -34,6 +34,7 @@ def test_a_browser_shows_users_text_as_text(tmp_path):
     assert "<script" not in shown
     assert shown.count("<img") == 1
     assert section(shown, "flagged").count("&lt;script&gt;document.body.remove()&lt;/script&gt; $x$") == 2
+    assert section(shown, "findings").count("expected from &lt;img src=x&gt;") == 2
     assert "2 of 60 checked rows stand out" in section(shown, "verdict")
     assert "too_few_rows" in section(shown, "coverage")
 
@@ -94,16 +95,22 @@ def test_rows_are_named_by_a_column_that_tells_them_apart(tmp_path):
     assert "<td>w31" in page_of(rf.check(table, "y", "x"), tmp_path)
 
 
-def test_events_changes_and_sparse_series_have_their_sections(tmp_path):
+def test_a_verdict_has_sections_for_events_and_changes_in_place_of_such_findings(tmp_path):
+    page = page_of(rf.check(stores(), "sales", by="store", time="day"), tmp_path)
+    assert "10 February 2025" in section(page, "events")
+    assert re.search("store S1 has been ×1.[45]", section(page, "changes"))
+    assert "<h2>1 finding</h2>" in section(page, "findings")
+
+
+def test_an_audit_tells_its_events_changes_and_sparse_series_once(tmp_path):
     table = stores()
     table.loc[table["store"] == "S7", "sales"] = np.random.default_rng(0).choice(
         [0, 0, 0, 0, 0, 0, 30.0, 55.0], 100
     )
     rf.check(table, "sales", by="store", time="day").write_report(tmp_path / "report.html", verdict=False)
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "Event on 10 February 2025" in section(page, "verdict")
-    assert "10 February 2025" in section(page, "events")
-    assert re.search("store S1 has been ×1.[45]", section(page, "changes"))
+    assert page.count("10 February 2025") == page.count("store S1 has been") == 1
+    assert re.search("store S1 has been ×1.[45].*10 February 2025", section(page, "findings"), re.S)
     assert re.search("1 series is too sparse to judge.*<td>S7<", section(page, "coverage"), re.S)
 
 

@@ -166,23 +166,6 @@ def test_a_model_that_does_not_suit_is_named_with_the_call_that_does():
     assert re.search(r"may not suit.*log\(y\) ~ log\(x\)", sentences(table, "y", "x"))
 
 
-def test_events_and_changes_are_named():
-    said = sentences(stores(), "sales", by="store", time="day")
-    assert "Event on 10 February 2025: all 8 groups are ×0.2" in said
-    assert re.search("Lasting change: store S1 has been ×1.[45]", said)
-
-
-def test_a_stretch_that_has_ended_is_named_first_and_an_event_has_its_amount():
-    table = stores()
-    table.loc[(table["store"] == "S3") & table["day"].between("2025-03-01", "2025-03-10"), "sales"] *= 1000
-    said = sentences(table, "sales", by="store", time="day")
-    assert re.search(
-        r"Temporary change: store S3 was ×[\d,]+ from 1 March 2025 until 11 March 2025.*Lasting", said, re.S
-    )
-    assert re.search(r"rows sum to 1,[56]\d\d, where about [78],\d+ was expected", said)
-    assert re.search(r"At stake: 10,\d{3},\d{3}", said)
-
-
 @pytest.mark.filterwarnings("ignore::robustframe.ModelWarning")
 def test_a_stray_date_is_named():
     table = stores()

@@ -46,6 +46,7 @@ def test_the_slips_are_found_and_named(engine):
         "upper",
         "score",
         "slip",
+        "finding",
     ]
     assert (cells["order_id"] == cells["row"] + 5001).all()
     assert cells["score"].is_monotonic_decreasing
@@ -81,6 +82,7 @@ def test_a_cell_is_flagged_if_its_score_is_positive_and_an_empty_one_has_none(en
     assert scores.isna().equals(table[["quantity", "total", "kilos"]].isna())
 
 
+@pytest.mark.needs("frames")
 @pytest.mark.parametrize("rows", [0, 1, 9])
 def test_a_tiny_table_has_no_flags(engine, rows):
     assert cells_on(engine, pa.table(spoiled_orders())[:rows], key="order_id").empty

@@ -12,14 +12,14 @@ from robustframe.cli.jobs import Job, perform
 from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given, with_audit_options
 from robustframe.cli.outputs import write_rows
 from robustframe.cli.sources import Origin
-from robustframe.cli.summaries import SHOWN_ROWS, worst_rows
-from robustframe.cli.terminal import alert, print_json, print_table, say, working
+from robustframe.cli.summaries import finding_lines, worst_rows
+from robustframe.cli.terminal import alert, print_json, say, working
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.files.storage import shown
+from robustframe.findings import Findings, audit_findings
 from robustframe.options import Options
 from robustframe.pipeline.flagged import in_order
-from robustframe.report.listing import list_flags
 from robustframe.report.signoff import sign_off
 from robustframe.text import counted, model, percent
 
@@ -43,7 +43,7 @@ def audit(
     all_rows: Annotated[bool, typer.Option("--all-rows", help="Write every row to --out.")] = False,
     order: Annotated[
         Literal["evidence", "amount"],
-        typer.Option(help="Put first the strongest flags, or the largest residuals."),
+        typer.Option(help="Put first the strongest findings and rows, or the largest amounts."),
     ] = "evidence",
     report: Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML report.")] = None,
     as_json: Json = False,
@@ -51,7 +51,7 @@ def audit(
     memory_limit: MemoryLimit = None,
     **keywords: Any,
 ) -> Exit:
-    """Audit a table and show the rows to check.
+    """Audit a table and show what to look into.
 
     Exits with 0 once it was audited, and with 1 only if too little of it could be checked.
     """
@@ -69,25 +69,28 @@ def audit(
             flagged = in_order(result.audit.flagged.rows, order, job.options.prefix).arrow
             write_rows(result, None if all_rows else flagged, out, columns)
         if report is not None:
-            result.write_report(report, notes=notes, verdict=False)
+            result.write_report(report, notes=notes, verdict=False, order=order)
 
     out, report = (place and shown(place) for place in (out, report))
     if not (quiet or as_json):
-        _show_summary(result, notes)
-        _show_rows(result, order, out is not None)
+        _show_summary(result, notes, order)
         _show_files(result, out, report, all_rows)
     too_little = "too_little_checked" in result.failures
     if too_little:
         alert(*(reason.text for reason in result.verdict.reasons if reason.failure == "too_little_checked"))
     if as_json:
         summary = {name: value for name, value in result.summary().items() if name in _JSON_COUNTS}
-        print_json(
-            summary | {"notes": notes, "worst": worst_rows(result, order), "out": out, "report": report}
-        )
+        findings = {"findings": _findings(result, order).arrow.to_pylist()}
+        others = {"notes": notes, "worst": worst_rows(result, order), "out": out, "report": report}
+        print_json(findings | summary | others)
     return Exit.FAILED if too_little else Exit.OK
 
 
-def _show_summary(result: CheckResult[Any], notes: Sequence[str]) -> None:
+def _findings(result: CheckResult[Any], order: str) -> Findings:
+    return audit_findings(result.audit, result.audit.flagged.rows, key=result.rules.key, order=order)
+
+
+def _show_summary(result: CheckResult[Any], notes: Sequence[str], order: str) -> None:
     flagged, counts = result.evidence.file_rows
     say(f"{result.name}: {model(result.options)}", *notes)
     share = f" ({percent(len(flagged), result.checked)})" if len(flagged) else ""
@@ -95,28 +98,12 @@ def _show_summary(result: CheckResult[Any], notes: Sequence[str]) -> None:
         f"{result.checked:,} of {counted(result.rows, 'row')} checked, {len(flagged):,} flagged{share}.",
         style="bold",
     )
+    if findings := _findings(result, order):
+        say(*finding_lines(findings, order), "")
     for status, meaning in STATUS_MEANINGS.items():
         if counts.get(status) and status not in CHECKED_STATUSES:
             say(f"{counted(counts[status], 'row')} not checked ({status}). {meaning}")
     say(*sign_off(result.audit, result.audit.flagged.rows))
-
-
-def _show_rows(result: CheckResult[Any], order: str, is_written: bool) -> None:
-    audit = result.audit
-    listing = list_flags(audit, audit.flagged.rows, SHOWN_ROWS, order=order, key=result.rules.key)
-    if not listing.lines:
-        return
-    say("", f"Rows to check, {listing.order}:")
-    print_table(
-        listing.labels,
-        [*listing.predictors, listing.response, "expected", "slip", "score", "p-value"],
-        (
-            [*line.labels, *line.predictors, line.found, line.expected, line.slip, line.score, line.p_value]
-            for line in listing.lines
-        ),
-    )
-    if listing.omitted:
-        say(f"... and {listing.omitted:,} more{'' if is_written else '; --out writes them all'}.")
 
 
 def _show_files(result: CheckResult[Any], out: str | None, report: str | None, all_rows: bool) -> None:

@@ -11,13 +11,13 @@ from robustframe.cli.options import Json, MemoryLimit, Quiet, Sql, Table, given,
 from robustframe.cli.outputs import ROW_SUFFIXES, check_destination, check_report
 from robustframe.cli.scan_config import ScanConfig
 from robustframe.cli.sources import Origin, read_source
-from robustframe.cli.summaries import SHOWN_ROWS, json_rows
+from robustframe.cli.summaries import SHOWN_ROWS, finding_lines, json_rows
 from robustframe.cli.terminal import alert, print_json, say, working
 from robustframe.files.header import locate
 from robustframe.files.request import Columns, ReadOptions
 from robustframe.files.storage import shown
-from robustframe.scanning.findings import ScanFindings
-from robustframe.text import counted, named
+from robustframe.scanning.scanned import ScannedTable
+from robustframe.text import counted
 
 
 def _columns(meaning: str) -> Any:
@@ -67,64 +67,55 @@ def scan(
     spelt = {role: [present[locate(name, present)] for name in names] for role, names in roles.items()}
     with working("Scanning", quiet):
         result = scanning.scan(rows.table, **spelt)
-    findings, notes = result.findings, rows.notes
+    scanned, notes = result.scanned, rows.notes
 
     with working("Writing", quiet):
         if out is not None:
             result.write_flagged(out)
         if report is not None:
             result.write_report(report, name=source.name, notes=notes)
-        if not findings.judged:
+        if not scanned.judged:
             config = None  # A config without checks could never run.
         elif nightly is not None:
-            notes = [*notes, *nightly.write(findings, rows.table)]
+            notes = [*notes, *nightly.write(scanned, rows.table)]
 
     files = {"out": out, "report": report, "config": config}
     files = {option: place and shown(place) for option, place in files.items()}
     if as_json:
-        print_json(_summary(findings) | {"notes": notes} | files)
+        print_json(_summary(scanned) | {"notes": notes} | files)
     elif not quiet:
-        _show_summary(findings, source.name, notes)
-        _show_cells(findings, out is not None)
-        _show_files(findings, **files)
-    if not findings.judged and (quiet or as_json):
-        alert(findings.headline, *findings.caveats)
-    return Exit.OK if findings.judged else Exit.FAILED
+        _show_summary(scanned, source.name, notes)
+        _show_files(scanned, **files)
+    if not scanned.judged and (quiet or as_json):
+        alert(scanned.headline, *scanned.caveats)
+    return Exit.OK if scanned.judged else Exit.FAILED
 
 
-def _summary(findings: ScanFindings) -> dict[str, Any]:
-    worst = findings.cells[:SHOWN_ROWS]
+def _summary(scanned: ScannedTable) -> dict[str, Any]:
+    worst = scanned.cells[:SHOWN_ROWS]
     return {
-        "rows": findings.rows,
-        "judged": sum(each.judged for each in findings.judged),
-        "flagged": len(findings.cells),
+        "findings": scanned.findings.arrow.to_pylist(),
+        "rows": scanned.rows,
+        "judged": sum(each.judged for each in scanned.judged),
+        "flagged": len(scanned.cells),
         "worst": json_rows(dict(zip(worst.column_names, worst.columns, strict=True))),
-        "models": findings.models.to_pylist(),
+        "models": scanned.models.to_pylist(),
     }
 
 
-def _show_summary(findings: ScanFindings, name: str, notes: Sequence[str]) -> None:
-    say(f"{name}: {counted(findings.rows, 'row')}", *notes)
-    say(findings.headline, style="bold")
-    say(*findings.caveats)
+def _show_summary(scanned: ScannedTable, name: str, notes: Sequence[str]) -> None:
+    say(f"{name}: {counted(scanned.rows, 'row')}", *notes)
+    say(scanned.headline, style="bold")
+    say(*finding_lines(scanned.findings, remark=" (rows count from 0)"))
+    if scanned.findings and scanned.caveats:
+        say("")
+    say(*scanned.caveats)
 
 
-def _show_cells(findings: ScanFindings, is_written: bool) -> None:
-    cells, naming = findings.strongest(SHOWN_ROWS), findings.naming
-    if cells:
-        say("", "Cells to check, strongest evidence first (rows count from 0):")
-    for cell in cells:
-        row = findings.whole_row(cell.row)
-        names = [name for name in naming if row[name] is not None]
-        say(f"{cell.words} ({named(names, map(row.get, names))})" if names else cell.words)
-    if omitted := len(findings.cells) - len(cells):
-        say(f"... and {omitted:,} more{'' if is_written else '; --out writes them all'}.")
-
-
-def _show_files(findings: ScanFindings, out: str | None, report: str | None, config: str | None) -> None:
+def _show_files(scanned: ScannedTable, out: str | None, report: str | None, config: str | None) -> None:
     if out is not None:
-        say(f"Wrote {counted(len(findings.cells), 'flagged cell')} to {out}")
+        say(f"Wrote {counted(len(scanned.cells), 'flagged cell')} to {out}")
     if report is not None:
         say(f"Wrote the report to {report}")
     if config is not None:
-        say(f"Wrote {counted(len(findings.judged), 'check')} to {config}, for `robustframe run`")
+        say(f"Wrote {counted(len(scanned.judged), 'check')} to {config}, for `robustframe run`")

@@ -13,6 +13,8 @@ from robustframe.columns.keys import match
 from robustframe.columns.values import python_values
 from robustframe.engine.series.events import describe_change, describe_event, describe_time
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS, STATUS_NAMES, Status
+from robustframe.findings import Findings, audit_findings
+from robustframe.findings.temporal import by_size, shown_changes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import INCIDENTAL, Options
 from robustframe.pipeline.audit import Audit
@@ -20,7 +22,7 @@ from robustframe.pipeline.summaries import unusual_groups
 from robustframe.report.html.contents import Report
 from robustframe.report.html.page import require_extra, write_page
 from robustframe.report.listing import Listing, list_flags, marked
-from robustframe.report.signoff import by_size, shown_changes, sign_off
+from robustframe.report.signoff import sign_off
 from robustframe.report.tallies import FlagTallies, FlagTally, tally
 
 # Nobody reads further on a page; the audit file holds every row.
@@ -52,15 +54,26 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
         options=options,
         flagged=report.flagged.whole.length - accepted,
         accepted=accepted,
-        sign_off=sign_off(audit, report.flagged, with_time=report.verdict is None),
+        sign_off=sign_off(audit, report.flagged),
+        findings=_findings(report),
         listing=listing,
         picture=_picture(report, listing, groups),
         loads=_loads(report),
         settings=_settings(report),
         **_coverage(groups, options),
         **_whole_groups(audit, groups),
-        **_over_time(audit),
+        **_over_time(report),
     )
+
+
+def _findings(report: Report) -> Findings:
+    """A verdict names its changes and events among its reasons, so they are not listed again."""
+    accepted = marked(report.flagged.whole, report.audit.options.prefix + "accepted")
+    rows = report.flagged.take(np.flatnonzero(~accepted))
+    findings = audit_findings(report.audit, rows, key=report.key, batch=report.batch, order=report.order)
+    if report.verdict is None:
+        return findings
+    return Findings((each for each in findings if each.kind not in ("change", "event")), report.order)
 
 
 def _coverage(groups: FlagTallies, options: Options) -> dict[str, Any]:
@@ -104,8 +117,11 @@ def _top(groups: FlagTallies, measure: Ints | Floats) -> list[FlagTally]:
     return groups.take(order[measure[order] > 0]).listed()
 
 
-def _over_time(audit: Audit) -> dict[str, Any]:
-    """A plain audit shows the largest findings. A check of new loads shows the latest events."""
+def _over_time(report: Report) -> dict[str, Any]:
+    """What a verdict may not have named. Of the events, a check of new loads shows the latest."""
+    audit = report.audit
+    if report.verdict is None:  # They are among its findings.
+        return {"events": [], "changes": []}
     events, changes = by_size(audit.events), by_size(shown_changes(audit))
     if audit.plan.judged is not None:
         events = list(reversed(audit.events))

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from robustframe.columns.times import read_times
 from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import EPOCH
+from robustframe.findings.temporal import shown_changes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.report.plots import style
 from robustframe.report.plots.scenes import Panel, Scene
-from robustframe.report.signoff import shown_changes
 from robustframe.text import label
 
 _DAY = datetime.timedelta(days=1)

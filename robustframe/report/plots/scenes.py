@@ -15,14 +15,15 @@ from robustframe.columns.values import python_values, read_marks, to_floats
 from robustframe.engine.auditing import Results
 from robustframe.engine.models import Noise
 from robustframe.engine.status import Status
+from robustframe.findings.amounts import within_sign
+from robustframe.findings.periods import counting, judged_column
 from robustframe.hosts.table import ROW
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.plan import KeyedModels, Learned
 from robustframe.pipeline.scoring import models_of, score
-from robustframe.report.amounts import within_sign
-from robustframe.report.tallies import FlagTallies, FlagTally, counting, judged_column
+from robustframe.report.tallies import FlagTallies, FlagTally
 
 # The result columns that every picture reads.
 DRAWN_COLUMNS = ("fitted", "lower", "upper", "p_value", "outlier", "status")

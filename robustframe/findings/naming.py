@@ -15,12 +15,15 @@ from robustframe.columns.keys import match
 from robustframe.columns.source import Source
 from robustframe.columns.values import decoded, is_number, is_text, to_floats
 from robustframe.errors import RobustFrameError
+from robustframe.findings.amounts import Response
 from robustframe.pipeline.audit import Audit
 
 # So many flagged rows are sought in the table. Columns that single out each of them will do for the rest.
 _SOUGHT_ROWS = 10
 # So many columns are read, and so many of them may name a row beside those of its group and time.
 _CANDIDATES, _MOST_NAMES = 12, 3
+# Enough predictors to find the row again, and few enough to leave room for its numbers.
+_PREDICTORS = 3
 # A text is a name, and no category, if it is shared by less than this share of the rows.
 _RARE = 0.1
 # A numbering may have a few gaps: this share of its steps are alike.
@@ -49,7 +52,22 @@ class _Likeness(NamedTuple):
         return sum(count for agreed, count in self.agreements.items() if agreed & columns == columns)
 
 
-def name_rows(audit: Audit, flagged: Source, placing: Sequence[Hashable]) -> Naming:
+def name_rows(audit: Audit, flagged: Source, key: Sequence[Hashable], batch: Hashable | None) -> Naming:
+    """The `key`, or else columns that the table is read for; with those of the group, time and load."""
+    options = audit.options
+    placing = [name for name in dict.fromkeys((*options.by, options.time, batch)) if name is not None]
+    return Naming([*dict.fromkeys([*key, *placing])], True) if key else _search(audit, flagged, placing)
+
+
+def other_inputs(audit: Audit, naming: Sequence[Hashable]) -> list[Hashable]:
+    """The first columns that the model reads, beside the response and those that name a row."""
+    terms = audit.plan.terms
+    taken = (*naming, Response.of(terms).column)
+    inputs = dict.fromkeys((*terms.y_columns, *terms.x_columns))
+    return [name for name in inputs if name not in taken][:_PREDICTORS]
+
+
+def _search(audit: Audit, flagged: Source, placing: Sequence[Hashable]) -> Naming:
     """The fewest columns that, with those of `placing`, single out the flagged rows in the whole table.
 
     No measure is among them, and no column that has one value for all rows.
