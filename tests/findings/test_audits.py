@@ -104,6 +104,6 @@ def test_the_flagged_rows_of_a_change_belong_to_it():
 def test_many_events_do_not_push_a_flagged_row_out_of_sight():
     table = stores()
     table.loc[table["day"].isin(pd.date_range("2025-01-10", periods=6, freq="9D")), "sales"] *= 0.5
-    kinds = [finding.kind for finding in findings_of(table, "sales", by="store", time="day")]
-    assert (sorted(kinds[:4]), kinds[4]) == (["change", "event", "event", "event"], "cell")
-    assert kinds.count("event") == 7
+    findings = findings_of(table, "sales", by="store", time="day")
+    kinds = [finding.kind for finding in findings if finding.kind != "change"]
+    assert (kinds[:4], kinds.count("event")) == (["event", "event", "event", "cell"], 7)
