@@ -17,7 +17,7 @@ from robustframe.engine.batching import map_batches
 from robustframe.engine.design import Standardised
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
-from robustframe.engine.models import Noise
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.pooling import inverse_trigamma, mean_log_variance
 from robustframe.engine.rows import Groups, Predictor, Rows
 from robustframe.options import Options

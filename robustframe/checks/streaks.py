@@ -14,7 +14,7 @@ import pandas as pd
 from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
-from robustframe.engine.series.runs import Runs
+from robustframe.engine.runs import Runs
 from robustframe.formats.hashes import row_hashes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.pipeline.audit import Audit

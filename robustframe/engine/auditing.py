@@ -1,7 +1,7 @@
 """The second stage: fit and score whole groups, in batches on threads, with the noise held fixed."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,14 @@ from robustframe.engine.batch import Batch, gather_rows
 from robustframe.engine.batching import map_batches
 from robustframe.engine.fitting import fit_batch
 from robustframe.engine.influence import FittedScores, ScoredBatch
-from robustframe.engine.models import Models, Noise
-from robustframe.engine.noise.scores import PLAIN_COLUMNS, Scores
+from robustframe.engine.line_scores import PLAIN_COLUMNS, LineScores
+from robustframe.engine.models import Models
+from robustframe.engine.noise.model import Noise
+from robustframe.engine.noise.scores import Scores
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.status import LAST_CHECKED, Status
 from robustframe.engine.threads import Progress, own_threads, run_tasks
-from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
 
 Summary = TypeVar("Summary")
@@ -26,19 +28,6 @@ _HUGE_BATCH = 2**20  # From these many rows, a batch's scratch memory is freed b
 
 # The columns that are 0 for nearly every row, with their types.
 _MARKS = {"outlier": np.bool_, "slip": np.int8}
-
-
-class Scored(Protocol):
-    """Some rows' scores, as `Scores` has them. Each result column is a further attribute of the same name."""
-
-    @property
-    def positions(self) -> Ints: ...
-    @property
-    def status(self) -> np.ndarray: ...
-    @property
-    def without_line(self) -> Bools: ...
-    @property
-    def group_p_value(self) -> Floats: ...
 
 
 class Results:
@@ -65,7 +54,7 @@ class Results:
     def _awaits_threshold(self) -> bool:
         return "outlier" in self.columns and self.options.cutoff is None
 
-    def record(self, scores: Scored, status: Status = Status.OK) -> None:
+    def record(self, scores: Scores, status: Status = Status.OK) -> None:
         positions = scores.positions
         unchecked = np.flatnonzero(scores.status)
         lineless = np.flatnonzero(scores.without_line) if len(unchecked) else unchecked
@@ -101,7 +90,7 @@ class Results:
         self.columns["outlier"][suspects[~found]] = False
 
 
-def _checked_among(scores: Scored, marks: NDArray[Any]) -> Ints:
+def _checked_among(scores: Scores, marks: NDArray[Any]) -> Ints:
     rows = np.flatnonzero(marks)
     return np.asarray(rows[scores.status[rows] == Status.OK.value])
 
@@ -168,7 +157,7 @@ def score_new(
         if shifted or values.remainders:
             values.move_origins(models.origins, groups[part])
         whole = slice(0, len(values.positions))
-        results.record(Scores(values, whole, groups[part], models, noise, results.options), status)
+        results.record(LineScores(values, whole, groups[part], models, noise, results.options), status)
 
     rows.prepare()
     _in_chunks(work, len(positions), results.options.threads)

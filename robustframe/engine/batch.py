@@ -26,6 +26,16 @@ class Values:
     def y(self) -> Floats:
         return self.table[-1, : len(self.positions)]
 
+    def reordered(self, order: Ints) -> "Values":
+        spare = np.arange(len(order), self.table.shape[1])
+        return Values(
+            self.positions[order],
+            self.table.take(np.concatenate([order, spare]), axis=1),
+            {j: remainder[order] for j, remainder in self.remainders.items()},
+            None if self.weights is None else self.weights[order],
+            self.status[order],
+        )
+
     def move_origins(self, origins: Floats, groups: Ints) -> None:
         """Measure predictors from each group's origin, which makes room for their remainders."""
         count = len(self.positions)
@@ -59,6 +69,10 @@ class Batch:
         if self.sizes.sum() == self.offsets[-1]:
             return None
         return np.arange(self.offsets[-1]) >= (self.offsets[:-1] + self.sizes)[self.groups]
+
+    def reordered(self, order: Ints, sizes: Ints) -> "Batch":
+        """With its rows in another order within each group, and so many of them to fit."""
+        return Batch(self.values.reordered(order), self.offsets, sizes, self.intercept)
 
 
 def gather_rows(rows: Rows, positions: Ints) -> Values:

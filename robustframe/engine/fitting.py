@@ -1,7 +1,6 @@
 """Fitting a batch of groups: from its values to their Models."""
 
 import copy
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +8,18 @@ from robustframe.engine import student
 from robustframe.engine.batch import Batch
 from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
+from robustframe.engine.estimation import BatchLines, Estimation, Whitened, textbook_lines, whitened_design
 from robustframe.engine.lazy import forget, lazy
-from robustframe.engine.methods import METHODS, Family, estimate, family_of
-from robustframe.engine.models import Models, Noise, errors_of_fit
+from robustframe.engine.methods import METHODS, Family, family_of
+from robustframe.engine.models import Models
 from robustframe.engine.noise import pooling
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.zeros import BatchWithZeros, set_apart
-from robustframe.kernels.design import whiten
+from robustframe.engine.wild_rows import without_wild_rows
 from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.layout import Design
-from robustframe.kernels.noise import settle_steps, tie_scales
-from robustframe.kernels.prediction import predict
-from robustframe.kernels.steps import find_steps
+from robustframe.kernels.noise import tie_scales
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 
@@ -34,15 +33,7 @@ _TIED = 0.02
 # What a fit's own arithmetic may leave in the residual of an exact row, relative to the size of y.
 _ARITHMETIC = 1e-12
 
-# A value is plainly a slip where it is off by this factor, and the others agree to within this share.
-_SLIP_FACTOR, _AGREEMENT = 29.99, 0.3
-
 _FOLLOW_THE_STEP = ("unit", "tie_scale", "least_noise", "own_noise")
-
-
-class Whitened(NamedTuple):
-    factors: Floats  # as in Models
-    alone: Bools  # the rows that no other row can judge
 
 
 class FittedBatch:
@@ -53,19 +44,15 @@ class FittedBatch:
     ) -> None:
         """`pilot` is a line from which to take rows' expected sizes; without one, it is fitted unweighted."""
         self.data, self.batch, self.options, self.noise = data, data.batch, options, noise
-        # The greatest common divisor of each group's y, and its median size.
-        self.divisor, self.typical_y = np.zeros((2, data.count))
-        rounding = data.rounding[:, -1].copy()
-        find_steps(
-            self.batch.values.y, self.batch.offsets, data.sizes, rounding, self.divisor, self.typical_y
-        )
+        self.lines = BatchLines(data, noise.zeros is not None)
+        self.divisor, self.typical_y = self.lines.divisor, self.lines.typical_y
         least_size = np.maximum(_LEAST_SIZE * self.typical_y, np.maximum(self.divisor, data.grains[:, -1]))
         self.least_size = np.where(self.typical_y > 0.0, least_size, 1.0)
 
         self.roots = self._roots(pilot)  # of the rows' weights; empty where all are 1
         self.typical_root = data.typical(self.roots)
         self.to_scale = data.spreads[:, -1] * self.typical_root  # from the design's units
-        self.estimates = self._estimate(self.design)
+        self.estimates = self._estimate(self.design, self.roots)
         self.judge = data.to_line(self.estimates.judge)
 
     @lazy
@@ -90,130 +77,17 @@ class FittedBatch:
         if self.noise.spread == 0.0:
             return NO_ROOTS
         if pilot is None:
-            pilot = self.data.to_line(self._estimate(self.data.design).judge)
-        sizes = self.predict(pilot)
+            pilot = self.data.to_line(self._estimate(self.data.design, NO_ROOTS).judge)
+        sizes = self.lines.predict(pilot)
         np.maximum(np.abs(sizes, out=sizes), self.least_size[self.batch.groups], out=sizes)
         return np.power(sizes, -self.noise.spread, out=sizes)
 
-    @property
-    def _half_of_spare_rows(self) -> Floats:
-        """(n − p)/2: a robust fit survives fewer wrong rows than this."""
-        return np.asarray(0.5 * (self.data.sizes - self.data.ranks))
-
-    def _estimate(self, design: Design) -> Estimates:
-        data = self.data
-        estimates = estimate(data, design, self._half_of_spare_rows, self.options)
-        exact = estimates.scale <= design.floors
-        estimates.scale[exact] = 0.0
-        if (exact & (data.sizes > 0)).any():
-            self._settle_open_fits(design._replace(sizes=np.where(exact, data.sizes, 0)), estimates)
-            self._loosen_counts(design, estimates)
-        if not textbook_lines(self.options):
-            self._outvote_slips(design, estimates)
-        return estimates
-
-    def _settle_open_fits(self, design: Design, estimates: Estimates) -> None:
-        """Where most rows are one point, say no sales on no visits, every line through it is an exact fit.
-
-        The search then ends on one that meets some other row by chance. Take the one that suits the other
-        rows, by letting half of those, not of all rows, count as outliers. Rows that lie straight above or
-        below the point are outliers under every such line.
-        """
-        data, groups = self.data, self.batch.groups
-        factors, _ = _whiten(data, design, estimates.weight)
-        unknown = data.ranks - np.count_nonzero(factors[:, :: data.width + 1], axis=1)
-        if not unknown[design.sizes > 0].any():
-            return
-        errors = errors_of_fit(self.batch.values.table, 0, groups, data, factors)
-        fitted = np.ones(len(groups), np.bool_) if self.batch.held_out is None else ~self.batch.held_out
-        others = np.bincount(groups, fitted & np.isnan(errors), data.count)
-        outliers = np.bincount(groups, fitted & ~np.isnan(errors) & (estimates.weight <= 0.5), data.count)
-        reopened = (design.sizes > 0) & (unknown > 0) & (others >= unknown + SPARE_ROWS)
-        if reopened.any():
-            second = self._estimate_again(reopened, design, outliers + 0.5 * (others - unknown))
-            self._adopt(second, reopened, estimates)
-
-    def _loosen_counts(self, design: Design, estimates: Estimates) -> None:
-        """Where most counts are 1, a flat line is an exact fit, however the others grow with the predictors.
-
-        A count is only known to within a step, so fit such groups again with a scale of at least one step.
-        """
-        data, line = self.data, self.data.to_line(estimates.judge)
-        flat = (
-            (estimates.scale == 0.0)
-            & (data.sizes > 0)
-            & (data.ranks > 1)
-            & (self.divisor > 0.0)
-            & self.is_flat(line)
-        )
-        if textbook_lines(self.options) or not flat.any():
-            return
-        counts = flat & (self._shown_steps(self.predict(line), flat) == self.divisor)
-        if counts.any():
-            floors = np.maximum(design.floors, self.divisor / data.spreads[:, -1])
-            second = self._estimate_again(counts, design._replace(floors=floors), self._half_of_spare_rows)
-            self._adopt(second, counts, estimates)
-
-    def _outvote_slips(self, design: Design, estimates: Estimates) -> None:
-        """Two rows of five in other units are a minority, and yet too many for the estimator.
-
-        Where so many values are far from the median, fit again with those counted as outliers. That fit is
-        taken if the other rows agree closely, and those values are as far from its line.
-        """
-        data, survived = self.data, self._half_of_spare_rows
-        agreeing = _AGREEMENT * self.typical_y / data.spreads[:, -1]  # as a scale in the design's units
-        wide = estimates.scale > agreeing
-        if not wide.any():
-            return
-        slips = self._count_slips(self.typical_y[self.batch.groups])
-        broken = wide & (slips >= survived) & (data.sizes - slips > data.ranks)
-        if broken.any():
-            second = self._estimate_again(broken, design, survived + 0.5 * slips)
-            confirmed = self._count_slips(np.abs(self.predict(data.to_line(second.judge)))) >= slips
-            self._adopt(second, broken & confirmed & (second.scale <= agreeing), estimates)
-
-    def _count_slips(self, sizes: Floats) -> Ints:
-        """In each group, the fitted values that are many times these sizes, or a small part of them."""
-        batch = self.batch
-        values = np.abs(batch.values.y)
-        rows = np.flatnonzero((values > _SLIP_FACTOR * sizes) | (_SLIP_FACTOR * values < sizes))
-        groups = batch.groups[rows]
-        # A zero is no slip of a small count.
-        is_slip = (values[rows] > 0.0) | (sizes[rows] > _SLIP_FACTOR * self.divisor[groups])
-        is_fitted = rows < batch.offsets[groups] + batch.sizes[groups]
-        return np.bincount(groups[is_slip & is_fitted], minlength=self.data.count)
-
-    def _estimate_again(self, chosen: Bools, design: Design, targets: Floats) -> Estimates:
-        design = design._replace(sizes=np.where(chosen, self.data.sizes, 0))
-        second = estimate(self.data, design, targets, self.options)
-        second.scale[second.scale <= self.data.design.floors] = 0.0
-        return second
-
-    def _adopt(self, second: Estimates, chosen: Bools, estimates: Estimates) -> None:
-        """Overwrite the estimates of the chosen groups."""
-        for name in Estimates._fields:
-            where = chosen[self.batch.groups] if name == "weight" else chosen
-            getattr(estimates, name)[where] = getattr(second, name)[where]
-
-    def is_flat(self, line: Floats) -> Bools:
-        """Whether each line climbs much less than a step over one spread of any predictor."""
-        rises = np.abs(line * self.data.spreads)[:, int(self.batch.intercept) : -1]
-        return np.asarray(rises.max(axis=1, initial=0.0) <= 0.01 * self.divisor)
-
-    def _shown_steps(self, expected: Floats, exact: Bools) -> Floats:
-        steps, sizes, usual_zeros = self.divisor.copy(), self.data.sizes * exact, self.noise.zeros is not None
-        settle_steps(self.batch.values.y, expected, self.batch.offsets, sizes, usual_zeros, steps)
-        return steps
-
-    def predict(self, line: Floats) -> Floats:
-        """The fitted value of every row of the batch."""
-        fitted = np.empty(len(self.batch.groups))
-        predict(self.batch.values.table, 0, self.batch.groups, self.data.centres, line, fitted)
-        return fitted
+    def _estimate(self, design: Design, roots: Floats) -> Estimates:
+        return Estimation(self.lines, design, roots, self.options).run()
 
     @lazy
     def expected(self) -> Floats:
-        return self.predict(self.judge)
+        return self.lines.predict(self.judge)
 
     @lazy
     def scale(self) -> Floats:
@@ -222,7 +96,7 @@ class FittedBatch:
     @lazy
     def own_step(self) -> Floats:
         """The step by which each group shows its y to be rounded."""
-        return self._shown_steps(self.expected, self.scale == 0.0)
+        return self.lines.shown_steps(self.expected, self.scale == 0.0)
 
     @lazy
     def unit(self) -> Floats:
@@ -244,10 +118,12 @@ class FittedBatch:
         # A whole unit where the unit is rounding error, and a quarter where it is a step that values take.
         zeros = np.maximum(_TIED * widths, np.minimum(self.unit, 0.25 * self.unit + 10 * data.grains[:, -1]))
         rows = self.batch.values.y, self.expected, self.roots
-        scratch = np.empty(2 * int(data.sizes.max(initial=0)))
-        tie_scales(
-            *rows, self.batch.offsets, data.sizes, data.ranks, self.unit, zeros, widths, scratch, scales
+        sloped = ~self.lines.is_flat(self.judge)
+        sizes, scratch = (
+            (self.batch.offsets, data.sizes, data.ranks),
+            np.empty(int(data.sizes.max(initial=0))),
         )
+        tie_scales(*rows, *sizes, self.unit, zeros, widths, sloped, scratch, scales)
         return scales
 
     @lazy
@@ -260,8 +136,7 @@ class FittedBatch:
     def _usual_zeros(self) -> Bools:
         if self.noise.zeros is None or not isinstance(self.batch, BatchWithZeros):
             return np.zeros(self.data.count, np.bool_)
-        sizes = np.fmax(np.abs(self.expected), self.least_size[self.batch.groups])
-        return self.sparse | self.batch.usual_zeros(self.noise.zeros.chance(sizes))
+        return self.sparse | self.batch.usual_zeros(self.noise.zeros.chance)
 
     @lazy
     def one_pass(self) -> OnePass:
@@ -274,7 +149,7 @@ class FittedBatch:
 
     @lazy
     def whitened(self) -> Whitened:
-        whitened = _whiten(self.data, self.design, self.estimates.weight)
+        whitened = whitened_design(self.data, self.design, self.estimates.weight)
         whitened.factors[:, :: self.data.width + 1] /= self.typical_root[:, None]
         return whitened
 
@@ -361,16 +236,6 @@ class FittedBatch:
         return np.ascontiguousarray(table[kinds + self.pooled * len(null.dof)])
 
 
-def textbook_lines(options: Options) -> bool:
-    """Whether the options ask for the lines of other software, which nothing that is learned may move."""
-    return options.weights is not None or options.spread in ("constant", 0.0)
-
-
 def fit_batch(batch: Batch, options: Options, noise: Noise) -> FittedBatch:
-    return FittedBatch(Standardised(batch if noise.zeros is None else set_apart(batch)), options, noise)
-
-
-def _whiten(data: Standardised, design: Design, weights: Floats) -> Whitened:
-    whitened = Whitened(np.zeros((data.count, data.width**2)), np.zeros(len(weights), np.bool_))
-    whiten(design, data.work, weights, *whitened)
-    return whitened
+    data = Standardised(batch if noise.zeros is None else set_apart(batch))
+    return FittedBatch(data if textbook_lines(options) else without_wild_rows(data), options, noise)

@@ -115,7 +115,7 @@ def _mm_variances(fit: FittedBatch) -> tuple[Floats, Bools]:
     rows, tuning = fit.data.sizes, tuning_of(fit.options)
     per_scale = (1.0 / fit.scale).take(fit.batch.groups) * (fit.roots if fit.roots.size else 1.0)
     u, t = _tapered((fit.batch.values.y - fit.expected) * per_scale, tuning)
-    start = fit.predict(fit.data.to_line(fit.estimates.start))
+    start = fit.lines.predict(fit.data.to_line(fit.estimates.start))
     _, t0 = _tapered((fit.batch.values.y - start) * per_scale, S_TUNING)
     psi, psi_slope, rho = u * t * t, t * (5.0 * t - 4.0), 1.0 - t0 * t0 * t0
 
@@ -192,7 +192,9 @@ def _r_squared(scored: ScoredBatch) -> Floats:
     """(T − E) / (T − E + k·E), where E = Σ w r² and T = Σ w (y − m)² about the w-weighted mean or 0."""
     fit, groups = scored.fit, scored.fit.batch.groups
     weights, factor = _r_squared_weights(fit)
-    fitted = fit.predict(scored.models.line) if family_of(fit.options) is Family.MINIMAX else fit.expected
+    fitted = (
+        fit.lines.predict(scored.models.line) if family_of(fit.options) is Family.MINIMAX else fit.expected
+    )
     # A row without weight may be too large to square.
     per_spread = np.where(weights > 0.0, (1.0 / fit.data.spreads[:, -1]).take(groups), 0.0)
     y = (fit.batch.values.y - fit.data.centres[:, -1].take(groups)) * per_spread

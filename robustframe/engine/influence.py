@@ -7,10 +7,11 @@ import numpy as np
 
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.lazy import carry_over, lazy
+from robustframe.engine.line_scores import LineScores
 from robustframe.engine.methods import Family, family_of
-from robustframe.engine.models import Models, Noise
-from robustframe.engine.noise.scores import Scores
-from robustframe.engine.noise.zeros import are_usual
+from robustframe.engine.models import Models
+from robustframe.engine.noise.model import Noise
+from robustframe.engine.noise.zeros import are_frequent
 from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats, Ints
 
@@ -51,7 +52,7 @@ class ScoredBatch:
     def often_minus_infinity(self) -> Bools:
         batch = self.fit.batch
         counts = np.bincount(batch.groups[np.isneginf(batch.values.y)], minlength=len(batch.sizes))
-        return are_usual(counts, np.diff(batch.offsets))
+        return are_frequent(counts, np.diff(batch.offsets))
 
     @lazy
     def least_squares(self) -> "ScoredBatch":
@@ -59,7 +60,7 @@ class ScoredBatch:
         return ScoredBatch(FittedBatch(self.fit.data, options, Noise()))
 
 
-class FittedScores(Scores):
+class FittedScores(LineScores):
     """A stretch of a fitted batch. Rows that `train` held out are among them, scored as new rows."""
 
     def __init__(self, scored: ScoredBatch, part: slice) -> None:

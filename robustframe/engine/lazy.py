@@ -1,7 +1,7 @@
 """Attributes that are computed on first use."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -15,6 +15,10 @@ class lazy(Generic[Value]):
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
+
+    if TYPE_CHECKING:
+        # At run time a plain assignment sets the attribute, as this descriptor has no __set__.
+        def __set__(self, instance: Any, value: Value) -> None: ...
 
 
 def forget(instance: object, *names: str) -> None:

@@ -9,8 +9,9 @@ from scipy import special
 from robustframe.engine.batch import gather_groups
 from robustframe.engine.fitting import fit_batch
 from robustframe.engine.influence import FittedScores
-from robustframe.engine.models import Misfit, Models, Noise
+from robustframe.engine.models import Models
 from robustframe.engine.noise.evidence import Standings
+from robustframe.engine.noise.model import Misfit, Noise
 from robustframe.engine.noise.zeros import are_rare
 from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
 from robustframe.engine.sensitivity import smallest_errors

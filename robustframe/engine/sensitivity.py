@@ -5,19 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.batch import Values
-from robustframe.engine.models import Models, Noise
-from robustframe.engine.noise.scores import Scores
+from robustframe.engine.line_scores import LineScores
+from robustframe.engine.models import Models
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.status import Status
 from robustframe.kernels.lanes import WIDTH
-from robustframe.kernels.views import Bools, Floats, Ints
+from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
 
 # So many groups are tried, each the more often the more rows it has.
 _GROUPS = 31
 
 # The factors that are tried, from 1.001 to a million, and their inverses down to zero.
-_UP = np.exp(np.geomspace(1e-3, np.log(1e6), 128))
-_DOWN = np.append(1.0 / _UP[:-1], 0.0)
+UP = np.exp(np.geomspace(1e-3, np.log(1e6), 128))
+DOWN = np.append(1.0 / UP[:-1], 0.0)
 
 
 class Sensitivity(NamedTuple):
@@ -39,9 +40,7 @@ def smallest_errors(models: Models, noise: Noise, options: Options) -> Sensitivi
         fitted = fitted[np.lexsort((models.noise[fitted], models.rows[fitted]))]
         reached = models.rows[fitted].cumsum()
         groups = fitted[reached.searchsorted((np.arange(_GROUPS) + 0.5) / _GROUPS * reached[-1])]
-        return Sensitivity(
-            *(_least_found(models, groups, factors, noise, options) for factors in (_DOWN, _UP))
-        )
+        return Sensitivity(*(_least_found(models, groups, factors, noise, options) for factors in (DOWN, UP)))
 
 
 def _least_found(
@@ -59,13 +58,14 @@ def _least_found(
     tried = _middle_rows(
         models, groups.repeat(count), y, None if options.weights is None else weights, noise, options
     )
-    found = np.flatnonzero(_flagged_alone(tried).reshape(-1, count).mean(axis=0) >= 0.5)
+    flagged = tried.flagged_alone(models.rows[tried.groups], int(models.rows.sum()))
+    found = np.flatnonzero(flagged.reshape(-1, count).mean(axis=0) >= 0.5)
     return float(factors[found[0]]) if len(found) else None
 
 
 def _middle_rows(
     models: Models, groups: Ints, y: Floats, weights: Floats | None, noise: Noise, options: Options
-) -> Scores:
+) -> LineScores:
     count, width = len(groups), models.columns.shape[1]
     table = np.zeros((width + 1, count + WIDTH))
     # Without an intercept nothing is centred, and a predictor's spread about zero is its typical size.
@@ -74,14 +74,4 @@ def _middle_rows(
     table[0, :count] = np.where(centred[:, 0], 1.0, table[0, :count])
     table[width, :count] = y
     values = Values(np.arange(count), table, {}, weights, np.zeros(count, np.int8))
-    return Scores(values, slice(0, count), groups, models, noise, options)
-
-
-def _flagged_alone(scores: Scores) -> Bools:
-    """With one discovery among n rows, Benjamini and Hochberg ask for a p-value of alpha/n."""
-    options, models = scores.options, scores.models
-    if options.cutoff is not None:
-        return scores.outlier
-    if options.scope == "table":
-        return np.asarray(scores.outlier & (scores.p_value <= options.alpha / models.rows.sum()))
-    return np.asarray(scores.outlier & (scores.group_p_value <= options.alpha / models.rows[scores.groups]))
+    return LineScores(values, slice(0, count), groups, models, noise, options)

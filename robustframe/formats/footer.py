@@ -5,7 +5,7 @@ import json
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from robustframe.engine.models import Noise
+from robustframe.engine.noise.model import Noise
 from robustframe.formats.anomalies import Anomaly, write_anomaly
 from robustframe.formats.noise import summarise_noise
 from robustframe.formats.stored_options import write_options

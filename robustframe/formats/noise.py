@@ -1,28 +1,30 @@
 """The noise of a table, as a saved fit holds it and as a footer sums it up."""
 
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from robustframe.engine.models import Noise
 from robustframe.engine.noise.horizons import Horizon, Horizons
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.pooling import Prior
 from robustframe.engine.noise.ratios import Ratios, RatioTail
 from robustframe.engine.noise.tails import Tail, Tails
-from robustframe.engine.noise.zeros import Zeros
+from robustframe.engine.noise.zeros import RARE_SHARE, Zeros
 from robustframe.options import SKEWS
 
 # A part of the noise is a list of numbers, or null if the table has no such part.
 _Part: TypeAlias = list[float] | None
 
 # Version 1 has only the spread, the skew and the prior. With these other entries, it scores as it did.
-_ADDED_IN_VERSION_2 = {
+_ADDED_SINCE_VERSION_1 = {
     "step": 0.0,
     "zeros": None,
     "tails": [None, None],
     "ratios": [None, None, False, 0.0],
     "sign": 0,
     "stops_at_zero": False,
+    "crosses_zero": False,
     "horizons": [None, None],
 }
 
@@ -44,13 +46,19 @@ def write_noise(noise: Noise) -> dict[str, Any]:
         "skew": noise.skew,
         "prior": None if prior is None else [prior.scale, prior.dof, prior.swelling],
         "step": noise.step,
-        "zeros": None if zeros is None else [zeros.size, zeros.scale, zeros.level, zeros.slope],
+        "zeros": None if zeros is None else [zeros.scale, zeros.chance, _or_none(zeros.largest)],
         "tails": [_write_tail(noise.tails.low), _write_tail(noise.tails.high)],
         "ratios": [_write_ratio(ratios.small), _write_ratio(ratios.large), ratios.spares_zeros, ratios.step],
         "sign": noise.sign,
         "stops_at_zero": noise.stops_at_zero,
+        "crosses_zero": noise.crosses_zero,
         "horizons": [_write_horizon(noise.horizons.low), _write_horizon(noise.horizons.high)],
     }
+
+
+def _or_none(limit: float) -> float | None:
+    """JSON has no infinity."""
+    return None if limit == math.inf else limit
 
 
 def _write_tail(tail: Tail | None) -> _Part:
@@ -68,8 +76,10 @@ def _write_horizon(horizon: Horizon | None) -> _Part:
 def read_noise(entries: Mapping[str, Any], version: int) -> Noise:
     """Raises ValueError, TypeError or KeyError if the entries are malformed."""
     if version == 1:
-        entries = {**entries, **_ADDED_IN_VERSION_2}
-    for name in entries.keys() - {"spread", "skew", "prior", *_ADDED_IN_VERSION_2}:
+        entries = {**entries, **_ADDED_SINCE_VERSION_1}
+    elif version == 2:
+        entries = _from_version_2(entries)
+    for name in entries.keys() - {"spread", "skew", "prior", *_ADDED_SINCE_VERSION_1}:
         raise ValueError(f"the noise has no part {name!r}")
     spread, skew, step, sign = entries["spread"], entries["skew"], entries["step"], entries["sign"]
     if (
@@ -97,8 +107,25 @@ def read_noise(entries: Mapping[str, Any], version: int) -> Noise:
         ),
         sign=sign,
         stops_at_zero=bool(entries["stops_at_zero"]),
+        crosses_zero=bool(entries["crosses_zero"]),
         horizons=Horizons(low=_read_horizon(low_horizon), high=_read_horizon(high_horizon)),
     )
+
+
+def _from_version_2(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 2 took noise to cross zero wherever it spared zeros, and had a curve for the chance of a zero.
+
+    That chance was exp(−rate), with log rate = level + slope·log(expected/size). It becomes the chance at
+    that size, up to the size at which the curve made zeros rare.
+    """
+    _, _, spares_zeros, _ = entries["ratios"]
+    migrated = {**entries, "crosses_zero": spares_zeros and not entries["stops_at_zero"]}
+    if entries["zeros"] is not None:
+        size, scale, level, slope = map(_finite, entries["zeros"])
+        growth = (math.log(-math.log(RARE_SHARE)) - level) / slope if slope > 0.0 else math.inf
+        largest = size * math.exp(growth) if growth < math.log(sys.float_info.max / _positive(size)) else None
+        migrated["zeros"] = [scale, max(math.exp(-math.exp(level)), RARE_SHARE), largest]
+    return migrated
 
 
 def _read_prior(part: _Part) -> Prior | None:
@@ -108,11 +135,13 @@ def _read_prior(part: _Part) -> Prior | None:
     return Prior(scale=scale, dof=dof, swelling=swelling)
 
 
-def _read_zeros(part: _Part) -> Zeros | None:
+def _read_zeros(part: list[Any] | None) -> Zeros | None:
     if part is None:
         return None
-    size, scale, level, slope = part
-    return Zeros(size=_positive(size), scale=_positive(scale), level=_finite(level), slope=_finite(slope))
+    scale, chance, largest = part
+    if not 0.0 <= chance <= 1.0:
+        raise ValueError("the chance of a zero is out of range")
+    return Zeros(_positive(scale), float(chance), math.inf if largest is None else _positive(largest))
 
 
 def _read_tail(part: _Part) -> Tail | None:

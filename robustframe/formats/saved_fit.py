@@ -22,7 +22,7 @@ from robustframe.hosts.registry import LIBRARIES
 from robustframe.pipeline.fit_state import State
 from robustframe.pipeline.plan import Learned
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _MAGIC = b"robustframe fit "
 _FIRST_LINE = re.compile(_MAGIC + rb"(\d{1,9})\n")

@@ -3,38 +3,70 @@
 import math
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Floats, View, viewed
+from robustframe.kernels.views import Bools, Floats, Ints, View, viewed
 
 # A gap begins no nearer than this many widths from the line, and ends this many times as far out as it
-# begins. Both stop short of 2, because whole numbers would meet that and the last bit would then decide.
-GAP_START, GAP_FACTOR = 2.001, 1.999
+# begins. Neither is quite 2, because whole numbers would meet that and the last bit would then decide.
+_START, _FACTOR = 2.001, 1.999
 
 # A gap may hold one row for so many beyond it. Even a Cauchy tail would put as many inside as beyond.
-BEYOND_FOR_EACH_INSIDE = 10
-
-# At most this share of the rows lies beyond a gap. With more, nobody could say which part is the bulk.
-MOST_DETACHED = 0.4
+_BEYOND_FOR_EACH_INSIDE = 10
 
 # Minus the logarithm of the chance that a Cauchy tail leaves the gap: about one in a thousand.
 _EVIDENCE = 7.0
 
+# At most this share of a table lies beyond a gap. With more, nobody could say which part is the bulk.
+MOST_DETACHED = 0.4
+
 
 @routine
-def gap_in(distances: View, count: int, rows: int) -> float:
-    """The distance from which on rows are detached, or infinity.
+def _sift(values: View, root: int, count: int) -> None:
+    value, child = values[root], 2 * root + 1
+    while child < count:
+        child += child + 1 < count and values[child + 1] > values[child]
+        if values[child] <= value:
+            break
+        values[root], root, child = values[child], child, 2 * child + 1
+    values[root] = value
 
-    `distances` are in widths and ascend. They are those of `count` rows among `rows`, such as one side's.
-    """
-    for first in range(max(count - int(MOST_DETACHED * rows), 0), count):
+
+@routine
+def sort(values: View, count: int) -> None:
+    """Heapsort, since kernels cannot allocate."""
+    for root in range(count // 2 - 1, -1, -1):
+        _sift(values, root, count)
+    for last in range(count - 1, 0, -1):
+        values[0], values[last] = values[last], values[0]
+        _sift(values, 0, last)
+
+
+@routine
+def _innermost_gap(distances: View, count: int, most: int) -> float:
+    """Among ascending distances, the one beyond which at most so many are detached; or infinity."""
+    for first in range(max(count - most, 0), count):
         beyond = count - first
-        last = first - 1 - beyond // BEYOND_FOR_EACH_INSIDE
-        start = max(distances[last], GAP_START) if last >= 0 else GAP_START
+        last = first - 1 - beyond // _BEYOND_FOR_EACH_INSIDE
+        start = distances[last] if last >= 0 else _START
         factor = distances[first] / start
-        if factor > GAP_FACTOR and beyond * math.log(factor) >= _EVIDENCE:
-            return float(GAP_FACTOR * start)
+        if factor > _FACTOR and beyond * math.log(factor) >= _EVIDENCE:
+            return float(_FACTOR * start)
     return math.inf
 
 
 @kernel
-def find_gap(distances: Floats, rows: int) -> float:
-    return gap_in(viewed(distances), distances.size, rows)
+def mark_detached(distances: Floats, offsets: Ints, share: float, scratch: Floats, out: Bools) -> None:
+    """In each run of signed distances, mark those beyond a gap: on each side, at most this share of the run.
+
+    Distances are in widths, and a NaN is not counted. `scratch` holds the longest run.
+    """
+    far = viewed(scratch)
+    for run in range(offsets.size - 1):
+        for side in (-1.0, 1.0):
+            count, known = 0, 0
+            for i in range(offsets[run], offsets[run + 1]):
+                far[count] = side * distances[i]
+                count, known = count + (far[count] > _START), known + (distances[i] == distances[i])
+            sort(far, count)
+            limit = _innermost_gap(far, count, int(share * known))
+            for i in range(offsets[run], offsets[run + 1] if limit < math.inf else 0):
+                out[i] |= side * distances[i] > limit

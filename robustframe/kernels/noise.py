@@ -2,8 +2,9 @@
 
 import math
 
+from robustframe.kernels.gaps import MOST_DETACHED, sort
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Floats, Ints, View, from_item, viewed
+from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, viewed
 
 # Fewer copies of a row than this happen by chance in rounded data.
 _FEWEST_COPIES = 5
@@ -14,21 +15,15 @@ _FEWEST_STEPS, _LEAST_STEP_SHARE = 3, 0.02
 # An exact fit that shows no steps is held to this share of its smallest value.
 _TRACE = 1e-3
 
-# Rows off an exact line are noise only if they are at least this share of their group.
+# Rows off the line are noise only if they are at least this share of their group.
 _LEAST_SHARE = 0.1
 
 # Where most of those rows are far off, as below a ceiling, the near ones must be this share, and so many.
 _NEAR_SHARE, _FEWEST_NEAR = 0.2, 20
 
-# From this share, rows near the line are too many to be errors.
-_TOO_MANY = 0.35
-
-# A row is near the line within this many steps, or within this factor. These limits and the next two are
-# not round, because whole numbers would meet them exactly, and the last bit would then decide.
+# A row is near the line within this many steps, or within this factor. These limits and the next are not
+# round, because whole numbers would meet them exactly, and the last bit would then decide.
 _NEAR_STEPS, _NEAR_FACTOR = 3.55, 1.51
-
-# Noise leaves no gap of this factor between one departure and the next.
-_GAP = 8.01
 
 # In noise, the lower quartile of the departures is at most this share of their ninth decile.
 _CROWDED = 0.351
@@ -46,13 +41,16 @@ def _shows_steps(y: View, fitted: View, rows: int, step: float, usual_zeros: boo
     are counts if their step is 1, if they take a third value, or if zero is usual among them. One row makes
     no third value, and a value of the other sign is no step.
     """
-    one, two, least, flat = 0, 0, math.inf, True
+    one, two, farther, least, flat = 0, 0, 0, math.inf, True
     for i in range(rows):
         steps = abs(y[i] - fitted[i]) / step
         flat &= abs(fitted[i] - fitted[0]) < 0.5 * step
+        farther += steps >= 2.5
         if 0.5 < steps < 2.5 and (y[i] * fitted[i] >= 0.0 or abs(fitted[i]) < 0.5 * step):
             one, two = one + (steps < 1.5), two + (steps >= 1.5)
             least = min(least, abs(y[i] / fitted[i] - 1.0))
+    if not flat and farther > one + two:
+        return False  # A formula that is mostly broken by more is not rounded by a step.
     counts = flat and (step == 1.0 or two > 1 or usual_zeros or abs(fitted[0]) < 0.5 * step)
     return one + two >= least * rows or (counts and one >= max(_FEWEST_STEPS, _LEAST_STEP_SHARE * rows))
 
@@ -83,21 +81,8 @@ def settle_steps(
 
 
 @routine
-def _quantile(values: View, count: int, share: float) -> float:
-    """By Hoare's selection, which reorders the values."""
-    rank, low, high = int(share * (count - 1) + 0.49), 0, count - 1
-    while low < high:
-        pivot, i, j = values[rank], low, high
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while pivot < values[j]:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < rank else low, j if rank < i else high
-    return float(values[rank])
+def _quantile(ascending: View, count: int, share: float) -> float:
+    return float(ascending[int(share * (count - 1) + 0.49)])
 
 
 @routine
@@ -116,26 +101,6 @@ def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> i
     return on_line
 
 
-@routine
-def _before_gap(departures: View, count: int) -> int:
-    """Move to the front the departures that no gap parts from the small ones, and count them."""
-    reach, kept = _quantile(departures, count, 0.25), 0
-    while True:
-        limit, before = _GAP * reach, kept
-        for i in range(kept, count):
-            if departures[i] <= limit:
-                reach = max(reach, departures[i])
-                departures[i], departures[kept] = departures[kept], departures[i]
-                kept += 1
-        if kept == before:
-            return kept
-
-
-@routine
-def _crowded(departures: View, count: int) -> bool:
-    return _quantile(departures, count, 0.25) <= _CROWDED * _quantile(departures, count, 0.9)
-
-
 @kernel
 def tie_scales(
     ys: Floats,
@@ -147,35 +112,40 @@ def tie_scales(
     steps: Floats,
     zeros: Floats,
     widths: Floats,
+    sloped: Bools,
     scratch: Floats,
     out: Floats,
 ) -> None:
     """The scale of the rows off the line, in groups where over a quarter lie on it; 0 if they are errors.
 
-    Noise crowds toward the line, both in amounts and in ratios, while errors keep their distance. `zeros` is
-    the residual that counts as none, and `widths` the S-scale. `scratch` has room for a group twice.
+    Off an exact line, they are noise if most are a few steps away. Else they are noise if they crowd toward
+    it, as below a ceiling or around a usual value. But a formula has no such noise: a `sloped` line that
+    holds for the bulk, or a fixed value that three rows in four have and that others miss on both sides.
+
+    `zeros` is the residual that counts as none, and `widths` the S-scale.
     """
+    near = viewed(scratch)
     for g in range(sizes.size):
         start, rows = offsets[g], sizes[g]
         y, fitted = from_item(viewed(ys), start), from_item(viewed(fitteds), start)
         tied = _tied_rows(y, fitted, rows, zeros[g], widths[g])
         if 4 * tied <= rows or tied <= ranks[g]:
             continue
-        amounts, ratios = viewed(scratch), from_item(viewed(scratch), rows)
-        off_line, count, natural = 0, 0, 0
+        off_line, above, count, by_steps = 0, 0, 0, 0
         for i in range(rows):
             distance = abs(y[i] - fitted[i])
-            off_line += distance > zeros[g]
-            # A row that is a few steps off, or off a line at zero, has no ratio to speak of.
-            is_natural = distance <= _NEAR_STEPS * steps[g] or abs(fitted[i]) <= zeros[g]
-            if distance > zeros[g] and (is_natural or 1.0 / _NEAR_FACTOR < y[i] / fitted[i] < _NEAR_FACTOR):
-                amounts[count] = (distance - min(0.5 * steps[g], distance)) * (
-                    roots[start + i] if roots.size else 1.0
-                )
-                ratios[count] = distance / max(abs(fitted[i]), zeros[g])
-                count, natural = count + 1, natural + is_natural
+            off_line, above = off_line + (distance > zeros[g]), above + (y[i] - fitted[i] > zeros[g])
+            is_steps = distance <= _NEAR_STEPS * steps[g]
+            if distance > zeros[g] and (is_steps or 1.0 / _NEAR_FACTOR < y[i] / fitted[i] < _NEAR_FACTOR):
+                near[count] = max(distance - 0.5 * steps[g], 0.0) * (roots[start + i] if roots.size else 1.0)
+                count, by_steps = count + 1, by_steps + is_steps
         many_near = count >= max(_LEAST_SHARE * rows, 2.0)  # One row cannot vouch for itself.
         some_near = off_line >= _LEAST_SHARE * rows and count >= max(_NEAR_SHARE * off_line, _FEWEST_NEAR)
-        is_noise = many_near and (widths[g] > 0.0 or count >= _TOO_MANY * rows or 4 * natural >= count)
-        if is_noise or ((many_near or some_near) and _crowded(amounts, count) and _crowded(ratios, count)):
-            out[g] = _quantile(amounts, _before_gap(amounts, count), 0.5) / _MEDIAN_SIZE
+        if not many_near and not some_near:
+            continue
+        sort(near, count)
+        is_fixed = 4 * off_line <= rows and min(above, off_line - above) >= _LEAST_SHARE * off_line
+        is_formula = is_fixed or (sloped[g] and off_line <= MOST_DETACHED * rows)
+        is_crowded = _quantile(near, count, 0.25) <= _CROWDED * _quantile(near, count, 0.9)
+        if (many_near and (widths[g] > 0.0 or 2 * by_steps >= count)) or (is_crowded and not is_formula):
+            out[g] = _quantile(near, count, 0.5) / _MEDIAN_SIZE

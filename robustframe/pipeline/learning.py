@@ -45,7 +45,7 @@ def _learn_noise(table: Table, plan: Plan) -> Plan:
     grouping, groups = piece.grouping, piece.grouping.groups
     if not drawn.is_whole:
         groups = groups.take(sample.trim_groups(digests(grouping.keys, grouping.count), groups.sizes))
-    noise, fits = learning.learn_noise(piece.rows, groups, plan.options)
+    noise, fits = learning.learn_noise(piece.rows, groups, plan.options, plan.terms.is_plain)
     ready = piece._replace(fits=fits) if drawn.rows is table.whole else None
     return dataclasses.replace(plan.having_learned(noise=noise), ready=ready)
 

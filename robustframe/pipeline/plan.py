@@ -11,7 +11,8 @@ from robustframe.columns.source import Source
 from robustframe.columns.terms import Terms, read_rows
 from robustframe.columns.times import read_times
 from robustframe.engine.influence import FittedScores
-from robustframe.engine.models import Models, Noise
+from robustframe.engine.models import Models
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.rows import Rows
 from robustframe.engine.series.cells import Timed
 from robustframe.engine.series.state import Timing

@@ -11,6 +11,7 @@ from robustframe.columns.kinds import kind_of, require_kind
 from robustframe.engine import auditing
 from robustframe.engine.auditing import Results
 from robustframe.engine.inference import GroupFits
+from robustframe.engine.proportion import score_by_proportion
 from robustframe.engine.series.events import Change
 from robustframe.engine.series.scoring import score_series
 from robustframe.engine.status import Status
@@ -48,6 +49,7 @@ def _score_by_lines(
         summarise = GroupFits.of if with_fits else None
         groups = piece.grouping.groups
         parts = auditing.score_groups(piece.rows, groups, noise, results, summarise, progress, piece.fits)
+        score_by_proportion(piece.rows, groups, piece.grouping.codes, noise, results)
     else:
         models = models_of(plan.fitted, piece.grouping, plan.options.by)
         known = models >= 0

@@ -3,7 +3,7 @@
 import math
 
 from robustframe.columns.formula.names import spelt
-from robustframe.engine.models import Misfit
+from robustframe.engine.noise.model import Misfit
 from robustframe.pipeline.plan import Plan
 from robustframe.text import rounded
 

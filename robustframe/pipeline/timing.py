@@ -13,8 +13,8 @@ from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
 from robustframe.engine import flags, sample
 from robustframe.engine.auditing import Results
-from robustframe.engine.models import Noise
 from robustframe.engine.noise import learning
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.events import Change, describe_event, describe_stray, describe_time
 from robustframe.engine.series.learning import learn_timing
@@ -88,7 +88,7 @@ def _learn_noise(piece: Piece, keys: NDArray[np.uint64], timing: Timing, plan: P
         chosen, cap = sample.choose_groups(keys, groups.sizes, rows.width)
         groups = sample.thin(rows, groups.take(chosen), cap, options)
         groups = groups.take(sample.trim_groups(keys[chosen], groups.sizes))
-    return learning.learn_noise(rows, groups, options)[0]
+    return learning.learn_noise(rows, groups, options, plan.terms.is_plain)[0]
 
 
 def regress(

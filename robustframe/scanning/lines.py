@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.auditing import fit_models
-from robustframe.engine.models import Noise
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robustframe.engine.rows import offsets_of
-from robustframe.engine.series.runs import Runs
+from robustframe.engine.runs import Runs
 
 VALUES = st.one_of(st.just(np.nan), st.integers(-3, 3).map(float), st.floats(-1e6, 1e6))
 RUNS = st.lists(st.lists(VALUES, min_size=1, max_size=40), min_size=1, max_size=4)

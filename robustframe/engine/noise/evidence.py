@@ -61,6 +61,7 @@ class Standings(NamedTuple):
     size: Floats
     unit: Floats
     deviation: Floats
+    leverage: Floats
     score: Floats
     statistic: Floats
     dof: Floats  # the degrees of freedom of the statistic under normal noise
@@ -78,11 +79,15 @@ class Standings(NamedTuple):
             size=scores.size[used],
             unit=scores.unit[used],
             deviation=scores.deviation[used],
+            leverage=scores.leverage[used],
             score=scores.score[used],
             statistic=scores.statistic[used],
             dof=scores.null[1][used],
             p_value=scores.normal_p_value[used],
         )
+
+    def without(self, rows: Bools) -> "Standings":
+        return Standings._make(column[~rows] for column in self) if rows.any() else self
 
 
 def _starts(groups: Ints) -> Bools:

@@ -6,12 +6,16 @@ wrong row of its table. Audits, series and scans all find them here.
 
 import numpy as np
 
-from robustframe.kernels.gaps import GAP_START, find_gap
+from robustframe.engine.runs import Runs
+from robustframe.kernels.gaps import MOST_DETACHED, mark_detached
 from robustframe.kernels.views import Bools, Floats
 
 # A zero has no logarithm, and counts as this share of the expected value. So zeros are detached only where
 # other values hardly ever fall to a half. In wider noise, "none" is a natural amount.
 ZERO_RATIO = 0.25
+
+# A width is the distance that this share of the smallest possible bulk stays within.
+_WITHIN_BULK = 5 / 6
 
 
 def find_detached(y: Floats, expected: Floats, widths: Floats | float, steps: Floats | float) -> Bools:
@@ -20,21 +24,28 @@ def find_detached(y: Floats, expected: Floats, widths: Floats | float, steps: Fl
     `widths` need only be proportional to each row's noise. `steps` are those in which y is recorded. A row
     that holds a NaN is not counted.
     """
-    sizes = np.abs(expected)
     ratios = np.where(y == 0.0, ZERO_RATIO, y / expected)
-    in_ratios = beyond_gap(np.log(ratios), np.log1p(widths / sizes), np.log1p(steps / sizes))
-    return beyond_gap(y - expected, widths, steps) | in_ratios
+    in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(steps / np.abs(expected)))
+    return np.asarray(beyond_gap(y - expected, widths, steps) | in_ratios)
 
 
-def beyond_gap(residuals: Floats, widths: Floats | float, steps: Floats | float) -> Bools:
-    """The residuals that a gap parts from the bulk. Each side of the line is tested alone."""
-    sizes = np.abs(residuals / widths)
-    known = sizes[~np.isnan(sizes)]
-    if not len(known):
-        return np.zeros(len(residuals), np.bool_)
-    # The median is measured afresh, since frequent errors swell any scale that an estimator gives.
-    median = np.partition(known, len(known) // 2)[len(known) // 2]
-    distances = residuals / np.maximum(median * widths, steps)
-    far = np.sort(distances[np.abs(distances) > GAP_START])
-    low, high = -far[far < 0.0][::-1], far[far > 0.0]
-    return (distances < -find_gap(low, len(known))) | (distances > find_gap(high, len(known)))
+def beyond_gap(
+    residuals: Floats,
+    widths: Floats | float,
+    steps: Floats | float,
+    runs: Runs | None = None,
+    share: float = MOST_DETACHED,
+) -> Bools:
+    """The residuals that a gap parts from the bulk, among all rows or within each of the `runs`.
+
+    Each side of the line is tested alone, and at most this `share` of the rows is detached on it.
+    """
+    if runs is None:
+        runs = Runs(np.array([0, len(residuals)]))
+    # Frequent errors swell any scale that an estimator gives. So the width is measured afresh, at a quantile
+    # that lies well within the bulk: by default, the median.
+    typical = runs.quantile(np.abs(residuals / widths), _WITHIN_BULK * (1.0 - share))
+    distances = residuals / np.maximum(runs.spread(typical) * widths, steps)
+    detached = np.zeros(len(residuals), np.bool_)
+    mark_detached(distances, runs.offsets, share, np.empty(runs.longest), detached)
+    return detached

@@ -54,8 +54,9 @@ def learn_horizons(scores: Floats) -> Horizons:
 
 
 def _learn_horizon(falling: Floats) -> Horizon | None:
-    outer = int(_OUTER_SHARE * np.count_nonzero(falling > 0.0))
-    if outer < _FEWEST_OUTER:
+    rows = np.count_nonzero(falling > 0.0)
+    outer = max(int(_OUTER_SHARE * rows), _FEWEST_OUTER)
+    if rows <= 2 * outer:
         return None
     # No row vouches for itself: neither the farthest, nor those that a gap parts from all others.
     largest = np.maximum(falling[: int(_MOST_BEYOND * len(falling)) + 2], _LEAST_END)

@@ -1,7 +1,7 @@
 """The first stage: the table's noise, from a sample of its groups.
 
-Each part is learned under those before it: the sign and the zeros, the step, the spread, the skew, the pool,
-the chance of a zero, and last the tails, the horizons and the ratios. docs/methods.md describes them.
+Each part is learned under those before it: the zeros, the step, the spread, the pool, the sign, the skew, and
+last the tails, the horizons and the ratios. docs/methods.md describes them.
 """
 
 from collections.abc import Sequence
@@ -11,20 +11,23 @@ import numpy as np
 
 from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
-from robustframe.engine.fitting import FittedBatch, fit_batch, textbook_lines
+from robustframe.engine.estimation import textbook_lines
+from robustframe.engine.fitting import FittedBatch, fit_batch
 from robustframe.engine.influence import FittedScores, ScoredBatch
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.misfit import diagnose
-from robustframe.engine.models import Noise
 from robustframe.engine.noise.evidence import Residuals, Standings, joined
+from robustframe.engine.noise.gaps import find_detached
 from robustframe.engine.noise.horizons import Horizons, learn_horizons
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.pooling import Prior, deflate, learn_prior
 from robustframe.engine.noise.powers import choose_skew, next_spread
 from robustframe.engine.noise.ratios import WIDE, Ratios, learn_ratio_tail, too_large, too_small
-from robustframe.engine.noise.signs import sign_of, strict_sign
+from robustframe.engine.noise.signs import crosses_zero, sign_of, strict_sign
 from robustframe.engine.noise.steps import column_step
 from robustframe.engine.noise.tails import learn_tails
-from robustframe.engine.noise.zeros import BatchWithZeros, Zeros, are_rare, find_zeros
+from robustframe.engine.noise.zeros import BatchWithZeros, Zeros, are_rare, find_zeros, learn_chance
+from robustframe.engine.proportion import are_proportional
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.status import Status
 from robustframe.engine.threads import run_tasks
@@ -52,37 +55,62 @@ def needs_sample(options: Options) -> bool:
     return not textbook_lines(options) or options.pool or shows_range or shows_tails
 
 
-def learn_noise(rows: Rows, sample: Groups, options: Options) -> tuple[Noise, list[FittedScores]]:
-    """The noise, and the sample's batches fitted and scored under it."""
+def learn_noise(
+    rows: Rows, sample: Groups, options: Options, is_plain: bool
+) -> tuple[Noise, list[FittedScores]]:
+    """The noise, and the sample's batches fitted and scored under it.
+
+    y `is_plain` unless it is a function of a column, such as a logarithm, whose sign means nothing.
+    """
     batches = map_batches(lambda batch: batch, rows, sample, options)
     y = np.concatenate([_fitted_y(batch) for batch in batches])
     zeros = None if textbook_lines(options) else find_zeros(y)
     # Least squares keeps the prediction intervals of other software, even where they cross zero.
-    keeps_sign = family_of(options) is not Family.SQUARES
-    noise = replace(given_noise(options), sign=sign_of(y) if keeps_sign else 0, zeros=zeros)
+    has_sign = is_plain and family_of(options) is not Family.SQUARES
+    noise = replace(given_noise(options), sign=sign_of(y) if has_sign else 0, zeros=zeros)
     costs = [float(len(batch.groups)) for batch in batches]
     pilots = run_tasks(lambda batch: fit_batch(batch, options, noise), batches, costs, options.threads)
     step = column_step(y) if any(pilot.divisor.any() for pilot in pilots) else 0.0
     if options.pool and step > 0.0 and _is_shown(step, pilots):
         noise = replace(noise, step=step)
 
-    noise, scores, residuals = _learn_spread(pilots, noise, options)
-    if options.skew == "auto":
-        noise = replace(noise, skew=choose_skew(residuals))
-    if options.pool:
-        noise = replace(noise, prior=_learn_prior(residuals))
-
     with np.errstate(all="ignore"):
+        noise, scores, residuals = _learn_spread(pilots, noise, options)
+        if options.pool:
+            noise = replace(noise, prior=_learn_prior(residuals))
         scores = [part.under(noise) for part in scores]
+        noise = replace(noise, proportional=are_proportional(scores))
         if zeros is not None:
-            noise = replace(noise, zeros=_with_curve(zeros, scores))
+            noise = replace(noise, zeros=_with_chance(zeros, scores))
         if options.skew != "none":
-            standings = joined([Standings.of(part) for part in scores])
-            if keeps_sign and (sign := strict_sign(y, standings, noise)):
-                noise = replace(noise, sign=sign, stops_at_zero=True)
-            noise = _with_tails(noise, standings, step)
-            noise = replace(noise, misfit=diagnose(rows, scores, standings, noise))
+            noise, scores = _learn_shape(rows, scores, residuals, noise, step, has_sign)
         return noise, [part.under(noise) for part in scores]
+
+
+def _learn_shape(
+    rows: Rows, scores: list[FittedScores], residuals: Residuals, noise: Noise, step: float, has_sign: bool
+) -> tuple[Noise, list[FittedScores]]:
+    """How far sound scores reach, from the bulk of the rows. Only the diagnosis sees all of them."""
+    standings = joined([Standings.of(part) for part in scores])
+    # Where most rows are ties, it is the others that have shown how wide the noise is.
+    least_widths = np.maximum(standings.unit, 0.5 * standings.deviation)
+    detached = find_detached(standings.y, standings.expected, standings.deviation, least_widths)
+    if has_sign and (sign := strict_sign(standings)):
+        noise = replace(noise, sign=sign, stops_at_zero=True)
+        detached |= sign * standings.y < 0.0
+    bulk = standings.without(detached)
+    if has_sign and not noise.sign and detached.any():
+        noise = replace(noise, sign=sign_of(bulk.y))
+
+    if scores[0].options.skew == "auto" and (skew := choose_skew(bulk, residuals)) != noise.skew:
+        noise = replace(noise, skew=skew)
+        scores = [part.under(noise) for part in scores]
+        standings = joined([Standings.of(part) for part in scores])
+        bulk = standings.without(detached)
+    noise = with_tails(noise, bulk.score, bulk.statistic, bulk.p_value)
+    crosses = noise.sign != 0 and not noise.stops_at_zero and crosses_zero(bulk)
+    noise = replace(noise, crosses_zero=crosses, ratios=_learn_ratios(bulk, noise.sign, step))
+    return replace(noise, misfit=diagnose(rows, scores, standings, noise)), scores
 
 
 def _fitted_y(batch: Batch) -> Floats:
@@ -98,7 +126,7 @@ def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
     if fits[0].noise.zeros is None:
         return False
     # Usual zeros lie whole steps below the other values, unless those follow exactly from a predictor.
-    exact_slopes = sum(np.count_nonzero((fit.scale == 0.0) & ~fit.is_flat(fit.judge)) for fit in fits)
+    exact_slopes = sum(np.count_nonzero((fit.scale == 0.0) & ~fit.lines.is_flat(fit.judge)) for fit in fits)
     return bool(2 * exact_slopes < groups)
 
 
@@ -130,26 +158,29 @@ def _observe(pilots: Sequence[FittedBatch], noise: Noise) -> tuple[list[FittedSc
 
 def _learn_prior(residuals: Residuals) -> Prior | None:
     prior = learn_prior(residuals.scales, residuals.dof)
-    with np.errstate(all="ignore"):
-        return prior and deflate(prior, residuals.gap / residuals.deviation * residuals.group_scale)
+    return prior and deflate(prior, residuals.gap / residuals.deviation * residuals.group_scale)
 
 
-def _with_curve(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
-    sizes, is_zero = [], []
+def _with_chance(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
+    rows, mixed = [], np.zeros(2)
     for part in scores:
         batch = part.fit.batch
         assert isinstance(batch, BatchWithZeros)
         used = batch.counted & (part.unusable == Status.OK.value) & ~batch.sparse[part.groups]
-        sizes.append(part.size[used])
-        is_zero.append(part.y[used] == 0.0)
-    return zeros.with_curve(np.concatenate(sizes), np.concatenate(is_zero))
+        rows.append((part.y[used], part.size[used], part.deviation[used]))
+        has_others = batch.zeros < batch.counts
+        mixed += batch.zeros[has_others].sum(), batch.counts[has_others].sum()
+    y, size, deviation = map(np.concatenate, zip(*rows, strict=True))
+    return learn_chance(zeros, y, size, deviation, float(mixed[0] / mixed[1]))
 
 
-def _with_tails(noise: Noise, standings: Standings, step: float) -> Noise:
-    tails = learn_tails(standings.statistic, standings.p_value)
+def with_tails(
+    noise: Noise, scores: Floats, statistics: Floats, p_values: Floats, least_dof: float = 1.0
+) -> Noise:
+    """The noise with its tails and horizons, from the attributes of these names that `Scores` has."""
+    tails = learn_tails(statistics, p_values, least_dof)
     is_normal = noise.skew == 1.0 and not tails.heavy
-    horizons = Horizons() if is_normal else learn_horizons(standings.score)
-    return replace(noise, tails=tails, horizons=horizons, ratios=_learn_ratios(standings, noise.sign, step))
+    return replace(noise, tails=tails, horizons=Horizons() if is_normal else learn_horizons(scores))
 
 
 def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustframe.engine.noise.evidence import Residuals
+from robustframe.engine.noise.evidence import Residuals, Standings
 from robustframe.engine.noise.skew import straighten
 from robustframe.options import SKEWS
 
@@ -68,26 +68,29 @@ def next_spread(residuals: Residuals, spread: float) -> float:
     return max(round(min(spread + slope, 1.0) * _STEPS_PER_POWER) / _STEPS_PER_POWER, 0.0)
 
 
-def choose_skew(residuals: Residuals) -> float:
+def choose_skew(standings: Standings, residuals: Residuals) -> float:
     """The power nearest to that which makes residuals symmetric, if they are clearly skewed to the right."""
     # Quantiles of small counts are too coarse to show the skew that they always have.
     if residuals.small_counts.sum() > _OFTEN_SMALL * len(residuals.scales):
         return SKEWS["sqrt"]
-    count, y = len(residuals.gap), residuals.expected + residuals.gap
-    if count < _FEWEST_FOR_SKEW or np.mean(y < -residuals.unit) > _OFTEN_NEGATIVE:
+    count, y = len(standings.y), standings.y
+    if count < _FEWEST_FOR_SKEW or np.mean(y < -standings.unit) > _OFTEN_NEGATIVE:
         return SKEWS["none"]
-    raw, logged = _asymmetry(residuals, 1.0), _asymmetry(residuals, 0.0)
+    raw, logged = _asymmetry(standings, 1.0), _asymmetry(standings, 0.0)
     if raw < _CLEAR * _ASYMMETRY_ERROR / np.sqrt(count) or logged >= raw:
         return SKEWS["none"]
-    whole = raw / (1.0 - residuals.leverage.mean())  # In small groups the fit absorbs a part.
+    whole = raw / (1.0 - standings.leverage.mean())  # In small groups the fit absorbs a part.
     best = 1.0 - whole / (raw - logged)
     return SKEWS["log"] if best < _LOG_BELOW else SKEWS["sqrt"] if best < _ROOT_BELOW else SKEWS["none"]
 
 
-def _asymmetry(residuals: Residuals, power: float) -> float:
+def _asymmetry(standings: Standings, power: float) -> float:
     """How much farther the 95% quantile of the scores lies from their median than the 5% one, relatively."""
     with np.errstate(all="ignore"):
-        scores = straighten(residuals.gap, residuals.size, residuals.unit, power) / residuals.deviation
+        scores = (
+            straighten(standings.y - standings.expected, standings.size, standings.unit, power)
+            / standings.deviation
+        )
     scores = np.sort(scores[np.abs(scores) < _PLAUSIBLE])
     if len(scores) < _FEWEST_FOR_SKEW // 2:
         return 0.0

@@ -21,8 +21,8 @@ _FEWEST_STEPS = 9.999
 # Where there is no step, a zero counts as this share of the expected value.
 _AS_ZERO = 1e-9
 
-# Noise is wide from this share of the expected size. A tail holds for noise this many times its sample's.
-WIDE, _WIDER = 0.2, 2.5
+# Noise is wide from this share of the expected size.
+WIDE = 0.2
 
 # A tail is fitted to this many rows, within these shares of the sample, and never to fewer than so many.
 _TAIL_ROWS, _TAIL_SHARES, _FEWEST = 60, (0.1, 0.25), 5
@@ -66,9 +66,6 @@ class SecondLook(NamedTuple):
     factors: Floats
     p_values: Floats
 
-    def at_least(self, least: Floats) -> "SecondLook":
-        return self._replace(p_values=np.maximum(self.p_values, least))
-
 
 NO_ROWS = SecondLook(np.empty(0, np.int64), np.empty(0), np.empty(0))
 
@@ -81,10 +78,6 @@ class RatioTail(NamedTuple):
     length: float  # their mean excess over `start`
     dof: float  # of the estimate of `length`, for whose error the p-values allow
     least_width: float
-
-    def covers(self, widths: Floats) -> Bools:
-        """A row with far wider noise than the sample's may well come nearer to zero than any of those."""
-        return widths <= max(_WIDER * self.least_width, math.log1p(WIDE))
 
     def look(self, rows: Ints, ratio: Ratio) -> SecondLook:
         far = ratio.factors >= LEAST_FACTOR

@@ -3,17 +3,23 @@
 import numpy as np
 from scipy import special
 
-from robustframe.engine.models import Noise
 from robustframe.engine.noise.evidence import Standings
 from robustframe.engine.noise.zeros import are_rare
+from robustframe.kernels.gaps import MOST_DETACHED
 from robustframe.kernels.views import Floats
 
 # A column has one sign if at most this share has the other; or one row, among at least so many.
 _OTHER_SIGN, _ENOUGH_FOR_ONE = 0.01, 30
 
-# Noise stops at zero if at most this share of the rows that should have crossed it did, and that is so
+# Values that noise carries across zero crowd within this many deviations of it.
+_JUST_ACROSS = 0.5
+
+# Noise stops at zero if under this share of the rows that should be just across it are, and that is so
 # unlikely to be chance.
-_FEW_CROSSED, _UNLIKELY = 0.5, 0.01
+_FEW_CROSSED, _UNLIKELY = 0.25, 0.01
+
+# It takes so many rows next to zero to show that noise runs through it.
+_FEWEST_NEAR = 5
 
 
 def sign_of(y: Floats) -> int:
@@ -23,16 +29,38 @@ def sign_of(y: Floats) -> int:
     return 1 if negative <= rare else -1 if positive <= rare else 0
 
 
-def strict_sign(y: Floats, standings: Standings, noise: Noise) -> int:
-    """The sign that every sound value has, as wages and counts do; or 0 if noise may cross zero."""
-    negative, positive = int(np.count_nonzero(y < 0.0)), int(np.count_nonzero(y > 0.0))
-    sign, others = (1, negative) if negative <= positive else (-1, positive)
-    if negative + positive < _ENOUGH_FOR_ONE or not are_rare(others, negative + positive):
+def strict_sign(standings: Standings) -> int:
+    """The sign that every sound value has, as wages and counts do; or 0 if noise may cross zero.
+
+    It is a gap that shows this: just across zero, where the noise would put rows, there are hardly any.
+    """
+    y, deviation = standings.y, standings.deviation
+    sign = 1 if np.count_nonzero(y < 0.0) <= np.count_nonzero(y > 0.0) else -1
+    depths, heights = -sign * y / deviation, sign * standings.expected / deviation
+    crossed = int(np.count_nonzero(depths > 0.0))
+    just_across = crossed - np.count_nonzero(depths > _JUST_ACROSS)
+    keep_away = 2 * just_across < crossed <= MOST_DETACHED * len(y)
+    if not (keep_away or are_rare(crossed, len(y))):
         return 0
-    # Usual zeros and a skew both show values that pile up against zero.
-    if noise.zeros is not None or (noise.skew < 1.0 and sign > 0):
-        return sign
-    distances = sign * standings.expected / standings.deviation
-    foreseen = special.ndtr(-distances[distances > 0.0]).sum()
-    stops = others <= _FEW_CROSSED * foreseen and special.pdtr(others, foreseen) < _UNLIKELY
+    foreseen = _foreseen(heights, 0.0)
+    stops = just_across < _FEW_CROSSED * foreseen and special.pdtr(just_across, foreseen) < _UNLIKELY
     return sign if stops else 0
+
+
+def crosses_zero(standings: Standings) -> bool:
+    """Whether some row has crossed zero, and about as many lie next to it as normal noise would put there."""
+    y, deviation = standings.y, standings.deviation
+    if not (y * standings.expected < 0.0).any():
+        return False
+    seen = int(np.count_nonzero(np.abs(y) < _JUST_ACROSS * deviation))
+    foreseen = _foreseen(np.abs(standings.expected) / deviation, -_JUST_ACROSS)
+    return min(float(seen), foreseen) >= _FEWEST_NEAR and 2 * seen >= foreseen
+
+
+def _foreseen(heights: Floats, start: float) -> float:
+    """The rows that normal noise would put between this depth across zero and _JUST_ACROSS.
+
+    `heights` are the deviations from zero at which rows are expected. From beyond six, none gets there.
+    """
+    heights = heights[(heights > 0.0) & (heights < 6.0)]
+    return float((special.ndtr(-heights - start) - special.ndtr(-heights - _JUST_ACROSS)).sum())

@@ -26,14 +26,14 @@ _DECIDING_BINS = len(_EDGES) - 2
 # Among a side's rarest scores, from this p-value on, no tail falls more slowly than this power of the score.
 _RAREST, LEAST_POWER = 0.002, 3.0
 
-# One explanation of the counts clearly beats another by this much in log likelihood, and slightly by this.
-_CLEAR_GAIN, _SLIGHT_GAIN = 3.0, 2.0
+# One explanation of the counts clearly beats another by this much in log likelihood.
+_CLEAR_GAIN = 3.0
 
 # Of the tails within this much of the best, the heaviest is taken: it has to hold far beyond the bins.
 _AS_GOOD = 2.0
 
-# Every heavy tail has at least so many scores on its shoulder.
-_SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 5.0), 5
+# It takes so many scores beyond this one to show a tail.
+_SHOULDER, _FEWEST_ON_SHOULDER = 2.5, 5
 
 # The rival of a tail is normal noise with a hump of errors. These are its centres, widths and shares.
 _HUMP_CENTRES, _HUMP_WIDTHS = np.arange(3.0, 7.1, 0.25), np.array([0.25, 0.5, 1.0])
@@ -72,13 +72,6 @@ class Tail(NamedTuple):
 
     def _quantile(self, p_value: float) -> float:
         return -self.scale * float(special.stdtrit(self.dof, 0.5 * p_value))
-
-
-# The tail of scores that are only slightly heavy, as those of normal noise often are by chance.
-_SLIGHT = Tail(1.0, 20.0)
-
-# The lightest tail of a side whose opposite is heavy.
-_LIGHT = Tail(1.0, 14.0)
 
 
 class Tails(NamedTuple):
@@ -120,12 +113,13 @@ def _tabulate(tails: Tails) -> tuple[Floats, Floats]:
     return table, np.diff(table)
 
 
-def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
+def learn_tails(scores: Floats, p_values: Floats | None = None, least_dof: float = 1.0) -> Tails:
     """The tails of signed scores, which are about standard normal if the noise is normal.
 
     Scores with another null distribution, such as those of small groups, come with their two-sided p-values.
+    No tail is heavier than a t with `least_dof` degrees of freedom.
     """
-    if np.count_nonzero(np.abs(scores) >= _SHOULDER[0]) < _FEWEST_ON_SHOULDER:
+    if np.count_nonzero(np.abs(scores) >= _SHOULDER) < _FEWEST_ON_SHOULDER:
         return Tails()
     sides = (scores < 0.0, scores > 0.0)
     low, high = (_counts(np.abs(scores[side]), _EDGES) for side in sides)
@@ -133,44 +127,22 @@ def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
         (low, high) if p_values is None else (_counts(-p_values[side], _NORMAL_EDGES) for side in sides)
     )
     # Two sides that are each a little heavy, or each hold a few errors, may be clearly so together.
-    together = normal_low + normal_high
-    gain_low, gain_high = _tail_gain(low, normal_low), _tail_gain(high, normal_high)
-    gain = max(gain_low, gain_high, _gain(together) if _has_shoulder(low + high) else 0.0)
-    if gain < _SLIGHT_GAIN:
-        return Tails()
     if _alike(low, high):
-        shared = _tail_for(low + high, gain)
-        return Tails() if _is_hump(together) else Tails(shared, shared)
-    if max(gain_low, gain_high) < _SLIGHT_GAIN:
-        return Tails()
-    tail_low, tail_high = _tail_for(low, gain_low), _tail_for(high, gain_high)
-    return Tails(_opposite(tail_low, tail_high), _opposite(tail_high, tail_low))
+        shared = _best_tail(low + high, least_dof) if _is_heavy(normal_low + normal_high) else None
+        return Tails(shared, shared)
+    if _is_heavy(normal_low) or _is_heavy(normal_high):
+        return Tails(_best_tail(low, least_dof), _best_tail(high, least_dof))
+    return Tails()
 
 
-def _tail_gain(counts: Ints, as_normal: Ints) -> float:
-    """The evidence for a tail on one side: none without a shoulder, or where errors explain it."""
-    gain = _gain(as_normal) if _has_shoulder(counts) else 0.0
-    return 0.0 if gain < _SLIGHT_GAIN or _is_hump(as_normal) else gain
-
-
-def _tail_for(counts: Ints, gain: float) -> Tail:
-    return _best_tail(counts) if gain >= _CLEAR_GAIN else _SLIGHT
-
-
-def _opposite(tail: Tail, other: Tail) -> Tail:
-    """Noise that is heavy on the other side is not trusted to be nearly normal, far out, on this one."""
-    is_light = tail.dof >= _LIGHT.dof and tail.scale <= _LIGHT.scale
-    return _LIGHT if is_light and other.dof < _LIGHT.dof else tail
+def _is_heavy(counts: Ints) -> bool:
+    """Whether a tail explains the counts better than normal noise does, with or without a hump of errors."""
+    return _gain(counts) >= _CLEAR_GAIN and not _is_hump(counts)
 
 
 def _counts(values: Floats, edges: Floats) -> Ints:
     """How many values lie between neighbouring edges, and then how many lie beyond the last."""
     return np.diff(np.sort(values).searchsorted(edges), append=len(values))
-
-
-def _has_shoulder(counts: Ints) -> bool:
-    start, stop = _EDGES.searchsorted(_SHOULDER)
-    return bool(counts[start:stop].sum() >= _FEWEST_ON_SHOULDER)
 
 
 def _gain(counts: Ints) -> float:
@@ -200,8 +172,9 @@ def fit_tail(sizes: Floats) -> Tail:
     return _best_tail(_counts(sizes, _EDGES))
 
 
-def _best_tail(counts: Ints) -> Tail:
+def _best_tail(counts: Ints, least_dof: float = 1.0) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
+    likelihoods[least_dof > _DOFS] = -np.inf
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
     return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
 

@@ -1,85 +1,82 @@
-"""Tables in which zero is a usual value, as with claims or fees: whether there is any, and then how much.
+"""Tables in which zeros are frequent, as with claims or fees: whether there is any, and then how much.
 
-Lines are fitted to the rows that are not zero. A zero is judged by how often rows of its expected size are.
+Lines are fitted to the other rows. Zeros are usual where the noise of those rows reaches down to them, or
+where they are the bulk of the table. Any other zero is judged as if it were the only one.
 """
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from robustframe.engine.batch import Batch, Values
+from robustframe.engine.batch import Batch
 from robustframe.engine.design import SPARE_ROWS
+from robustframe.kernels.gaps import MOST_DETACHED
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # Zeros are set apart from this share of the rows, if there are so many of them and of other values.
-_USUAL_SHARE, _FEWEST = 0.1, 3
+_FREQUENT_SHARE, _FEWEST = 0.1, 3
 
-# Up to this share, zeros are rare. A group's are not usual if they are rare, and this unlikely to be so few.
-_RARE_SHARE, _UNLIKELY = 0.02, 1e-3
+# Up to this share, zeros are rare. Some rows lack zeros if theirs are rare, and this unlikely to be so few.
+RARE_SHARE, _UNLIKELY = 0.02, 1e-3
 
-# A weak normal prior on the curve keeps its slope finite where size alone tells the zeros.
-_PRECISION = np.diag([1e-6, 0.1])
-
-# The curve is fitted to bins of log size, within this reach of the typical size.
-_BINS_PER_LOG, _REACH = 20, 20.0
-_MOST_STEPS = 25
-
-# No rate counts as more than this in the fit, so that one wrong zero cannot flatten the curve.
-_MOST_RATE = 10.0
+# Noise reaches zero from within so many deviations, as it does for counts of under ten.
+_REACH = 3.001
 
 
 class Zeros(NamedTuple):
-    """A row is zero with chance exp(−rate), as a count is. log rate = level + slope·log(expected/size)."""
+    scale: float  # that of the other values about zero, for groups that have too few of their own
+    chance: float = 0.0  # that a row is zero; 0 if zeros are not usual
+    largest: float = math.inf  # the expected size beyond which they are not
 
-    size: float  # the median size of the values that are not zero
-    scale: float  # their scale about zero, for groups that have too few of their own
-    level: float = 0.0
-    slope: float = 0.0
-
-    def chance(self, sizes: Floats) -> Floats:
-        return np.asarray(np.exp(-np.exp(self.level) * (sizes / self.size) ** self.slope))
-
-    def with_curve(self, sizes: Floats, is_zero: Bools) -> "Zeros":
-        """With the curve that fits these rows. A zero is never likelier for being expected larger."""
-        # Counts in narrow bins of size are quick to fit, and do not depend on the order of the rows.
-        places = np.rint(np.clip(np.log(sizes / self.size), -_REACH, _REACH) * _BINS_PER_LOG).astype(np.int64)
-        bins, index = np.unique(places, return_inverse=True)
-        rows, zeros = np.bincount(index), np.bincount(index, is_zero)
-        design = np.stack([np.ones(len(bins)), bins / _BINS_PER_LOG])
-        curve = flat = np.array([np.log(-np.log((zeros.sum() + 0.5) / (rows.sum() + 1.0))), 0.0])
-        for _ in range(_MOST_STEPS):  # Fisher's scoring
-            rate = np.exp(np.clip(curve @ design, -_REACH, np.log(_MOST_RATE)))
-            chance, pull = np.exp(-rate), rate / -np.expm1(-rate)
-            information = (design * (rows * chance * rate * pull)) @ design.T + _PRECISION
-            gradient = design @ ((rows * chance - zeros) * pull) - _PRECISION @ (curve - flat)
-            step = np.linalg.solve(information, gradient)
-            curve = curve + step / max(np.abs(step).max(), 1.0)
-            if np.abs(step).max() < 1e-4:
-                break
-        level, slope = curve if curve[1] > 0.0 else flat
-        return self._replace(level=float(level), slope=float(slope))
+    def chances(self, sizes: Floats) -> Floats:
+        return np.where(sizes > self.largest, 0.0, self.chance)
 
 
-def are_usual(zeros: Ints | int, rows: Ints | int) -> Bools:
-    return np.asarray(zeros >= np.maximum(_USUAL_SHARE * rows, _FEWEST))
+def are_frequent(zeros: Ints | int, rows: Ints | int) -> Bools:
+    return np.asarray(zeros >= np.maximum(_FREQUENT_SHARE * rows, _FEWEST))
 
 
 def are_rare(zeros: Ints | int, rows: Ints | int) -> Bools:
-    return np.asarray(zeros < np.maximum(_RARE_SHARE * rows, _FEWEST))
+    return np.asarray(zeros < np.maximum(RARE_SHARE * rows, _FEWEST))
+
+
+def _lack_zeros(zeros: Ints, rows: Ints, chance: float) -> Bools:
+    return np.asarray(are_rare(zeros, rows) & (special.pdtr(zeros, chance * rows) < _UNLIKELY))
 
 
 def find_zeros(y: Floats) -> Zeros | None:
-    """If zeros are usual among these values, the size of the others."""
+    """If zeros are frequent among these values, the scale of the others."""
     others = y[y != 0.0]
-    if len(others) < _FEWEST or not are_usual(len(y) - len(others), len(y)):
+    if len(others) < _FEWEST or not are_frequent(len(y) - len(others), len(y)):
         return None
     logs = np.log(np.abs(others))
     centre = np.median(logs)
     # A value that is two standard deviations large, in logarithms, gets a score of 2.
     large = centre + 2.0 * np.median(np.abs(logs - centre)) / special.ndtri(0.75)
-    return Zeros(float(np.exp(centre)), float(np.exp(large) / 2.0))
+    return Zeros(float(np.exp(large) / 2.0))
+
+
+def learn_chance(zeros: Zeros, y: Floats, size: Floats, deviation: Floats, share: float) -> Zeros:
+    """Whether zeros are usual, and up to which size, from the rows of the groups that have a line.
+
+    `share` is that of the zeros in all groups that have other values. Small groups with many zeros have no
+    line, so without them zeros would look fewer than they are.
+    """
+    is_zero, far = y == 0.0, size > _REACH * deviation
+    if is_zero.any() and far.any() and is_zero[far].mean() / is_zero.mean() * share >= MOST_DETACHED:
+        return zeros._replace(chance=share)
+    count = int(np.count_nonzero(is_zero))
+    if are_rare(count, len(y)) or 2 * np.count_nonzero(is_zero & far) > count:
+        return zeros
+    usual = is_zero & (size <= 2.0 * _REACH * deviation)  # Any other lies beyond a gap.
+    # Among rows of one size the zeros come first, so that a limit never falls among them.
+    order = np.lexsort((~usual, -size))
+    lacking = np.flatnonzero(_lack_zeros(usual[order].cumsum(), np.arange(1, len(y) + 1), share))
+    largest = float(size[order[lacking[-1]]]) if len(lacking) else math.inf
+    return zeros._replace(chance=share, largest=largest)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,12 +87,17 @@ class BatchWithZeros(Batch):
     zeros: Ints  # how many of those are zero, in each group
     sparse: Bools  # the groups whose line rests on zeros, and so tells nothing of the other values
 
-    def usual_zeros(self, chances: Floats) -> Bools:
-        """Whether each group has about as many zeros as its rows' chances suggest, or more."""
-        count = len(self.sizes)
-        rows = np.bincount(self.groups[self.counted], minlength=count)
-        expected = np.bincount(self.groups, np.where(self.counted, chances, 0.0), count)
-        return np.asarray(~are_rare(self.zeros, rows) | (special.pdtr(self.zeros, expected) > _UNLIKELY))
+    def reordered(self, order: Ints, sizes: Ints) -> "BatchWithZeros":
+        values, counted = self.values.reordered(order), self.counted[order]
+        return dataclasses.replace(self, values=values, sizes=sizes, counted=counted)
+
+    @property
+    def counts(self) -> Ints:
+        return np.bincount(self.groups[self.counted], minlength=len(self.sizes))
+
+    def usual_zeros(self, chance: float) -> Bools:
+        """Whether each group has about as many zeros as this chance suggests, or more."""
+        return ~_lack_zeros(self.zeros, self.counts, chance)
 
 
 def set_apart(batch: Batch) -> BatchWithZeros:
@@ -107,16 +109,5 @@ def set_apart(batch: Batch) -> BatchWithZeros:
     order = np.argsort(2 * groups + (~counted | (is_zero & enough[groups])), kind="stable")
     sizes, sparse = batch.sizes - zeros * enough, ~enough & (zeros > 1)
     return BatchWithZeros(
-        _reordered(values, order), batch.offsets, sizes, batch.intercept, counted[order], zeros, sparse
-    )
-
-
-def _reordered(values: Values, order: Ints) -> Values:
-    spare = np.arange(len(order), values.table.shape[1])
-    return Values(
-        values.positions[order],
-        values.table.take(np.concatenate([order, spare]), axis=1),
-        {j: remainder[order] for j, remainder in values.remainders.items()},
-        None if values.weights is None else values.weights[order],
-        values.status[order],
+        values.reordered(order), batch.offsets, sizes, batch.intercept, counted[order], zeros, sparse
     )

@@ -21,6 +21,9 @@ _SMALL = 0.1
 # A series shows its step once it has moved this often, and in this share of its slots.
 _FEWEST_MOVES, _OFTEN_MOVES = 3, 0.05
 
+# A count of fewer steps than this is small.
+_FEW_STEPS = 5.5
+
 # A smaller move than this share of the usual value is the rounding of arithmetic.
 _LEAST_MOVE = 1e-9
 
@@ -36,7 +39,10 @@ class Amounts:
         count, zeros = series.count(~np.isnan(history)), history == 0.0
         self.typical = np.nan_to_num(series.median(np.where(zeros, np.nan, np.abs(history))), nan=1.0)
         self.signed = self._have_signs(history, count)
-        self._mostly_zero = 2 * series.count(zeros) > count
+        zero_count = series.count(zeros)
+        self._mostly_zero = 2 * zero_count > count
+        # A value cannot vouch for itself, and in an audit it is part of its own history.
+        self._leaves_zero = (zero_count > 0) & (count - zero_count > (0 if cells.forward else 1))
 
         moves = series.moves(history)
         moved = moves > series.spread(_LEAST_MOVE * self.typical)
@@ -55,16 +61,15 @@ class Amounts:
         return np.where(is_short, shares * least, least)
 
     def _have_signs(self, history: Floats, count: Ints) -> Bools:
-        """A few runs of negated values give a series no signs. Unlike real ones, they jump across zero."""
+        """Negated values give a series no signs. Unlike real ones, they jump across zero."""
         series, negative = self.series, history < 0.0
         negatives, rare = series.count(negative), np.maximum(_OFTEN_NEGATIVE * count, 1)
         often: Bools = negatives > rare
         if not often.any():
             return often
-        runs = series.count(negative & ~(series.running_median(history, 1, 0) < 0.0))
         small = series.quantile(np.where(history > 0.0, history, np.nan), _SMALL)
         keeps_off_zero = series.least(np.where(negative, -history, np.nan)) > small / 2
-        negated = keeps_off_zero & (runs <= rare) & (2 * negatives < count) & (count >= _SHORT)
+        negated = keeps_off_zero & (2 * negatives < count) & (count >= _SHORT)
         return np.asarray(often & ~negated)
 
     @property
@@ -76,12 +81,22 @@ class Amounts:
         step = steps[(len(steps) - 1) // 2]
         return float(step) if 2 * np.isclose(steps, step, atol=0.0).sum() > len(steps) else 0.0
 
-    def scale(self, common_step: float) -> AmountScale:
-        """A series that seldom moves has the table's step if that divides it, and among zeros a step of 1."""
+    @property
+    def has_small_counts(self) -> bool:
+        """Whether some series moves between zero and values of a few steps."""
+        steps = np.where(np.isnan(self.steps), 1.0, self.steps)
+        return bool((self._leaves_zero & (self.typical < _FEW_STEPS * steps)).any())
+
+    def scale(self, common_step: float, has_small_counts: bool) -> AmountScale:
+        """A series that seldom moves has the table's step if that divides it.
+
+        Among zeros, a count of 1 is a step if the series or its table has had others like it.
+        """
         multiple = self.typical / common_step
         is_whole = np.isclose(multiple, np.rint(multiple), rtol=_LEAST_MOVE, atol=0.0)
-        shares_step = is_whole & (common_step > 0.0)
-        unseen = np.where(self._mostly_zero, np.minimum(self.typical, 1.0), 0.0)
+        is_novel = self._mostly_zero & ~(self._leaves_zero | has_small_counts)
+        shares_step = is_whole & (common_step > 0.0) & ~is_novel
+        unseen = np.where(self._mostly_zero & ~is_novel, np.minimum(self.typical, 1.0), 0.0)
         step = np.where(np.isnan(self.steps), np.where(shares_step, common_step, unseen), self.steps)
         unit = np.where(self.signed, self.typical, np.maximum(step, _OFFSET * self.typical))
         return AmountScale(*map(self.series.spread, (unit, self.signed, step)))

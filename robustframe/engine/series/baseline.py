@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.lazy import lazy
+from robustframe.engine.runs import row_medians
 from robustframe.engine.series.calendars import DAY_NUMBERS, month_days, on_summer_time
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.runs import row_medians
 from robustframe.engine.series.season import Cycle, Season, neighbours
 from robustframe.kernels.views import Bools, Floats, Ints
 

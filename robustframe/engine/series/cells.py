@@ -6,8 +6,8 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups, Rows, offsets_of
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.grid import Grid
-from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Bools, Floats, Ints
 
 

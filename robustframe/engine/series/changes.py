@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from robustframe.engine.runs import Runs, row_medians
 from robustframe.engine.series.baseline import RECENT, SIDE, STEP
 from robustframe.engine.series.events import Change
 from robustframe.engine.series.grid import Grid
 from robustframe.engine.series.measures import is_slight
-from robustframe.engine.series.runs import Runs, row_medians
 from robustframe.engine.series.tracks import Tracks
 from robustframe.kernels.views import Floats, Ints
 

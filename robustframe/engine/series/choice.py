@@ -11,8 +11,8 @@ from robustframe.engine.series.grid import DAY
 from robustframe.engine.series.season import Cycle, Season
 from robustframe.kernels.views import Floats, Ints
 
-_CYCLES_READ = (6, 26)
-_LEVELS_READ = (4, 8, 24)
+CYCLES_READ = (6, 26)
+LEVELS_READ = (4, 8, 24)
 
 # A numbering of a month's days is used if it explains this share of the cells, as one day does in a tenth
 # of the series.
@@ -70,10 +70,10 @@ def _candidates(
     cells: TimeCells, values: Floats, cycles: Sequence[Cycle]
 ) -> Iterator[tuple[Windows, Floats]]:
     """The simplest and steadiest come first, and so win a tie."""
-    levels = (RECENT, *_LEVELS_READ) if cells.forward else _LEVELS_READ
+    levels = (RECENT, *LEVELS_READ) if cells.forward else LEVELS_READ
     for cycle in cycles:
         season = Season(cells, values, cycle)
-        for count in _CYCLES_READ if cycle.slots > 1 else _CYCLES_READ[:1]:
+        for count in CYCLES_READ if cycle.slots > 1 else CYCLES_READ[:1]:
             baseline = Baseline(season, Windows(cycle, count))
             for level in reversed(levels):
                 yield Windows(cycle, count, level), baseline.with_level(level)

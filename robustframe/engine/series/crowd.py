@@ -7,9 +7,9 @@ from scipy import special
 
 from robustframe.engine import flags
 from robustframe.engine.lazy import lazy
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.events import Event
 from robustframe.engine.series.grid import DAY, EPOCH, Grid
-from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.tracks import ROUNDING, Tracks
 from robustframe.kernels.views import Bools, Floats, Ints
 
@@ -95,6 +95,10 @@ class Times:
         self.slots = cells.slot[self._order[self._runs.starts]]
         self.misses = np.where(tracks.judgeable, tracks.misses, np.nan)
         self.groups = self.count(~np.isnan(self.misses))
+        if tracks.detached.any():
+            # Where errors are frequent, half of the groups have one at some times by chance alone.
+            by_chance = self.to_cells(self.count(tracks.detached) / self.groups) < _NEARLY_ALL
+            self.misses[tracks.detached & by_chance] = np.nan
         self.fresh = self.count(cells.fresh) > 0
         self.past = ~self.fresh & (self.count(tracks.baseline.telling) > 0)
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from robustframe.engine.noise.learning import with_tails
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.steps import column_step
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.amounts import Amounts
@@ -12,14 +14,19 @@ from robustframe.engine.series.grid import Grid, learn_bounded_grid, time_at
 from robustframe.engine.series.measures import Measure, RatioScale
 from robustframe.engine.series.relations import Relation
 from robustframe.engine.series.sensitivity import Typical
-from robustframe.engine.series.spread import MissShape, learn_growth, learn_power, learn_tail
+from robustframe.engine.series.spread import MissShape, learn_growth, learn_power
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
+from robustframe.engine.series.values import SeriesScores
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 
 # With more rows than this to a cell, the rows' own spread matters, and regression judges them.
 _MANY_ROWS = 1.2
+
+# No tail of a series is heavier than this t. Its far scores are mostly holidays and storms, which people
+# want to hear of, and a heavier tail would let a check pass a doubled value.
+_LEAST_DOF = 5.0
 
 
 def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
@@ -38,9 +45,10 @@ def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | No
 
 def _learn_values(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
     amounts = Amounts(cells)
-    scale = amounts.scale(amounts.common_step)
+    timing = timing._replace(step=amounts.common_step, has_small_counts=amounts.has_small_counts)
+    scale = amounts.scale(timing.step, timing.has_small_counts)
     tracks = _best_tracks(cells, scale.transform(amounts.y), scale)
-    return timing._replace(step=amounts.common_step, windows=tracks.baseline.windows), tracks
+    return timing._replace(windows=tracks.baseline.windows), tracks
 
 
 def _learn_relations(cells: TimeCells, timing: Timing, options: Options) -> tuple[Timing, Tracks]:
@@ -56,7 +64,7 @@ def _best_tracks(cells: TimeCells, values: Floats, measure: Measure) -> Tracks:
     """A stretch that is left out favours short windows, so they are then chosen again without it."""
     believed = np.where(measure.wrong_sign(values), np.nan, values)
     tracks = Tracks(cells, values, measure, choose_windows(cells, believed))
-    if not tracks.stretches.gross.any():
+    if (np.isnan(tracks.baseline.values) == np.isnan(believed)).all():
         return tracks
     return Tracks(cells, values, measure, choose_windows(cells, tracks.baseline.values))
 
@@ -71,11 +79,22 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     timing = timing._replace(crowd=crowd, events=tuple(events))
     if timing.regressed:
         return timing
-    shape = shape._replace(tail=learn_tail(spread, crowd.felt_by(tracks).unrest))
-    power = learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
-    shape = shape._replace(power=power)
-    spread = tracks.spread(shared, shape) if shape.power else spread
-    return timing._replace(shape=shape, typical=Typical.of(tracks, spread))
+    shape = shape._replace(power=SKEWS.get(options.skew, 0.0))
+    timing = _with_tails(tracks, timing._replace(shape=shape), options)
+    # Under a heavy tail, the far quantiles say little of the skew.
+    if options.skew == "auto" and not timing.noise.tails.heavy and (power := learn_power(spread, shape)):
+        timing = _with_tails(tracks, timing._replace(shape=shape._replace(power=power)), options)
+    return timing
+
+
+def _with_tails(tracks: Tracks, timing: Timing, options: Options) -> Timing:
+    scores = SeriesScores(tracks, timing, options)
+    spread = scores.spread
+    used = tracks.cells.to_rows(~np.isnan(spread.misses) & (spread.scale > spread.floor) & ~tracks.sparse)
+    evidence = scores.score[used], scores.statistic[used], scores.normal_p_value[used]
+    return timing._replace(
+        noise=with_tails(Noise(), *evidence, _LEAST_DOF), typical=Typical.of(tracks, spread)
+    )
 
 
 def _growth(tracks: Tracks, shared: Floats, options: Options) -> float:

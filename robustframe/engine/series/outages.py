@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.baseline import RECENT
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.stretches import PROBATION
 from robustframe.kernels.views import Bools
 

@@ -15,15 +15,15 @@ from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
 from robustframe.engine.fitting import fit_batch
 from robustframe.engine.lazy import lazy
-from robustframe.engine.models import Noise
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.rows import Groups, Rows
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.baseline import nearest
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.changes import find_changes
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.events import Change
 from robustframe.engine.series.measures import FARTHEST, RatioScale
-from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import ROUNDING, Tracks
 from robustframe.engine.status import Status

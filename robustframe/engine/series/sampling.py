@@ -7,8 +7,8 @@ import numpy as np
 
 from robustframe.engine import sample
 from robustframe.engine.rows import Groups
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.cells import Timed
-from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Ints
 from robustframe.options import Options
 

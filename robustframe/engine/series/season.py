@@ -6,8 +6,8 @@ import numpy as np
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Floats, Ints
 
 

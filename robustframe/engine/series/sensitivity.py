@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from robustframe.engine.sensitivity import Sensitivity
-from robustframe.engine.series.spread import MissShape, Spread
+from robustframe.engine.noise.model import Noise
+from robustframe.engine.noise.scores import Scores
+from robustframe.engine.sensitivity import DOWN, UP, Sensitivity
+from robustframe.engine.series.spread import NULL, MissShape, Spread
 from robustframe.engine.series.tracks import Tracks
+from robustframe.kernels.views import Floats
 from robustframe.options import Options
 
 _CELLS_READ = 2_000
@@ -16,6 +18,7 @@ _CELLS_READ = 2_000
 class Typical(NamedTuple):
     """Medians over the cells of a sample that are expected to be positive, on the scale of the model."""
 
+    scale: float
     below: float  # the deviation on that side of the expected value
     above: float
     tick: float
@@ -30,25 +33,35 @@ class Typical(NamedTuple):
             return None
         offsets = tracks.measure.slope(expected) / expected - 1.0
         below, above = (spread.scale * width for width in spread.widths)
-        columns = (below, above, tracks.ticks, offsets, series.spread(series.sizes))
+        columns = (spread.scale, below, above, tracks.ticks, offsets, series.spread(series.sizes))
         some = known[:: len(known) // _CELLS_READ + 1]
         return cls._make(float(np.median(column[some])) for column in columns)
 
 
+class _Trial(Scores):
+    """A typical cell, whose expected value is 1, with each of some values."""
+
+    def __init__(self, y: Floats, typical: Typical, shape: MissShape, noise: Noise, options: Options) -> None:
+        self.y, self.noise, self.options = y, noise, options
+        gaps, unsigned = np.log((y + typical.offset) / (1.0 + typical.offset)), np.zeros(len(y), np.bool_)
+        excess = gaps - gaps.clip(-typical.tick, typical.tick)
+        deviations = np.where(gaps < 0.0, typical.below, typical.above)
+        self.fitted, self.scale = np.ones(len(y)), np.full(len(y), typical.scale * (1.0 + typical.offset))
+        self.null = np.broadcast_to(NULL, (3, len(y)))
+        self.score = shape.bend(gaps, unsigned) / deviations
+        self.statistic = shape.bend(excess, unsigned) / (self.null[0] * deviations)
+
+
 def smallest_errors(
-    typical: Typical | None, shape: MissShape, options: Options, checked: int
+    typical: Typical | None, shape: MissShape, noise: Noise, options: Options, checked: int
 ) -> Sensitivity | None:
     """For a lone error among the `checked` rows. It is None where most values have signs or are zero."""
     if typical is None:
         return None
-    # With one discovery among n rows, Benjamini and Hochberg ask for a p-value of alpha/n.
-    chance = options.alpha / (max(checked, 1) if options.scope == "table" else typical.length)
-    score = -shape.stretch * special.stdtrit(shape.tail, chance / (2 if options.side == "both" else 1))
-    bent = (options.cutoff or score) * np.array([-typical.below, typical.above])
-    with np.errstate(divide="ignore"):
-        gaps = shape.unbend(bent, np.zeros(2, np.bool_)) + np.sign(bent) * typical.tick
-    down, up = ((1.0 + typical.offset) * np.exp(gaps) - typical.offset).tolist()
-    return Sensitivity(
-        min(down, 1.0 / options.min_ratio) if down >= 0.0 and options.side != "high" else None,
-        max(up, options.min_ratio) if options.side != "low" else None,
-    )
+
+    def least_found(factors: Floats) -> float | None:
+        with np.errstate(all="ignore"):
+            found = _Trial(factors, typical, shape, noise, options).flagged_alone(typical.length, checked)
+        return float(factors[found.argmax()]) if found.any() else None
+
+    return Sensitivity(least_found(DOWN), least_found(UP))

@@ -3,6 +3,7 @@
 import datetime
 from typing import NamedTuple
 
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.series.baseline import Windows
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.events import Event
@@ -17,8 +18,10 @@ class Timing(NamedTuple):
     regressed: bool = False
     additive: bool = False  # whether time adds to such a regression, and does not multiply it
     step: float = 0.0  # the least amount by which the values of most series differ, such as a cent
+    has_small_counts: bool = False  # whether some series moves between zero and a few steps
     windows: Windows = Windows()
     shape: MissShape = MissShape()
+    noise: Noise = Noise()  # the tails and horizons of the scores
     typical: Typical | None = None
     crowd: Crowd = Crowd()
     events: tuple[Event, ...] = ()

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from robustframe.engine.rows import Rows
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.cells import TimeCells
-from robustframe.engine.series.runs import Runs
 from robustframe.engine.series.state import Timing
 from robustframe.kernels.views import Bools, Floats, Ints
 

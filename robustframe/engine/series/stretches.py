@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robustframe.engine.runs import Runs
 from robustframe.engine.series.baseline import RECENT, SIDE, STEP, Baseline
 from robustframe.engine.series.measures import Measure, is_slight
-from robustframe.engine.series.runs import Runs
 from robustframe.kernels.views import Bools, Floats, Ints
 
 # A gross step is one of this factor, as a logarithm. A lost digit passes it in spite of noise.
@@ -19,9 +19,6 @@ _GROSS = float(np.log(5.0))
 # It must also be so many times the move that this share of the moves stay within. For normal noise that is
 # seven standard deviations.
 _TIMES_THE_MOVE, _MOST_MOVES = 4.0, 0.8
-
-# A series makes a habit of gross moves, as wind does of calms, if they are this share of it and this many.
-_HABIT, _FEWEST_FOR_HABIT = 0.05, 8
 
 # A short stretch lies this many large moves from its neighbours, which is twice as far as a step must.
 _SHORT_STEP = 2 * STEP
@@ -32,8 +29,9 @@ _LEAST_JUMP = 1.5 * STEP
 # Real series do step to a new level for good, but hardly by this factor.
 ANOTHER_UNIT = 50.0
 
-# A gross step at the end of a series is not believed before it has held for so many values.
-PROBATION = 2 * SIDE
+# A gross step at the end of a series is not believed before it has held for so many values. That is enough
+# for a series that dies out. Any other new level must also make up this share of its series.
+PROBATION, _ESTABLISHED = 2 * SIDE, 0.3
 
 
 class Stretches(NamedTuple):
@@ -110,10 +108,9 @@ class _Search:
         least = np.maximum(_TIMES_THE_MOVE * self._most_moves(moves), _GROSS)
         if not (moves > least / 2).any():
             return Stretches()
-        is_habit = series.count(moves > least) > np.maximum(_HABIT * series.sizes, _FEWEST_FOR_HABIT)
         smooth = self._smooth(adjusted)
         jumps = (series.moves(smooth) > least) & (series.moves(self._smooth(raw)) > least / 2)
-        segments = _Segments(series, adjusted, smooth, jumps & ~series.spread(is_habit))
+        segments = _Segments(series, adjusted, smooth, jumps)
         has_ended = ~segments.opens & ~segments.closes
         is_young = segments.closes & (segments.runs.sizes <= PROBATION)
         unbelievable = has_ended | is_young | self._in_another_unit(segments)
@@ -126,7 +123,10 @@ class _Search:
         # A series that dies out is down to a few steps, or has come down to its last level by degrees.
         is_alive = factors * usual > 2 * measure.step
         from_home = np.abs(segments.lower - segments.home) < _GROSS
-        return np.asarray(is_alive & from_home & (np.maximum(factors, 1.0 / factors) > ANOTHER_UNIT))
+        lengths = self.series.spread(self.series.sizes)[segments.first]
+        is_recent = segments.closes & (segments.runs.sizes <= _ESTABLISHED * lengths)
+        is_huge = np.maximum(factors, 1.0 / factors) > ANOTHER_UNIT
+        return np.asarray(is_alive & from_home & (is_recent | is_huge))
 
     def short(self) -> Stretches:
         baseline, smooth = self.baseline, self._smooth(self.adjusted)

@@ -5,6 +5,7 @@ import numpy as np
 from robustframe.engine.lazy import lazy
 from robustframe.engine.series.baseline import Baseline, Windows
 from robustframe.engine.series.cells import TimeCells
+from robustframe.engine.series.detached import detached_misses, find_frequent_errors
 from robustframe.engine.series.measures import Measure
 from robustframe.engine.series.spread import FEWEST_MISSES, MissShape, Spread
 from robustframe.engine.series.stretches import ANOTHER_UNIT, find_stretches
@@ -26,9 +27,15 @@ class Tracks:
         believed = np.where(self._wrong_sign, np.nan, values) if self._wrong_sign.any() else values
         self.baseline = Baseline.of(cells, believed, windows)
         self.stretches = find_stretches(self.baseline, measure)
-        if len(self.stretches.starts):
-            believed = np.where(self.stretches.marks(len(cells)), np.nan, believed)
-            self.baseline = Baseline.of(cells, believed, windows)
+        self._leave_out(self.stretches.marks(len(cells)))
+        frequent = find_frequent_errors(self.baseline, measure)
+        self._leave_out(frequent)
+        self.detached = frequent | self._wrong_sign  # what all groups did is learned without these
+
+    def _leave_out(self, chosen: Bools) -> None:
+        if chosen.any():
+            believed = np.where(chosen, np.nan, self.baseline.values)
+            self.baseline = Baseline.of(self.cells, believed, self.baseline.windows)
 
     @lazy
     def inexcusable(self) -> Bools:
@@ -90,8 +97,10 @@ class Tracks:
         return np.where((self.expected > 0.0) | self.measure.signed, shared, 0.0)
 
     def own_misses(self, shared: Floats) -> Floats:
-        """The history's misses, less what all groups did."""
-        return np.where(self.baseline.telling & ~self._idle, self.misses - self.felt(shared), np.nan)
+        """The history's misses, less what all groups did, and without those that are detached."""
+        misses = np.where(self.baseline.telling & ~self._idle, self.misses - self.felt(shared), np.nan)
+        misses[detached_misses(misses, self.baseline, self.measure)] = np.nan
+        return misses
 
     def spread(self, shared: Floats, shape: MissShape) -> Spread:
         misses, levels = self.own_misses(shared), self.baseline.expected

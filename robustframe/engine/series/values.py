@@ -1,16 +1,15 @@
 """Scoring a table with one row for each group and time. Each result column is the attribute of its name."""
 
 import numpy as np
-from scipy import special
 
-from robustframe.engine import flags, student
 from robustframe.engine.lazy import lazy
+from robustframe.engine.noise.ranges import ScoresWithRanges
 from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.measures import AmountScale
+from robustframe.engine.series.spread import NULL
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
-from robustframe.engine.slips import name_slips
 from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats
 from robustframe.options import Options
@@ -28,18 +27,23 @@ _OF_A_LINE = frozenset(
 _LARGEST = np.finfo(np.float64).max
 
 
-class SeriesScores:
+class SeriesScores(ScoresWithRanges):
     """The rows of some cells, each held against the other cells of its series."""
 
-    def __init__(self, cells: TimeCells, timing: Timing, options: Options) -> None:
-        self.cells, self.shape, self.options, self.y = cells, timing.shape, options, cells.y
-        self.positions, amounts = cells.positions, Amounts(cells)
-        scale = amounts.scale(timing.step)
-        self.tracks = Tracks(cells, scale.transform(amounts.y), scale, timing.windows)
-        crowd = timing.crowd.felt_by(self.tracks)
-        self.spread = self.tracks.spread(crowd.effects, timing.shape)
-        self._shared, self._scale = self.tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
-        self.measure = AmountScale._make(map(cells.to_rows, scale))
+    def __init__(self, tracks: Tracks, timing: Timing, options: Options) -> None:
+        self.tracks, self.shape, self.noise, self.options = tracks, timing.shape, timing.noise, options
+        self.cells = cells = tracks.cells
+        self.y, self.positions = cells.y, cells.positions
+        crowd = timing.crowd.felt_by(tracks)
+        self.spread = tracks.spread(crowd.effects, timing.shape)
+        self._shared, self._scale = tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
+        self.measure = AmountScale._make(map(cells.to_rows, tracks.measure))
+
+    @classmethod
+    def of(cls, cells: TimeCells, timing: Timing, options: Options) -> "SeriesScores":
+        amounts = Amounts(cells)
+        scale = amounts.scale(timing.step, timing.has_small_counts)
+        return cls(Tracks(cells, scale.transform(amounts.y), scale, timing.windows), timing, options)
 
     @lazy
     def _level(self) -> Floats:
@@ -48,10 +52,6 @@ class SeriesScores:
     @lazy
     def fitted(self) -> Floats:
         return self.measure.expectations(self._level)
-
-    @lazy
-    def residual(self) -> Floats:
-        return self.y - self.fitted
 
     @lazy
     def scale(self) -> Floats:
@@ -92,49 +92,28 @@ class SeriesScores:
         return np.clip(self.shape.bend(self._gap, self.measure.signed) / self._deviation, -_LARGEST, _LARGEST)
 
     @lazy
-    def p_value(self) -> Floats:
+    def null(self) -> Floats:
+        return np.broadcast_to(NULL, (3, len(self.y)))
+
+    @lazy
+    def statistic(self) -> Floats:
         excess = self._gap - np.clip(self._gap, -self._forgiven, self._forgiven)
-        t = self.shape.bend(excess, self.measure.signed) / (self.shape.stretch * self._deviation)
-        dof = np.array([self.shape.tail])
-        area = student.two_sided(t, np.broadcast_to(dof, t.shape), student.normaliser(dof))
-        if self.options.side == "both":
-            return area
-        return np.where(t > 0 if self.options.side == "high" else t < 0, 0.5 * area, 1.0 - 0.5 * area)
-
-    def _bound(self, opinion: Floats, deviation: Floats, sign: int) -> Floats:
-        """The value at which the p-value is alpha, on the side of this sign."""
-        quantile = self.shape.stretch * special.stdtrit(self.shape.tail, 1.0 - 0.5 * self.options.alpha)
-        reach = self.shape.unbend(sign * quantile * deviation, self.measure.signed)
-        return self.measure.expectations(opinion + reach + sign * self._forgiven)
+        return np.asarray(self.shape.bend(excess, self.measure.signed) / (self.null[0] * self._deviation))
 
     @lazy
-    def lower(self) -> Floats:
-        return self._bound(self._opinions[0], self._deviations[0], -1)
+    def normal_reach(self) -> Floats:
+        return self._t_quantiles(NULL[1])
 
-    @lazy
-    def upper(self) -> Floats:
-        return self._bound(self._opinions[1], self._deviations[1], 1)
+    def value_at_statistic(self, sign: int, size: Floats) -> Floats:
+        return self._value_at(sign, size * self.null[0], self._forgiven)
 
-    @property
-    def group_p_value(self) -> Floats:
-        return self.p_value
+    def value_at_score(self, sign: int, size: Floats) -> Floats:
+        return self._value_at(sign, size, 0.0)
 
-    @lazy
-    def outlier(self) -> Bools:
-        """Whether the row may be flagged. Unless there is a cutoff, `flags` has the last word."""
-        options = self.options
-        matters = flags.matters(self.y, self.fitted, self.residual, options)
-        if options.cutoff is None:
-            return matters & (self.p_value <= options.alpha)
-        return matters & (np.abs(self.score) > options.cutoff)
-
-    @lazy
-    def slip(self) -> np.ndarray:
-        slips, suspects = np.zeros(len(self.y), np.int8), np.flatnonzero(self.outlier)
-        slips[suspects] = name_slips(
-            *(each[suspects] for each in (self.y, self.fitted, self.lower, self.upper))
-        )
-        return slips
+    def _value_at(self, sign: int, score: Floats, forgiven: Floats | float) -> Floats:
+        side = int(sign > 0)
+        reach = self.shape.unbend(sign * score * self._deviations[side], self.measure.signed)
+        return self.measure.expectations(self._opinions[side] + reach + sign * forgiven)
 
     def __getattr__(self, name: str) -> Floats:
         """The columns that measure a row's pull on a line are null, as a series has no line."""

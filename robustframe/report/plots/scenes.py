@@ -13,7 +13,7 @@ from robustframe.columns.source import Source
 from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values, read_marks, to_floats
 from robustframe.engine.auditing import Results
-from robustframe.engine.models import Noise
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.status import Status
 from robustframe.findings.amounts import within_sign
 from robustframe.findings.periods import counting, judged_column

@@ -32,7 +32,7 @@ class Runs:
         return self.offsets[:-1]
 
     @lazy
-    def _longest(self) -> int:
+    def longest(self) -> int:
         return int(self.sizes.max(initial=0))
 
     def spread(self, values: NDArray[np.generic]) -> np.ndarray:
@@ -60,7 +60,7 @@ class Runs:
 
     def quantile(self, values: Floats, share: float | Floats) -> Floats:
         out = np.empty(len(self))
-        run_quantiles(values, self.offsets, np.full(len(self), share), np.empty(self._longest), out)
+        run_quantiles(values, self.offsets, np.full(len(self), share), np.empty(self.longest), out)
         return out
 
     def median(self, values: Floats) -> Floats:
@@ -74,7 +74,7 @@ class Runs:
 
     def running_median(self, values: Floats, before: int, after: int, own: bool = False) -> Floats:
         """The median of the nearest values before and after each item, and with `own` of the item too."""
-        out, scratch = np.empty(len(values)), np.empty(self._longest + 2 * (before + after + 1 + MARGIN))
+        out, scratch = np.empty(len(values)), np.empty(self.longest + 2 * (before + after + 1 + MARGIN))
         running_medians(values, self.offsets, before, after, own, scratch, out)
         return out
 

@@ -1,4 +1,4 @@
-"""How far rows lie from their groups' lines, in units of their noise. `Scores` judges them by that."""
+"""How far rows lie from their groups' lines, in units of their noise."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,12 @@ from scipy import special
 from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
 from robustframe.engine.methods import Family, family_of
-from robustframe.engine.models import Models, Noise, errors_of_fit
-from robustframe.engine.noise.skew import straighten
+from robustframe.engine.models import Models, errors_of_fit
+from robustframe.engine.noise.model import Noise
+from robustframe.engine.noise.ranges import ScoresWithRanges
+from robustframe.engine.noise.skew import bend_back, straighten
 from robustframe.engine.status import Status
+from robustframe.engine.wild_rows import contradictory_rows
 from robustframe.kernels.prediction import predict
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
@@ -19,11 +22,17 @@ from robustframe.options import Options
 # expect of it is more uncertain than its whole size.
 _STEERS = 0.9999
 
+# An expected value may be off by so many of its standard errors.
+_UNCERTAIN = 3.0
+
+# The columns that need no leverages and no null distribution, and so hold for unidentified rows too.
+PLAIN_COLUMNS = frozenset({"fitted", "residual", "scale", "fuzzy_cooks_d", "fuzzy_distance", "membership"})
+
 _LARGEST = np.finfo(np.float64).max
 
 
-class Deviations:
-    """Rows that took no part in the fit. Each result column is the attribute of the same name."""
+class LineScores(ScoresWithRanges):
+    """Rows that took no part in the fit. `FittedScores` is for those that did."""
 
     def __init__(
         self, values: Values, part: slice, groups: Ints, models: Models, noise: Noise, options: Options
@@ -42,12 +51,7 @@ class Deviations:
         return self.expected if self.models.line is self.models.judge else self._predict(self.models.line)
 
     @lazy
-    def residual(self) -> Floats:
-        return self.y - self.fitted
-
-    @lazy
     def expected(self) -> Floats:
-        """The value against which the row is scored."""
         return self._predict(self.models.judge)
 
     @lazy
@@ -111,7 +115,6 @@ class Deviations:
 
     @lazy
     def null(self) -> Floats:
-        """Rows of stretch, degrees of freedom and normaliser."""
         return self.models.null.reshape(-1, 3).take(self.null_index, axis=0).T
 
     @lazy
@@ -161,7 +164,6 @@ class Deviations:
 
     @lazy
     def statistic(self) -> Floats:
-        """The score with rounding forgiven and skew undone. Under normal noise it is Student's t."""
         excess = np.abs(self.gap)
         excess -= self.forgiven
         np.copysign(np.maximum(excess, 0.0, out=excess), self.gap, out=excess)
@@ -169,6 +171,42 @@ class Deviations:
         statistic /= self.deviation
         statistic /= self.null[0]
         return statistic
+
+    @lazy
+    def near_zero(self) -> Bools:
+        expected, error = np.abs(self.expected), self.fit_error * self.models.noise.take(self.groups)
+        return np.asarray((expected < self.size) & (expected < _UNCERTAIN * error + self.forgiven))
+
+    @lazy
+    def impossible(self) -> Ints:
+        models = self.models
+        if models.columns.shape[1] <= 2:
+            return super().impossible
+        rows = contradictory_rows(self.values.table[:, self.part], self.groups, self.fit_error, models)
+        return np.concatenate([super().impossible, rows])
+
+    @lazy
+    def zero_chance(self) -> Floats | float:
+        zeros = self.noise.zeros
+        return 0.0 if zeros is None else zeros.chances(self.size) * self.models.usual_zeros.take(self.groups)
+
+    @lazy
+    def normal_reach(self) -> Floats:
+        if 2 * len(self.models) >= len(self.y):
+            return self._t_quantiles(self.null[1])
+        return self._t_quantiles(self.models.null[:, :, 1].ravel()).take(self.null_index)
+
+    def value_at_statistic(self, sign: int, size: Floats) -> Floats:
+        gap = self._reshaped(bend_back, sign * size * self.null[0] * self.deviation)
+        return self._value_at(sign, gap + sign * self.forgiven)
+
+    def value_at_score(self, sign: int, size: Floats) -> Floats:
+        return self._value_at(sign, sign * size * self.deviation)
+
+    def _value_at(self, sign: int, gap: Floats) -> Floats:
+        """A range is that of the other rows, so a row's own pull on the line is undone."""
+        pull = np.where(self.leverage > 0.0, self.gap * self.leverage, 0.0)
+        return np.asarray(self.expected + sign * np.maximum(sign * (gap - pull) / self.freedom, 0.0))
 
     @lazy
     def weight(self) -> Floats:
@@ -231,5 +269,4 @@ class Deviations:
 
     @lazy
     def without_line(self) -> Bools:
-        """The rows for which even a fitted value would mean nothing."""
         return np.asarray(self.status > 0)
