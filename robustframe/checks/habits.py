@@ -24,13 +24,13 @@ from robustframe.columns.source import OWN, Source
 from robustframe.columns.values import read_marks, to_floats
 from robustframe.engine.flags import table_threshold
 from robustframe.engine.status import CHECKED_STATUSES
+from robustframe.findings.amounts import Response
 from robustframe.formats.hashes import Hashes
 from robustframe.hosts.table import Column
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
 from robustframe.pipeline.results import JUDGED, result_schema
-from robustframe.report.amounts import Response
 
 # From one bin to the next, |log ratio| grows by a tenth: from half a percent to a factor of about 200.
 _LEAST_LOG, _GROWTH, _LAST_BIN = 0.005, 1.1, 73

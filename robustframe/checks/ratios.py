@@ -3,9 +3,9 @@
 import numpy as np
 
 from robustframe.columns.source import Source
+from robustframe.findings.amounts import Response
 from robustframe.kernels.views import Bools, Floats
 from robustframe.pipeline.audit import Audit
-from robustframe.report.amounts import Response
 
 
 def row_ratios(source: Source, response: Response, prefix: str) -> Floats:

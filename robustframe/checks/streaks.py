@@ -15,10 +15,10 @@ from robustframe.checks.loads import Loads
 from robustframe.columns.source import Source
 from robustframe.columns.values import python_values
 from robustframe.engine.runs import Runs
+from robustframe.findings.amounts import Response
 from robustframe.formats.hashes import row_hashes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.pipeline.audit import Audit
-from robustframe.report.amounts import Response
 
 # Stands for null, and unlike NaN equals itself.
 _NULL = np.inf

@@ -15,9 +15,9 @@ from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values, to_floats
 from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import Grid
+from robustframe.findings.amounts import Response
 from robustframe.formats.anomalies import ONSET, Anomaly
 from robustframe.kernels.views import Bools, Floats, Ints
-from robustframe.report.amounts import Response
 from robustframe.text import counted, labels
 
 # A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.

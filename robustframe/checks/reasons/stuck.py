@@ -6,8 +6,8 @@ from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.flagged import Unexplained
 from robustframe.checks.reasons.reason import FAILING_LOADS, Failure, Reason, listing
 from robustframe.checks.streaks import Streak
+from robustframe.findings.amounts import Response
 from robustframe.formats.anomalies import Anomaly
-from robustframe.report.amounts import Response
 from robustframe.text import counted, label, labels, number
 
 # Where older streaks that began in so many different loads go on, a new one is nothing rare in this table.

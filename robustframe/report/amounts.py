@@ -1,5 +1,0 @@
-"""The name under which checks/ imports `Response`."""
-
-from robustframe.findings.amounts import Response
-
-__all__ = ["Response"]
