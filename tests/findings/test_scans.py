@@ -2,7 +2,9 @@ import pandas as pd
 import pytest
 
 import robustframe as rf
+from tests.checks.shop import shop
 from tests.engines import ENGINES
+from tests.findings.flags import part_of
 from tests.scanning.tables import orders, spoiled_orders
 from tests.scanning.test_hosts import as_pandas, cells_on
 from tests.tables import shuffled
@@ -46,6 +48,15 @@ def test_many_swaps_of_two_columns_are_one_finding():
     assert finding.text.startswith(
         f"In {finding.rows} rows, votes and rival_votes are probably swapped, as in"
     )
+
+
+def test_a_group_in_two_parts_is_split():
+    table = shop(10, noise=0.03)[["product", "quantity", "total"]]
+    part = part_of(table, "p05", 0.4)
+    table.loc[part, "total"] *= 10
+    [finding] = rf.scan(table, "total", by="product").findings.query("kind == 'split'").itertuples()
+    assert finding.rows == len(part)
+    assert finding.text.startswith("The rows of product p05 are split into two parts")
 
 
 def test_a_swap_with_a_column_that_is_not_reported_is_a_single_cell():
