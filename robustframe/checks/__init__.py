@@ -7,7 +7,7 @@
 2. `evidence` audits those rows on any host. It holds them against a `window` of recent loads, for `habits`,
    the `census` of unchecked rows, the `attendance` of groups, their `streaks`, and the `volume` of each load.
 3. `verdict` runs the tests in `reasons` on the evidence, and leaves out what an `acceptance` covers.
-4. `result` presents the outcome.
+4. `result` presents the outcome. Its `findings` are made only when somebody reads them.
 """
 
 from robustframe.checks.pandera import pandera_check

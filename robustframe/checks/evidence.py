@@ -40,7 +40,7 @@ class Evidence:
     strays: Strays
     gaps: list[Gap]
     in_tail: Bools  # for each flagged row, whether earlier loads have gone about as far
-    excused: int = 0  # the rows that lost their flag, since most loads have their like
+    excused: Picked | None = None  # the rows that lost their flag, since most loads have their like
     window: Window | None = None
     attendance: Attendance = dataclasses.field(default_factory=Attendance)
     streaks: Sequence[Streak] = ()
@@ -81,7 +81,7 @@ def gather(scope: Scope, rules: Rules) -> Evidence:
     unexcused = run(table, options, judged=judged, keep=True)
     window = None if loading is None else Window.of(loading.loads, loading.news, loading.timetable)
     habits = None if window is None else find_habits(unexcused, window)
-    audit = unexcused if habits is None else excuse(unexcused, habits)
+    audit, excused = (unexcused, None) if habits is None else excuse(unexcused, habits)
     rows, status_counts = find_flagged(audit.table, options.prefix) if rewritten else audit.flagged
     marks = mark(audit, rows.whole, scope.columns, rules, listed, scope.past)
     mark_columns = {options.prefix + name: pa.array(getattr(marks, name)) for name in mark_names(rules)}
@@ -97,7 +97,7 @@ def gather(scope: Scope, rules: Rules) -> Evidence:
         strays=strays,
         gaps=gaps,
         in_tail=np.zeros(rows.whole.length, np.bool_) if habits is None else habits.in_tail(rows.whole),
-        excused=unexcused.flagged.rows.whole.length - audit.flagged.rows.whole.length,
+        excused=excused,
     )
     if loading is None or window is None:
         return evidence

@@ -26,7 +26,7 @@ from robustframe.engine.flags import table_threshold
 from robustframe.engine.status import CHECKED_STATUSES
 from robustframe.findings.amounts import Response
 from robustframe.formats.hashes import Hashes
-from robustframe.hosts.table import Column
+from robustframe.hosts.table import Column, Picked
 from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
@@ -202,14 +202,17 @@ def _outlier_and_judged(source: Source, prefix: str) -> list[Bools]:
     return [read_marks(source.column(prefix + name), name) for name in ("outlier", JUDGED)]
 
 
-def excuse(audit: Audit, habits: Habits) -> Audit:
-    """The audit without the flags on judged rows that follow a habit."""
-    options, usual = audit.options, habits.usual(audit.flagged.rows.whole)
+def excuse(audit: Audit, habits: Habits) -> tuple[Audit, Picked | None]:
+    """The audit without the flags on judged rows that follow a habit, and the rows that lost their flag."""
+    options, flagged = audit.options, audit.flagged.rows
+    usual = habits.usual(flagged.whole)
     if not usual.any():
-        return audit
+        return audit, None
+    threshold = _threshold_without(audit, usual)
+    kept = ~usual & (to_floats(flagged.whole.column(options.prefix + "p_value")) <= threshold)
     replaced = [name for name in ("outlier", "slip") if name in options.columns]
     read = [*habits.binner.names, *(options.prefix + name for name in (JUDGED, *replaced))]
-    work = partial(_excused, habits, _threshold_without(audit, usual))
+    work = partial(_excused, habits, threshold)
     table, _ = audit.table.attach(read, None, result_schema(OWN, replaced), work)
     table = table.renamed({options.prefix + name: None for name in replaced})
     # Naming all the result columns again keeps them in their order.
@@ -217,7 +220,7 @@ def excuse(audit: Audit, habits: Habits) -> Audit:
         (OWN if name in replaced else options.prefix) + name: options.prefix + name
         for name in (*options.columns, JUDGED)
     }
-    return dataclasses.replace(audit, table=table.renamed(final_names))
+    return dataclasses.replace(audit, table=table.renamed(final_names)), flagged.take(np.flatnonzero(~kept))
 
 
 def _threshold_without(audit: Audit, usual: Bools) -> float:

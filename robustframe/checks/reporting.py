@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.rules import Rules
 from robustframe.checks.runs import read_runs
+from robustframe.findings import Findings
 from robustframe.formats.acceptance_file import read_acceptances
 from robustframe.formats.footer import Footer
 from robustframe.formats.noise import summarise_noise
@@ -17,6 +18,7 @@ from robustframe.report import html
 def write_report(
     path: str | os.PathLike[str],
     evidence: Evidence,
+    findings: Findings,
     summary: Footer,
     advice: Sequence[str] | None,
     notes: Sequence[str],
@@ -29,6 +31,7 @@ def write_report(
         time=datetime.datetime.fromisoformat(summary["time"]),
         audit=evidence.audit,
         flagged=evidence.flagged,
+        findings=findings,
         order=order,
         verdict=None if advice is None else html.ShownVerdict(summary["status"], summary["reasons"], advice),
         key=rules.key,

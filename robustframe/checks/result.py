@@ -11,32 +11,31 @@ import numpy as np
 
 from robustframe.checks import acceptance
 from robustframe.checks.evidence import Evidence
+from robustframe.checks.findings import alert_lines, besides_findings, check_findings
 from robustframe.checks.reasons.reason import Failure
 from robustframe.checks.rules import Rules
 from robustframe.checks.verdict import Outcome, Verdict
 from robustframe.checks.volume import Size
 from robustframe.errors import RobustFrameError
+from robustframe.findings import Findings
 from robustframe.formats.acceptance_file import Acceptance
 from robustframe.formats.footer import run_footer
+from robustframe.hosts.registry import LIBRARIES
 from robustframe.kernels.views import Ints
 from robustframe.options import Options
 from robustframe.pipeline.audit import Audit
-from robustframe.report.listing import list_flags
 from robustframe.text import counted
 
 Frame = TypeVar("Frame")
 
-# What fits in an alert.
-_ROWS_SHOWN = 5
-
 
 class CheckFailed(RobustFrameError):
-    """A check's status is "fail". The message gives the reasons and the worst rows."""
+    """A check's status is "fail". The message gives the findings and what would help."""
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class CheckResult(Generic[Frame]):
-    """The verdict on a table. Printing it gives the reasons, the worst rows and what would help."""
+    """The verdict on a table. Printing it gives the findings and what would help."""
 
     frame: Frame
     run_id: str
@@ -93,6 +92,28 @@ class CheckResult(Generic[Frame]):
         A frame of the input's library; a pyarrow Table for Spark and DuckDB.
         """
         return self.evidence.flagged.frame
+
+    @property
+    def findings(self) -> Any:
+        """A row for each thing to look into, strongest first, as a frame like `flagged`.
+
+        Its columns are `finding`, `kind`, `text`, `rows` and `impact`. It has one finding for each cause of
+        flagged rows, and one for each other reason, such as a stale load. What was accepted is left out.
+        The table is read for them when they are first needed. See docs/findings.md.
+        """
+        return LIBRARIES[self.audit.table.library].from_arrow(self.list_findings().arrow)
+
+    def list_findings(self, *, verdict: bool = True, order: str = "evidence") -> Findings:
+        """The findings as the report and the command show them. The options are those of `write_report`."""
+        return Findings(self._check_findings if verdict else self._audit_findings, order)
+
+    @cached_property
+    def _check_findings(self) -> Findings:
+        return check_findings(self.evidence, self.verdict)
+
+    @cached_property
+    def _audit_findings(self) -> Findings:
+        return check_findings(self.evidence, None)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -159,11 +180,12 @@ class CheckResult(Generic[Frame]):
     ) -> None:
         """Write one HTML file. `notes` are shown in it; without `verdict` it reads as a plain audit.
 
-        The flagged rows are listed in the `order` "evidence" or "amount".
+        The findings and the flagged rows are listed in the `order` "evidence" or "amount".
         """
         from robustframe.checks.reporting import write_report  # Most checks write none.
 
-        write_report(path, self.evidence, self.summary(), self.advice if verdict else None, notes, order)
+        findings, advice = self.list_findings(verdict=verdict, order=order), self.advice if verdict else None
+        write_report(path, self.evidence, findings, self.summary(), advice, notes, order)
 
     def summary(self) -> dict[str, Any]:
         """The verdict and its counts, ready for JSON."""
@@ -213,21 +235,12 @@ class CheckResult(Generic[Frame]):
         counts += f", {accepted:,} accepted" if accepted else ""
         lines = [
             f"Check {self.name!r}: {self.status}. {counts}.",
-            *self.reasons,
-            *self.notes,
-            *self._worst_rows,
+            *alert_lines(self._check_findings),
+            *besides_findings(self.evidence, self.verdict),
         ]
         if self.path is not None:
             lines.append(f"The run is stored in {self.path}")
         return "\n".join([*lines, *self.advice])
-
-    @cached_property
-    def _worst_rows(self) -> list[str]:
-        if not len(self._counted):
-            return []
-        rows = self.evidence.flagged.take(self._counted)
-        listing = list_flags(self.audit, rows, _ROWS_SHOWN, key=self.rules.key, batch=self.rules.batch)
-        return [f"Rows to check, {listing.order}:", *(f"  {line}" for line in listing.sentences())]
 
 
 def _size_entry(size: Size) -> dict[str, int]:

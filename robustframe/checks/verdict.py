@@ -10,6 +10,7 @@ from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons import arrival, coverage, revisions, values
 from robustframe.checks.reasons.reason import Failure, Reason, listing, load_name
 from robustframe.formats.anomalies import REVISED, Anomaly
+from robustframe.kernels.views import Ints
 from robustframe.text import counted, named, printable, utc
 
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
@@ -39,6 +40,7 @@ _OF_THE_WHOLE_LOAD = ("event", "too_little_checked", "coverage", "size")
 class Verdict(NamedTuple):
     reasons: tuple[Reason, ...]  # those that fail come first
     notes: tuple[str, ...]  # what a reader should know, though it does not change the status
+    counting: Ints  # the positions of the flagged rows that no acceptance covers, alone or by their cause
 
     @property
     def status(self) -> Outcome:
@@ -70,7 +72,7 @@ def _is_of_history(reason: Reason) -> bool:
 
 
 def judge(evidence: Evidence) -> Verdict:
-    reasons, accepted = [], []
+    reasons, accepted, counting = [], [], ~evidence.marks.accepted
     for reason in (reason for test in _TESTS for reason in test(evidence)):
         if (acceptance := covering(reason.findings, evidence.scope.past.acceptances)) is None:
             findings = tuple(finding._replace(text=reason.text) for finding in reason.findings)
@@ -78,8 +80,9 @@ def judge(evidence: Evidence) -> Verdict:
         else:
             note = f" ({printable(acceptance.note)})" if acceptance.note else ""
             accepted.append(f"Accepted on {utc(acceptance.time)}{note}: {reason.text}")
+            counting[reason.cells] = False
     told = sorted(_each_cause_once(reasons), key=lambda reason: reason.failure is None)
-    return Verdict(tuple(told), (*accepted, *_notes(evidence, told)))
+    return Verdict(tuple(told), (*accepted, *_notes(evidence, told)), np.flatnonzero(counting))
 
 
 def _each_cause_once(reasons: list[Reason]) -> list[Reason]:
@@ -93,27 +96,36 @@ def _each_cause_once(reasons: list[Reason]) -> list[Reason]:
         return reasons
     merged = Reason(
         text=" ".join(reason.text for reason in whole),
-        failure=whole[0].failure,
+        kind=whole[0].kind,
         advice=tuple(advice for reason in whole for advice in reason.advice),
         findings=tuple(finding for reason in whole for finding in reason.findings),
         onsets=tuple(onset for reason in whole for onset in reason.onsets),
         also=tuple(reason.failure for reason in whole[1:] if reason.failure),
+        rows=max(reason.rows for reason in whole),
+        cells=np.concatenate([reason.cells for reason in whole]),
+        moves=tuple(move for reason in whole for move in reason.moves),
+        remark="".join(f" {reason.text}" for reason in whole if not reason.moves),
     )
-    return [merged if reason is whole[0] else reason for reason in reasons if reason not in whole[1:]]
+    kept = [reason for reason in reasons if not any(reason is part for part in whole[1:])]
+    return [merged if reason is whole[0] else reason for reason in kept]
 
 
 def _notes(evidence: Evidence, reasons: Sequence[Reason]) -> Iterator[str]:
     yield from _notes_on_loads(evidence)
     if coverage.unchecked(evidence) and not any(each.counts_unchecked or each.failure for each in reasons):
         yield f"Not checked: {coverage.describe_unchecked(evidence)}."
-    if evidence.excused:
-        rows = counted(evidence.excused, "row")
-        yield f"Not flagged, since most loads have rows as far out in the same way: {rows}."
+    yield from note_on_habits(evidence)
     if count := int(evidence.marks.accepted.sum()):
         yield f"On record but not counted: {counted(count, 'accepted flag')}."
     if evidence.strays.number:
         example = named(evidence.rules.key, evidence.strays.example)
         yield f"Keys in accept that match no row: {evidence.strays.number:,}, such as {example}."
+
+
+def note_on_habits(evidence: Evidence) -> Iterator[str]:
+    if evidence.excused is not None:
+        rows = counted(evidence.excused.whole.length, "row")
+        yield f"Not flagged, since most loads have rows as far out in the same way: {rows}."
 
 
 def _notes_on_loads(evidence: Evidence) -> Iterator[str]:

@@ -92,7 +92,7 @@ def gravest(outcomes: Sequence[Outcome]) -> str:
 
 
 def junit(outcomes: Sequence[Outcome], run_id: str) -> str:
-    """A test case for each check. One that warns passes, and has its reasons as output."""
+    """A test case for each check. One that warns passes, and has its message as output."""
     statuses = [outcome.status for outcome in outcomes]
     root = ElementTree.Element("testsuites")
     counts = {"tests": len(statuses), "failures": statuses.count("fail"), "errors": statuses.count("error")}

@@ -1,16 +1,18 @@
 """The findings of an audit or a check."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from robustframe.columns.source import Source
 from robustframe.columns.values import to_floats
+from robustframe.engine.series.events import Change, Event
 from robustframe.engine.slips import NAMES, name_slips
 from robustframe.findings.amounts import Response
-from robustframe.findings.finding import Findings
+from robustframe.findings.finding import Finding, Findings
 from robustframe.findings.merging import merge
 from robustframe.findings.naming import Naming, name_rows, other_inputs
+from robustframe.findings.patterns import usual
 from robustframe.findings.periods import Timeline, add_up
 from robustframe.findings.suspects import CheckedRows, Comparison, Suspects
 from robustframe.findings.temporal import moves_of, over_time, period_of
@@ -24,19 +26,39 @@ def audit_findings(
     *,
     key: Sequence[Hashable] = (),
     batch: Hashable | None = None,
-    order: str = "evidence",
+    moves: Mapping[Change | Event, str] | None = None,
+    known: Sequence[Finding] = (),
+    excused: Picked | None = None,
 ) -> Findings:
     """Those of these flagged rows, and of the audit's changes and events. `cells` are positions in `flagged`.
 
+    A check chooses the `moves` to tell, each with a remark. It adds the findings that are `known` from its
+    verdict, which take their cells first, and the rows that it has `excused` as usual.
+
     If there is anything to tell, the table is read for its sums, and without a `key` for the rows' names.
     """
-    moves, timeline = moves_of(audit), Timeline.of(audit)
-    if not moves and not flagged.whole.length:
-        return Findings([])
+    if moves is None:
+        moves = dict.fromkeys(moves_of(audit), "")
+    if not moves and not flagged.whole.length and excused is None:
+        return Findings(known)
+    timeline = Timeline.of(audit)
     whole, *sums = add_up(audit, [period_of(move, timeline) for move in moves])
-    naming = _naming(audit, flagged.whole, key, batch)
-    suspects = _suspects(audit, flagged.whole, whole.absolute, naming)
-    return Findings(merge([suspects], over_time(audit, suspects, moves, sums)), order)
+
+    def suspects_of(rows: Picked) -> Suspects:
+        return _suspects(audit, rows.whole, whole.absolute, _naming(audit, rows.whole, key, batch))
+
+    suspects = suspects_of(flagged)
+    left = np.setdiff1d(suspects.flags, [cell for finding in known for cell in finding.cells])
+    with np.errstate(all="ignore"):  # Values may be infinite, and expected values zero.
+        wider = [_with_impact(finding, suspects) for finding in known]
+        wider += over_time(audit, suspects, left, moves, sums)
+        if excused is not None:
+            wider.append(usual(suspects_of(excused)))
+    return Findings(merge([suspects], wider))
+
+
+def _with_impact(finding: Finding, suspects: Suspects) -> Finding:
+    return finding._replace(impact=suspects.impact(finding.cells))
 
 
 def _naming(audit: Audit, rows: Source, key: Sequence[Hashable], batch: Hashable | None) -> Naming:

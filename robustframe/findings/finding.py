@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from robustframe.arguments import one_of
 from robustframe.kernels.views import Ints
 
-# In the order in which they take flagged cells. docs/findings.md says what each means.
-KINDS = ("change", "event", "swap", "split", "repeated", "factor", "sign", "above", "below", "cell")
+# The kinds that are made of flagged cells alone.
+FLAG_KINDS = ("swap", "split", "repeated", "factor", "sign", "above", "below", "cell")
+# In the order in which they take flagged cells. docs/findings.md says what each means, and what a check adds.
+KINDS = ("change", "event", *FLAG_KINDS, "usual")
 
 _SCHEMA = pa.schema(
     {
@@ -36,7 +39,8 @@ class Findings:
     """Findings in the `order` "evidence" or "amount". The first has the number 1."""
 
     def __init__(self, findings: Iterable[Finding], order: str = "evidence") -> None:
-        self._findings = sorted(findings, key={"evidence": _by_evidence, "amount": _by_amount}[order])
+        keys = {"evidence": _by_evidence, "amount": _by_amount}
+        self._findings = sorted(findings, key=keys[one_of(*keys)("order", order)])
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self._findings)

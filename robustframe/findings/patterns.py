@@ -93,6 +93,17 @@ def single(suspects: Suspects, left: Ints) -> Iterator[Finding]:
         yield suspects.finding("cell", text, np.array([cell]))
 
 
+def usual(suspects: Suspects) -> Finding:
+    """The cells whose flags a check took off. It has the least strength, and explains no flag."""
+    cells = np.arange(len(suspects.flags))
+    text = (
+        f"In {suspects.place(cells)}, {suspects.name} is far from what is expected "
+        f"{_basis(suspects, cells)}, {suspects.example(cells)}, but is not flagged, since most loads have "
+        "rows as far out in the same way."
+    )
+    return suspects.finding("usual", text, cells)._replace(strength=-np.inf, cells=cells[:0])
+
+
 def by_value(suspects: Suspects, cells: Ints) -> list[Ints]:
     """Those that hold each frequent value."""
     values, counts = np.unique(suspects.values[cells], return_counts=True)

@@ -64,10 +64,12 @@ class Suspects:
 
     def finding(self, kind: str, text: str, cells: Ints) -> Finding:
         """Its strength is that of its strongest cell, plus the logarithm of its size."""
-        gaps = np.abs(self.values[cells] - self.expected[cells])
-        share = impact(float(gaps.sum(where=np.isfinite(gaps))), self.total)
         strength = float(self.strengths[cells].max()) + math.log(len(cells))
-        return Finding(kind, text, len(cells), share, strength, self.flags[cells])
+        return Finding(kind, text, len(cells), self.impact(cells), strength, self.flags[cells])
+
+    def impact(self, cells: Ints) -> float | None:
+        gaps = np.abs(self.values[cells] - self.expected[cells])
+        return impact(float(gaps.sum(where=np.isfinite(gaps))), self.total)
 
     def strongest(self, cells: Ints) -> int:
         """Ties go by the cells' values and then their names, so that the order of the rows has no say."""

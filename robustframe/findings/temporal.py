@@ -1,7 +1,7 @@
 """What the model of time found: changes of level, and events. Their rows need not be flagged."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +18,7 @@ from robustframe.text import rounded
 # more, the holidays of a long series would push its flagged rows off the screen.
 _LEADING = 3
 
-Move = TypeVar("Move", Change, Event)
+Move = TypeVar("Move", bound=Change | Event)
 
 
 def by_size(moves: Sequence[Move]) -> list[Move]:
@@ -47,12 +47,12 @@ def period_of(move: Change | Event, timeline: Timeline) -> Period:
 
 
 def over_time(
-    audit: Audit, suspects: Suspects, moves: Sequence[Change | Event], sums: Sequence[Sums]
+    audit: Audit, suspects: Suspects, left: Ints, moves: Mapping[Change | Event, str], sums: Sequence[Sums]
 ) -> Iterator[Finding]:
-    """A finding for each move, given the sums of its period."""
+    """A finding for each move, given a remark to end its text and the sums of its period."""
     timeline, is_plain = Timeline.of(audit), audit.plan.terms.is_plain
     flagged = timeline.rows(suspects.rows, [period_of(move, timeline) for move in moves])
-    free, places = np.ones(len(suspects.flags), np.bool_), {"change": 0, "event": 0}
+    free, places = np.isin(suspects.flags, left), {"change": 0, "event": 0}
     for move, summed, cells in zip(moves, sums, flagged, strict=True):
         cells = _explained(move, suspects, cells[free[cells]])
         free[cells] = False
@@ -62,6 +62,7 @@ def over_time(
             kind, text = "change", _change_text(move, suspects)
         else:
             kind, text = "event", _event_text(move, suspects, summed if has_amount else None)
+        text += moves[move]
         finding = suspects.finding(kind, text, cells) if len(cells) else Finding(kind, text, 0, strength=0.0)
         if has_amount:
             difference = summed.absolute * abs(1 - 1 / move.factor)

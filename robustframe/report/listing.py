@@ -1,4 +1,4 @@
-"""Flagged rows as text, for the page, the terminal and a check's message."""
+"""Flagged rows as text, for the page."""
 
 import math
 import re
@@ -62,16 +62,6 @@ class Listing(NamedTuple):
     @property
     def has_slips(self) -> bool:
         return any(line.slip for line in self.lines)
-
-    def sentences(self) -> Iterator[str]:
-        """A line for each row, such as "id=7, quantity=2: found 3,500, expected 35.0 (likely slip: x100)"."""
-        for line in self.lines:
-            cells = zip(self.labels + self.predictors, line.labels + line.predictors, strict=True)
-            where = ", ".join(f"{name}={value}" for name, value in cells)
-            slip = f" (likely slip: {line.slip})" if line.slip else ""
-            yield f"{where}{': ' if where else ''}found {line.found}, expected {line.expected}{slip}"
-        if self.omitted:
-            yield f"and {self.omitted:,} more"
 
 
 def list_flags(

@@ -29,11 +29,8 @@ def test_a_load_that_stays_moved_is_still_one_reason():
 
 
 def test_the_first_night_of_a_change_names_its_group_and_factor():
-    assert (
-        night(from_day(35, 100))
-        .reasons[0]
-        .endswith("7 of them are of product p05 and ×100 what was expected.")
-    )
+    [text] = night(from_day(35, 100)).findings["text"]
+    assert text.startswith("In 7 rows of product p05, total is about 100 times what is expected")
 
 
 @pytest.mark.parametrize("factor", [0, 100])

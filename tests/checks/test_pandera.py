@@ -44,7 +44,7 @@ def test_the_failure_cases_are_the_flagged_rows_that_count(validate):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (0, {}, "flagged. There are no rows"),
+        (0, {}, "flagged. 1 finding: 1. There are no rows"),
         (240, {"by": "id"}, "too_few_rows"),
         (234, {"batch": "day"}, "size"),
         (240, {"by": "shop"}, "no column"),

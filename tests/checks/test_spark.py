@@ -36,6 +36,7 @@ def test_what_came_or_went_since_the_last_run_is_found_as_on_pandas(spark, tmp_p
         results.append(night(host(spoiled.reset_index(drop=True)), name=name, store=tmp_path))
     assert set(results[0].failures) == {"missing_loads", "event", "coverage", "flagged"}
     assert results[1].reasons == results[0].reasons
+    assert results[1].findings["text"].to_pylist() == results[0].findings["text"].tolist()
 
 
 def test_no_rows_never_pass(spark, tmp_path):

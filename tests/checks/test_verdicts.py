@@ -24,7 +24,7 @@ def test_a_flag_fails_and_the_message_names_its_row(hosted):
     table = orders(wrong=[7, 100])
     result = check(hosted(table), key="id")
     assert (result.status, bool(result), flagged_ids(result)) == ("fail", False, [7, 100])
-    with pytest.raises(rf.CheckFailed, match=rf"id=7, product=rice.* found {table.total[7]:.7g}, expected"):
+    with pytest.raises(rf.CheckFailed, match=rf"id=7, product=rice.* is {table.total[7]:.7g}, where about"):
         result.raise_for_status()
 
 
@@ -89,9 +89,11 @@ def test_only_options_that_would_help_are_named():
 
 
 def test_the_message_is_short_and_holds_no_control_characters():
-    table = orders(wrong=range(0, 240, 10)).assign(id=lambda table: "\x1b[2J\n" * 100 + table.id.astype(str))
+    table = orders(wrong=range(0, 240, 60))
+    table.loc[range(10, 240, 60), "total"] /= 3
+    table = table.assign(id=lambda table: "\x1b[2J\n" * 100 + table.id.astype(str))
     message = str(check(table, key="id"))
-    assert "and 19 more" in message
+    assert "and 3 more" in message
     assert len(message) < 1500
     assert "\x1b" not in message
 
@@ -99,7 +101,7 @@ def test_the_message_is_short_and_holds_no_control_characters():
 def test_a_formula_and_few_columns_are_enough():
     result = rf.check(orders(wrong=[7]), "log(total) ~ log(quantity)", by="product", columns="status")
     assert flagged_ids(result) == [7]
-    assert "product=rice, quantity=10: found 494.5174" in str(result)
+    assert "total is 494.5174" in str(result)
 
 
 def test_pandas_labels_need_not_be_text(tmp_path):
@@ -151,7 +153,7 @@ def test_advice_on_a_logarithm_speaks_of_the_values_themselves():
     gross = orders(wrong=[239])
     mild = orders().assign(total=lambda table: table.total.mask(table.id == 239, 1.3 * table.total))
     assert "min_" not in str(check(gross, **model))
-    assert f"found {gross.total[239]:,.7g}" in str(check(gross, **model))
+    assert f"total is {gross.total[239]:,.7g}" in str(check(gross, **model))
     assert "min_gap=0.405 would drop 1 flag" in str(check(mild, **model))
     assert [check(table, **model, min_gap=0.405).status for table in (mild, gross)] == ["pass", "fail"]
     with pytest.raises(rf.RobustFrameError, match=r"0\.693 is a factor of 2"):

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from robustframe.checks import findings
 from robustframe.cli.variables import expand
 
 NAME = "``` | <b>@all [a](b)\x1b\uffff"
@@ -30,6 +31,18 @@ def run(call):
 def test_select_runs_some_checks_in_the_order_of_the_file(run):
     code, output, _ = run("--select", "warns", "--select", "passes", "--json")
     assert (code, [check["name"] for check in json.loads(output)["checks"]]) == (0, ["passes", "warns"])
+
+
+def test_json_has_the_findings_beside_the_reasons_and_the_worst_rows(run):
+    passes, warns = json.loads(run("--select", "warns", "--select", "passes", "--json")[1])["checks"]
+    assert (passes["findings"], len(warns["reasons"]), len(warns["worst"])) == ([], 1, 2)
+    assert [list(each) for each in warns["findings"]] == [["finding", "kind", "text", "rows", "impact"]] * 2
+
+
+def test_the_terminal_junit_and_markdown_show_the_findings(run):
+    output = run("--select", "warns", "--junit", "j.xml", "--markdown", "m.md")[1]
+    texts = output, Path("j.xml").read_text("utf-8"), Path("m.md").read_text("utf-8")
+    assert all("2 findings:" in text for text in texts)
 
 
 def test_junit_has_a_case_for_each_check(run):
@@ -84,3 +97,10 @@ def test_an_error_names_a_variable_in_the_place_of_its_value(call, monkeypatch):
     monkeypatch.setenv("TENANT", "Zq9x")
     Path("checks.toml").write_text('[[check]]\ny = "y"\nsql = "SELECT \'${TENANT}\'::INT AS y"')
     assert "'${TENANT}'" in call("run", "checks.toml")[2]
+
+
+def test_an_audit_makes_its_findings_once_for_the_summary_and_the_report(call, monkeypatch):
+    calls, make = [], findings.audit_findings
+    monkeypatch.setattr(findings, "audit_findings", lambda *a, **k: calls.append(1) or make(*a, **k))
+    assert "2 findings" in call("audit", "t.csv", "--y", "y", "--x", "x", "--report", "r.html")[1]
+    assert ("2 findings" in Path("r.html").read_text("utf-8"), calls) == (True, [1])

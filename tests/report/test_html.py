@@ -95,11 +95,11 @@ def test_rows_are_named_by_a_column_that_tells_them_apart(tmp_path):
     assert "<td>w31" in page_of(rf.check(table, "y", "x"), tmp_path)
 
 
-def test_a_verdict_has_sections_for_events_and_changes_in_place_of_such_findings(tmp_path):
+def test_a_verdict_has_findings_and_sections_for_events_and_changes(tmp_path):
     page = page_of(rf.check(stores(), "sales", by="store", time="day"), tmp_path)
     assert "10 February 2025" in section(page, "events")
     assert re.search("store S1 has been ×1.[45]", section(page, "changes"))
-    assert "<h2>1 finding</h2>" in section(page, "findings")
+    assert "<h2>3 findings</h2>" in section(page, "findings")
 
 
 def test_an_audit_tells_its_events_changes_and_sparse_series_once(tmp_path):

@@ -106,7 +106,7 @@ def test_the_order_by_amount_puts_the_largest_gap_first():
         for order in ("evidence", "amount")
     }
     assert [each.lines[0].labels[-1] for each in first.values()] == ["small", "large"]
-    assert list(first["amount"].sentences())[1:] == ["and 3 more"]
+    assert first["amount"].omitted == 3
 
 
 def test_a_logarithm_is_shown_in_the_units_of_its_column():
@@ -131,9 +131,8 @@ def test_no_expected_value_or_range_is_negative_where_y_never_is():
 
 
 def test_the_likely_slip_is_named():
-    thrice, tenth = listed(stations(), "votes", "valid", order="amount", columns="all").sentences()
-    assert "slip" not in thrice
-    assert tenth.endswith("(likely slip: /10)")
+    thrice, tenth = listed(stations(), "votes", "valid", order="amount", columns="all").lines
+    assert (thrice.slip, tenth.slip) == ("", "/10")
 
 
 def sentences(table, *model, **options):

@@ -56,10 +56,13 @@ def staleness(evidence: Evidence) -> Iterator[Reason]:
             usually = f"the next usually follows in {_length(following.time - newest)}"
             advice = "Give max_age to fail past a limit of your own, or as_of for a backfill."
             yield Reason(
-                f"A load is overdue. {subject} is {_length(age)} old, and {usually}.", advice=(advice,)
+                f"A load is overdue. {subject} is {_length(age)} old, and {usually}.",
+                "stale",
+                (advice,),
+                warns=True,
             )
     elif len(arrivals) < 2 and unchanged >= (1 - _JITTER) * DAY:  # The store has seen no interval yet.
-        yield Reason(f"Nothing new has come for {_length(unchanged)}.", advice=_LOOK_UPSTREAM)
+        yield Reason(f"Nothing new has come for {_length(unchanged)}.", "stale", _LOOK_UPSTREAM, warns=True)
 
 
 def _interval(scope: Scope, loading: Loading) -> float:
@@ -116,7 +119,7 @@ def missing_loads(evidence: Evidence) -> Iterator[Reason]:
     between = listing([f"between {loads.label(at)} and {loads.label(at + 1)}" for at in spans])
     text = f"{counted(count, 'load')} {'is' if count == 1 else 'are'} missing: there is none {between}."
     findings = tuple(Anomaly("missing_loads", loads.label(at + 1), gap) for at, gap in spans.items())
-    yield Reason(text, "missing_loads" if grave else None, (), findings)
+    yield Reason(text, "missing_loads", (), findings, warns=not grave)
 
 
 def _is_grave(gap: int, after: float, timetable: Timetable) -> bool:
@@ -133,7 +136,8 @@ def repeats(evidence: Evidence) -> Iterator[Reason]:
     loads, news = loading.loads, loading.news
     for at in np.flatnonzero(news.resent).tolist():
         text = f"The load {load_name(loads, at)} was sent again: it now holds each of its rows twice."
-        yield Reason(text, "size", (), (Anomaly("size", loads.label(at), int(loads.sizes[at])),))
+        rows = int(loads.sizes[at])
+        yield Reason(text, "size", (), (Anomaly("size", loads.label(at), rows),), rows=rows)
     earlier = np.flatnonzero(~news.fresh).tolist()
     by_content = {int(ledger.sums[at]): at for at in earlier}
     # Where the earlier loads repeat each other too, as those of a price list do, a repeat is usual.
@@ -142,7 +146,8 @@ def repeats(evidence: Evidence) -> Iterator[Reason]:
     for at in np.flatnonzero(news.fresh & (loads.sizes >= _FEWEST_TO_REPEAT)).tolist():
         if (twin := by_content.get(int(ledger.sums[at]))) is not None:
             text = f"The load {load_name(loads, at)} repeats the values of {loads.label(twin)}, row for row."
-            yield Reason(text, "stale", _LOOK_UPSTREAM, (Anomaly("stale", loads.label(at), 1),))
+            findings = (Anomaly("stale", loads.label(at), 1),)
+            yield Reason(text, "stale", _LOOK_UPSTREAM, findings, rows=int(loads.sizes[at]))
 
 
 def duplicates(evidence: Evidence) -> Iterator[Reason]:
@@ -152,7 +157,7 @@ def duplicates(evidence: Evidence) -> Iterator[Reason]:
         advice = (
             f"The other rows are in earlier loads. If each load repeats its keys, add {rules.batch!r} to key."
         )
-        yield Reason(text, "duplicate_keys", (advice,) if across_loads else ())
+        yield Reason(text, "duplicate_keys", (advice,) if across_loads else (), rows=rows)
 
 
 def outside_loads(evidence: Evidence) -> Iterator[Reason]:
@@ -162,13 +167,15 @@ def outside_loads(evidence: Evidence) -> Iterator[Reason]:
     loads, future = loading.loads, loading.future
     if future.number:
         labels = listing([future.label(at) for at in range(future.number)])
-        rows = counted(int(future.sizes.sum()), "row")
-        text = f"{loads.column!r} lies in the future in {rows}, which no run can judge yet: {labels}."
-        yield Reason(text, advice=("Correct those dates, or give an as_of that takes them in.",))
-    if loads.unmarked and not loads.is_switch:
-        text = f"{loads.column!r} is null in {counted(loads.unmarked, 'row')}, which no load holds"
-        if loads.number and loads.unmarked >= _LOST_LOAD * np.median(loads.sizes):
+        rows = int(future.sizes.sum())
+        text = f"{loads.column!r} lies in the future in {counted(rows, 'row')}, which no run can judge yet"
+        advice = "Correct those dates, or give an as_of that takes them in."
+        yield Reason(f"{text}: {labels}.", "coverage", (advice,), warns=True, rows=rows)
+    if (rows := loads.unmarked) and not loads.is_switch:
+        text = f"{loads.column!r} is null in {counted(rows, 'row')}, which no load holds"
+        if loads.number and rows >= _LOST_LOAD * np.median(loads.sizes):
             advice = f"Give those rows their {loads.column!r}, or leave them out."
-            yield Reason(f"{text}: a whole load may have gone unjudged.", "too_little_checked", (advice,))
+            text += ": a whole load may have gone unjudged."
+            yield Reason(text, "too_little_checked", (advice,), rows=rows)
         else:
-            yield Reason(f"{text} and no run judges.")
+            yield Reason(f"{text} and no run judges.", "too_little_checked", warns=True, rows=rows)

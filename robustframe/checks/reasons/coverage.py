@@ -44,7 +44,7 @@ def too_little(evidence: Evidence) -> Iterator[Reason]:
         limit = f", and min_checked is {least:g}" if checked else ""
         share = f"{checked:,} of {counted(rows, 'row')}"
         text = f"Only {share} could be checked ({describe_unchecked(evidence)}){limit}."
-        yield Reason(text, "too_little_checked", tuple(_advice(evidence)))
+        yield Reason(text, "too_little_checked", tuple(_advice(evidence)), rows=rows - checked)
 
 
 def _sparse(evidence: Evidence) -> int:
@@ -95,7 +95,10 @@ def gaps(evidence: Evidence) -> Iterator[Reason]:
     if (count := _sparse(evidence)) and (_SPARSE in found or too_few_others):
         yield Reason(
             f"{count:,} of {counted(evidence.rows, 'row')} could be checked for extreme values alone, since "
-            f"their series are mostly zero ({_SPARSE})."
+            f"their series are mostly zero ({_SPARSE}).",
+            "coverage",
+            warns=True,
+            rows=count,
         )
 
 
@@ -114,7 +117,13 @@ def _gap(evidence: Evidence, gap: Gap) -> Reason:
     finding = Anomaly("coverage", f"{gap.kind} in {_tonight(evidence)}", gap.rows)
     text = f"{text}. That is {percent(gap.rows, gap.out_of)}, and {usual}."
     return Reason(
-        text, "coverage" if gap.grave else None, advice, (finding,), counts_unchecked=gap.kind != NULL_GROUP
+        text,
+        "coverage",
+        advice,
+        (finding,),
+        counts_unchecked=gap.kind != NULL_GROUP,
+        warns=not gap.grave,
+        rows=gap.rows,
     )
 
 
@@ -129,7 +138,7 @@ def _newcomers(evidence: Evidence, newcomers: Sequence[Newcomer], grave: bool) -
         f"{labels(evidence.options.by)} {listing(names)} {verb} {counted(rows, 'row')} could not be checked."
     )
     finding = Anomaly("coverage", f"{listing(names)} new in {_tonight(evidence)}", rows)
-    return Reason(text, "coverage" if grave else None, _suggest_fallback(evidence), (finding,))
+    return Reason(text, "coverage", _suggest_fallback(evidence), (finding,), warns=not grave, rows=rows)
 
 
 def absences(evidence: Evidence) -> Iterator[Reason]:
@@ -149,7 +158,7 @@ def _absence(evidence: Evidence, window: Window, absent: Sequence[Absence]) -> R
     text = f"{labels(evidence.options.by)} {listing(names)} sent nothing {when} the load {load}."
     grave = absent[0].grave and (window.fresh[start] or window.length - start <= FAILING_LOADS)
     findings = tuple(Anomaly("coverage", f"{each.group!r} absent from {load}", 1) for each in absent)
-    return Reason(text, "coverage" if grave else None, (), findings)
+    return Reason(text, "coverage", (), findings, warns=not grave)
 
 
 def doubles(evidence: Evidence) -> Iterator[Reason]:
@@ -158,7 +167,8 @@ def doubles(evidence: Evidence) -> Iterator[Reason]:
     if groups and not evidence.duplicates.rows and not any(size.odd for size in evidence.sizes.values()):
         names = f"{labels(evidence.options.by)} {listing([labels(group) for group in groups])}"
         finding = Anomaly("coverage", f"doubles in {_tonight(evidence)}", len(groups))
-        yield Reason(f"{names} sent several rows in one load, where one is usual.", findings=(finding,))
+        text = f"{names} sent several rows in one load, where one is usual."
+        yield Reason(text, "coverage", (), (finding,), warns=True)
 
 
 def sizes(evidence: Evidence) -> Iterator[Reason]:
@@ -175,7 +185,8 @@ def sizes(evidence: Evidence) -> Iterator[Reason]:
         text += f" So is that of {listing(others)}."
     findings = tuple(Anomaly("size", loads.label(at), size.rows) for at, size in odd.items())
     cause = "delivered twice" if odd[last].rows > odd[last].upper else "cut short"
-    yield Reason(text, "size", (f"See whether the load was {cause}.",), findings)
+    rows = sum(size.rows for size in odd.values())
+    yield Reason(text, "size", (f"See whether the load was {cause}.",), findings, rows=rows)
 
 
 def new_size(evidence: Evidence) -> Iterator[Reason]:
@@ -186,7 +197,7 @@ def new_size(evidence: Evidence) -> Iterator[Reason]:
     start, factor = step
     load = window.loads.label(window.first + start)
     text = f"The loads have been {describe_factor(factor)} their earlier size since {load}."
-    yield Reason(text, findings=(factor_finding("size", f"since {load}", factor),))
+    yield Reason(text, "size", (), (factor_finding("size", f"since {load}", factor),), warns=True)
 
 
 def _describe(size: Size) -> str:

@@ -13,20 +13,15 @@ from robustframe.checks.reasons.reason import Reason, factor_finding
 from robustframe.checks.timetable import to_seconds
 from robustframe.columns.times import read_times
 from robustframe.columns.values import python_values, to_floats
-from robustframe.engine.series.events import describe_factor
 from robustframe.engine.series.grid import Grid
 from robustframe.findings.amounts import Response
 from robustframe.formats.anomalies import ONSET, Anomaly
-from robustframe.kernels.views import Bools, Floats, Ints
-from robustframe.text import counted, labels
+from robustframe.kernels.views import Bools, Ints
+from robustframe.text import counted
 
 # A lost digit, a zero or a doubling lies beyond this factor, and most honest surprises within it.
 _USUAL_RATIO = 1.5
 _USUAL_LOG_GAP = round(math.log(_USUAL_RATIO), 3)
-# Rows have something in common where this share of at least so many has it.
-NEARLY_ALL, FEWEST_ROWS = 0.8, 5
-# A ratio is like a factor within this share of it.
-_ALIKE = 0.15
 # A run's footer has room for the onsets of so many groups.
 _MOST_ONSETS = 100
 
@@ -43,11 +38,11 @@ class Unexplained:
         self._codes = grouping.codes
         self._groups = list(zip(*map(python_values, grouping.keys), strict=True)) or [()]
 
-    def take(self, rows: Bools) -> int:
-        """Take those of these rows that are left, and count them."""
-        count = int((self.left & rows).sum())
+    def take(self, rows: Bools) -> Ints:
+        """Take those of these rows that are left, and give their positions."""
+        taken = np.flatnonzero(self.left & rows)
         self.left = self.left & ~rows
-        return count
+        return taken
 
     def in_group(self, group: tuple[object, ...] | None) -> Bools:
         """None stands for every group."""
@@ -57,13 +52,8 @@ class Unexplained:
         time = self.evidence.options.time
         return grid_of(self.evidence).slots(read_times(self._source.column(time), time))
 
-    def common_factor(self, rows: Bools) -> tuple[float, int]:
-        """The median ratio of these rows, and the number of them that are like it."""
-        factor = float(np.quantile(np.nan_to_num(self.ratios[rows]), 0.5, method="lower"))
-        return factor, int((rows & is_like(self.ratios, factor)).sum())
-
     def reasons(self) -> Iterator[Reason]:
-        """Those for the rows that are left."""
+        """Those that count the rows that are left. What these have in common is told by the findings."""
         evidence = self.evidence
         counting, in_tail, new = (
             self.left & ~evidence.in_tail,
@@ -75,28 +65,12 @@ class Unexplained:
             rows = f"{count:,} of {counted(evidence.checked, 'checked row')}"
             of_which = "" if new is None else f" ({(new & counting).sum():,} new)"
             text = f"{rows} {are(count)} flagged{of_which}, and max_flagged allows {most:,}."
-            reason = Reason(text + self._in_common(counting), onsets=self._onsets(counting))
-            if count > most:
-                reason = reason._replace(failure="flagged", advice=tuple(_flag_advice(evidence, counting)))
-            yield reason
+            advice = tuple(_flag_advice(evidence, counting)) if count > most else ()
+            yield Reason(text, "flagged", advice, onsets=self._onsets(counting), warns=count <= most)
         if further := int(in_tail.sum()):
             rows = counted(further, "further row" if count else "row")
             text = f"{rows} {are(further)} flagged, but earlier loads have had rows about as far out."
-            yield Reason(text, onsets=self._onsets(in_tail))
-
-    def _in_common(self, rows: Bools) -> str:
-        """A sentence on the group and the factor that nearly all of these rows have, if they do."""
-        least, by = max(NEARLY_ALL * rows.sum(), FEWEST_ROWS), self.evidence.options.by
-        group = self._groups[np.bincount(self._codes[rows]).argmax()]
-        shared = []
-        if by and (rows & self.in_group(group)).sum() >= least:
-            rows = rows & self.in_group(group)
-            shared.append(f"of {labels(by)} {labels(group)}")
-        count, (factor, alike) = int(rows.sum()), self.common_factor(rows)
-        if alike >= least and abs(factor) < np.finfo(float).max:
-            count = alike
-            shared.append(describe_level(factor))
-        return f" {count:,} of them are {' and '.join(shared)}." if shared else ""
+            yield Reason(text, "flagged", onsets=self._onsets(in_tail), warns=True)
 
     def _onsets(self, rows: Bools) -> tuple[Anomaly, ...]:
         """For each group, the change that would have begun with its first flagged rows."""
@@ -111,15 +85,6 @@ class Unexplained:
             factor_finding(ONSET, repr(self._groups[code]), ratio, to_seconds(grid.time(slot)))
             for code, slot, ratio in onsets.itertuples(index=False)
         )
-
-
-def is_like(ratios: Floats | float, factor: float) -> Bools:
-    """Whether each ratio lies near the factor, and nearer to it than to 1."""
-    return np.asarray(np.isclose(ratios, factor, rtol=min(_ALIKE, abs(factor - 1) / 2), atol=0.0))
-
-
-def describe_level(factor: float) -> str:
-    return f"{describe_factor(factor)} what was expected" if factor else "zero"
 
 
 def grid_of(evidence: Evidence) -> Grid:

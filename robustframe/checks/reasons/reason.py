@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from robustframe.checks.loads import Loads
+from robustframe.engine.series.events import Change, Event
 from robustframe.formats.anomalies import Anomaly
+from robustframe.kernels.views import Ints
 from robustframe.text import label
 
 Failure: TypeAlias = Literal[
@@ -29,12 +31,21 @@ _NAMED = 8
 
 class Reason(NamedTuple):
     text: str
-    failure: Failure | None = None  # None only warns
+    kind: Failure
     advice: tuple[str, ...] = ()
     findings: tuple[Anomaly, ...] = ()  # what must be accepted for it to go; none if it cannot be accepted
     onsets: tuple[Anomaly, ...] = ()  # the changes that it may be the start of, which are accepted with it
     also: tuple[Failure, ...] = ()  # the further failures that have the same cause
     counts_unchecked: bool = False  # whether its text gives the number of rows that were not checked
+    warns: bool = False  # whether it only warns
+    rows: int = 0  # how many rows it is about
+    cells: Ints = np.empty(0, np.int64)  # the flagged rows that it explains, by their positions
+    moves: tuple[Change | Event, ...] = ()  # those that it tells of, each of which is a finding
+    remark: str = ""  # what its text says besides the `moves`
+
+    @property
+    def failure(self) -> Failure | None:
+        return None if self.warns else self.kind
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -24,11 +24,11 @@ def rewrites(evidence: Evidence) -> Iterator[Reason]:
     text = "Most of the earlier rows have changed since the last run, so every row of the table counts."
     factor = 1.0 if loading.revision is None else loading.revision.factor
     if 1 / _SAME_LEVEL <= factor <= _SAME_LEVEL:
-        yield Reason(text, advice=_OWN_NAME)
+        yield Reason(text, "change", _OWN_NAME, warns=True, rows=evidence.rows)
         return
     level = f"on average {describe_factor(factor)} what they were" if factor else "all zero or null"
     finding = factor_finding(REVISED, f"values before {loading.loads.label()}", factor)
-    yield Reason(f"{text} Their values are now {level}.", "change", _OWN_NAME, (finding,))
+    yield Reason(f"{text} Their values are now {level}.", "change", _OWN_NAME, (finding,), rows=evidence.rows)
 
 
 def losses(evidence: Evidence) -> Iterator[Reason]:
@@ -37,19 +37,20 @@ def losses(evidence: Evidence) -> Iterator[Reason]:
         return
     loads = loading.loads
 
-    def reason(text: str, failure: Failure | None, what: str, count: int) -> Reason:
-        return Reason(text, failure, (), (Anomaly(REVISED, f"{what} before {loads.label()}", count),))
+    def reason(text: str, kind: Failure, grave: bool, what: str, count: int) -> Reason:
+        findings = (Anomaly(REVISED, f"{what} before {loads.label()}", count),)
+        return Reason(text, kind, (), findings, warns=not grave)
 
     if revision.drop_is_unusual:
         text = (
             f"The table has lost its oldest loads. It had {len(revision.before.labels):,} at the last run, "
             f"and now has {loads.number:,}, from {loads.label(0)} on."
         )
-        yield reason(text, "missing_loads" if revision.drop_is_grave else None, "loads", revision.dropped)
+        yield reason(text, "missing_loads", revision.drop_is_grave, "loads", revision.dropped)
     if revision.loss_is_unusual:
-        failure: Failure = "missing_loads" if len(revision.gone) else "size"
+        kind: Failure = "missing_loads" if len(revision.gone) else "size"
         grave = revision.loss_is_grave(loads.sizes)
-        yield reason(_describe_loss(revision, loads), failure if grave else None, "rows", revision.lost_rows)
+        yield reason(_describe_loss(revision, loads), kind, grave, "rows", revision.lost_rows)
 
 
 def _describe_loss(revision: Revision, loads: Loads) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.reasons.flagged import Unexplained
 from robustframe.checks.reasons.reason import FAILING_LOADS, Failure, Reason, listing
@@ -30,16 +32,24 @@ def reasons(
             return
         begun, load = [each for each in streaks if each.start == start], loading.loads.label(start)
         grave = not are_common and any(each.evident > last_old for each in begun)
+        cells = np.empty(0, np.int64)
         if rows is not None:
-            flagged = sum(
-                rows.take(rows.in_group(each.group) & (rows.values == each.value)) for each in begun
+            cells = np.concatenate(
+                [rows.take(rows.in_group(each.group) & (rows.values == each.value)) for each in begun]
             )
-            grave |= flagged > most_flagged
+            grave |= len(cells) > most_flagged
         is_null = begun[0].value is None
-        failure: Failure = "coverage" if is_null else "change"
+        kind: Failure = "coverage" if is_null else "change"
         findings = tuple(Anomaly("stuck", f"{each.group!r} at {each.value} from {load}", 1) for each in begun)
-        text = _describe(evidence, begun, load)
-        yield Reason(text, failure if grave else None, (), findings, counts_unchecked=is_null)
+        yield Reason(
+            _describe(evidence, begun, load),
+            kind,
+            findings=findings,
+            counts_unchecked=is_null,
+            warns=not grave,
+            rows=sum(each.rows for each in begun),
+            cells=cells,
+        )
 
 
 def _describe(evidence: Evidence, streaks: Sequence[Streak], load: str) -> str:

@@ -9,15 +9,7 @@ from robustframe.checks.acceptance import covering
 from robustframe.checks.evidence import Evidence
 from robustframe.checks.ratios import is_power_of_ten
 from robustframe.checks.reasons import stuck
-from robustframe.checks.reasons.flagged import (
-    FEWEST_ROWS,
-    NEARLY_ALL,
-    Unexplained,
-    are,
-    describe_level,
-    grid_of,
-    is_like,
-)
+from robustframe.checks.reasons.flagged import Unexplained, are, grid_of
 from robustframe.checks.reasons.reason import Reason, factor_finding, listing, load_name, sentence
 from robustframe.checks.timetable import to_seconds
 from robustframe.checks.window import FEWEST_LOADS
@@ -31,6 +23,7 @@ from robustframe.engine.series.events import (
 )
 from robustframe.engine.series.grid import DAY
 from robustframe.formats.anomalies import ALL_GROUPS, CHANGE, ONSET
+from robustframe.kernels.views import Bools, Floats, Ints
 from robustframe.options import Options
 from robustframe.text import counted, labels
 
@@ -44,6 +37,10 @@ _LEAST_ENDED = 1.5
 _EXACTLY, _ROUGHLY, _TENFOLD_AT_MOST = 1.02, 1.4, math.sqrt(1000)
 # The mean of a load is unheard of so many times beyond those of all earlier loads.
 _UNHEARD_OF = 10
+# A load without a date is an event where this share of at least so many rows has one factor.
+_NEARLY_ALL, _FEWEST_ROWS = 0.8, 5
+# A ratio is like a factor within this share of it.
+_ALIKE = 0.15
 _EVENT = ("A holiday moves a whole load, and so does a wrong unit or a fault upstream. See which it was.",)
 _OTHER_UNIT = ("See whether the load has another unit than the earlier ones.",)
 
@@ -65,11 +62,16 @@ def values(evidence: Evidence) -> Iterator[Reason]:
         yield common
         return
     for change in changes:
-        flagged = rows.take(rows.in_group(change.group) & is_like(rows.ratios, change.factor))
-        yield _change_reason(evidence, change, flagged, any(_explains(change, event) for event in events))
+        cells = rows.take(rows.in_group(change.group) & _is_like(rows.ratios, change.factor))
+        yield _change_reason(evidence, change, cells, any(_explains(change, event) for event in events))
     yield from rows.reasons()
     if not events and not changes and not evidence.flagged.whole.length:
         yield from _moved_with_x(evidence)
+
+
+def _is_like(ratios: Floats | float, factor: float) -> Bools:
+    """Whether each ratio lies near the factor, and nearer to it than to 1."""
+    return np.asarray(np.isclose(ratios, factor, rtol=min(_ALIKE, abs(factor - 1) / 2), atol=0.0))
 
 
 def _matters(factor: float, options: Options) -> bool:
@@ -93,7 +95,7 @@ def _explains(change: Change, event: Event) -> bool:
     """Whether the event is a load at the new level of the whole table."""
     whole = change.group is None or event.groups == 1
     during = change.since <= event.time < (change.until or event.time.max)
-    return whole and during and not event.partial and bool(is_like(event.factor, change.factor))
+    return whole and during and not event.partial and bool(_is_like(event.factor, change.factor))
 
 
 def _event_reason(evidence: Evidence, events: Sequence[Event], rows: Unexplained) -> Reason:
@@ -109,9 +111,9 @@ def _event_reason(evidence: Evidence, events: Sequence[Event], rows: Unexplained
     )
     # An accepted event gives no reason, so it must not take along a row that has gone wrong since.
     is_told = covering(findings, evidence.scope.past.acceptances) is None
-    if is_told and (flagged := rows.take(np.isin(rows.slots(), slots))):
+    if is_told and (flagged := len(rows.take(np.isin(rows.slots(), slots)))):
         text += f" {counted(flagged, 'row')} of that time {are(flagged)} flagged too."
-    return Reason(text, "event", _EVENT, findings, onsets)
+    return Reason(text, "event", _EVENT, findings, onsets, moves=tuple(events))
 
 
 def _rows_at(evidence: Evidence, slot: int) -> int | None:
@@ -124,14 +126,16 @@ def _rows_at(evidence: Evidence, slot: int) -> int | None:
 def _common_factor(evidence: Evidence, rows: Unexplained) -> Reason | None:
     """Without dates there is no model of time, but a load that is wrong throughout is still one event."""
     checked = evidence.checked
-    least = max(NEARLY_ALL * checked, FEWEST_ROWS, evidence.rules.most_flagged(checked) + 1)
+    least = max(_NEARLY_ALL * checked, _FEWEST_ROWS, evidence.rules.most_flagged(checked) + 1)
     if evidence.scope.loading is None or rows.left.sum() < least:
         return None
-    factor, alike = rows.common_factor(rows.left)
-    if alike < least:
+    factor = float(np.quantile(np.nan_to_num(rows.ratios[rows.left]), 0.5, method="lower"))
+    cells = np.flatnonzero(rows.left & _is_like(rows.ratios, factor))
+    if (alike := len(cells)) < least:
         return None
     subject = f"All {alike:,} rows" if alike == evidence.rows else f"{alike:,} of {evidence.rows:,} rows"
-    return Reason(f"{subject} are {describe_level(factor)}.", "event", _OTHER_UNIT)
+    level = f"{describe_factor(factor)} what was expected" if factor else "zero"
+    return Reason(f"{subject} are {level}.", "event", _OTHER_UNIT, rows=alike, cells=cells)
 
 
 def _moved_with_x(evidence: Evidence) -> Iterator[Reason]:
@@ -158,7 +162,8 @@ def _moved_with_x(evidence: Evidence) -> Iterator[Reason]:
                 f"The mean of {labels(terms.y_columns[:1])} in the load {load} is {level}. "
                 f"No row is flagged, so see whether {labels(terms.formula.x_columns)} has moved with it."
             )
-            yield Reason(text, "event", _OTHER_UNIT, (factor_finding("mean", load, factor),))
+            findings = (factor_finding("mean", load, factor),)
+            yield Reason(text, "event", _OTHER_UNIT, findings, rows=int(window.sizes[at]))
 
 
 def _is_slip(change: Change) -> bool:
@@ -189,15 +194,18 @@ def _is_news(evidence: Evidence, change: Change) -> bool:
     return bool(times[-1] - since <= recent and np.count_nonzero(times < since) >= _FEWEST_BEFORE)
 
 
-def _change_reason(evidence: Evidence, change: Change, flagged: int, is_event: bool) -> Reason:
-    """`flagged` counts the rows that it explains, and `is_event` tells whether it explains an event."""
+def _change_reason(evidence: Evidence, change: Change, cells: Ints, is_event: bool) -> Reason:
+    """`cells` are the flagged rows that it explains, and `is_event` tells whether it explains an event."""
     text = describe_change(change, evidence.options.by)
     text = f"{text}." if change.group else sentence(text)
     subject = ALL_GROUPS if change.group is None else repr(change.group)
     findings = (factor_finding(CHANGE, subject, change.factor, to_seconds(change.since)),)
+    remark = ""
     if _is_slip(change):
-        return Reason(f"{text} That is the factor of another unit.", "change", (), findings)
-    if flagged > (most := evidence.rules.most_flagged(evidence.checked)):
-        text += f" That explains {counted(flagged, 'flagged row')}, and max_flagged allows {most:,}."
-        return Reason(text, "change", (), findings)
-    return Reason(text, "change" if is_event else None, (), findings)
+        remark = " That is the factor of another unit."
+    elif len(cells) > (most := evidence.rules.most_flagged(evidence.checked)):
+        remark = f" That explains {counted(len(cells), 'flagged row')}, and max_flagged allows {most:,}."
+    warns = not (remark or is_event)
+    return Reason(
+        text + remark, "change", (), findings, warns=warns, cells=cells, moves=(change,), remark=remark
+    )

@@ -17,7 +17,6 @@ from robustframe.cli.terminal import alert, print_json, say, working
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS
 from robustframe.errors import ModelWarning, RobustFrameError
 from robustframe.files.storage import shown
-from robustframe.findings import Findings, audit_findings
 from robustframe.options import Options
 from robustframe.pipeline.flagged import in_order
 from robustframe.report.signoff import sign_off
@@ -80,14 +79,10 @@ def audit(
         alert(*(reason.text for reason in result.verdict.reasons if reason.failure == "too_little_checked"))
     if as_json:
         summary = {name: value for name, value in result.summary().items() if name in _JSON_COUNTS}
-        findings = {"findings": _findings(result, order).arrow.to_pylist()}
+        findings = {"findings": result.list_findings(verdict=False, order=order).arrow.to_pylist()}
         others = {"notes": notes, "worst": worst_rows(result, order), "out": out, "report": report}
         print_json(findings | summary | others)
     return Exit.FAILED if too_little else Exit.OK
-
-
-def _findings(result: CheckResult[Any], order: str) -> Findings:
-    return audit_findings(result.audit, result.audit.flagged.rows, key=result.rules.key, order=order)
 
 
 def _show_summary(result: CheckResult[Any], notes: Sequence[str], order: str) -> None:
@@ -98,7 +93,7 @@ def _show_summary(result: CheckResult[Any], notes: Sequence[str], order: str) ->
         f"{result.checked:,} of {counted(result.rows, 'row')} checked, {len(flagged):,} flagged{share}.",
         style="bold",
     )
-    if findings := _findings(result, order):
+    if findings := result.list_findings(verdict=False, order=order):
         say(*finding_lines(findings, order), "")
     for status, meaning in STATUS_MEANINGS.items():
         if counts.get(status) and status not in CHECKED_STATUSES:

@@ -85,6 +85,7 @@ def _run_check(config: Config, name: str, overrides: dict[str, Any], quiet: bool
         notes = list(map(with_keys, remarks))
         summary = result.summary() | {"notes": [*notes, *result.notes]}
         if as_json:  # Naming the rows may take a pass over the table.
+            summary["findings"] = result.list_findings().arrow.to_pylist()
             summary["worst"] = worst_rows(result)
         headline, *details = str(result).split("\n")
         lines = [headline, *(f"  {line}" for line in [*notes, *details])]

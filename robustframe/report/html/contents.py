@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from robustframe.findings import Findings
 from robustframe.hosts.table import Picked
 from robustframe.pipeline.audit import Audit
 
@@ -42,6 +43,7 @@ class Report:
     time: datetime.datetime
     audit: Audit
     flagged: Picked  # those that count, with a check's columns "accepted" and "new" if it has them
+    findings: Findings = field(default_factory=lambda: Findings([]))  # in the `order`
     order: str = "evidence"
     verdict: ShownVerdict | None = None  # an audit that is no check has none
     key: Sequence[Hashable] = ()

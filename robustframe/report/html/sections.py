@@ -13,7 +13,6 @@ from robustframe.columns.keys import match
 from robustframe.columns.values import python_values
 from robustframe.engine.series.events import describe_change, describe_event, describe_time
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_MEANINGS, STATUS_NAMES, Status
-from robustframe.findings import Findings, audit_findings
 from robustframe.findings.temporal import by_size, shown_changes
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import INCIDENTAL, Options
@@ -55,7 +54,7 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
         flagged=report.flagged.whole.length - accepted,
         accepted=accepted,
         sign_off=sign_off(audit, report.flagged),
-        findings=_findings(report),
+        findings=report.findings,
         listing=listing,
         picture=_picture(report, listing, groups),
         loads=_loads(report),
@@ -64,16 +63,6 @@ def write_report(report: Report, destination: str | os.PathLike[str]) -> None:
         **_whole_groups(audit, groups),
         **_over_time(report),
     )
-
-
-def _findings(report: Report) -> Findings:
-    """A verdict names its changes and events among its reasons, so they are not listed again."""
-    accepted = marked(report.flagged.whole, report.audit.options.prefix + "accepted")
-    rows = report.flagged.take(np.flatnonzero(~accepted))
-    findings = audit_findings(report.audit, rows, key=report.key, batch=report.batch, order=report.order)
-    if report.verdict is None:
-        return findings
-    return Findings((each for each in findings if each.kind not in ("change", "event")), report.order)
 
 
 def _coverage(groups: FlagTallies, options: Options) -> dict[str, Any]:
