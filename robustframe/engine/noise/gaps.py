@@ -25,7 +25,9 @@ def find_detached(y: Floats, expected: Floats, widths: Floats | float, steps: Fl
     that holds a NaN is not counted.
     """
     ratios = np.where(y == 0.0, ZERO_RATIO, y / expected)
-    in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(steps / np.abs(expected)))
+    # A step is a larger share of a small value: nothing lies between counts of 1 and 2, and that is no gap.
+    smaller = np.abs(expected) * np.minimum(ratios, 1.0)
+    in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(steps / smaller))
     return np.asarray(beyond_gap(y - expected, widths, steps) | in_ratios)
 
 
