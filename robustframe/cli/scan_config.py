@@ -19,7 +19,7 @@ from robustframe.files.storage import is_uri, shown
 from robustframe.hosts.table import Table
 from robustframe.quoting import literal
 from robustframe.redaction import redact
-from robustframe.scanning.layout import HOLDS_DATES
+from robustframe.scanning.columns import HOLDS_DATES
 from robustframe.scanning.nightly import Draft, draft_check
 from robustframe.scanning.scanned import ScannedTable
 from robustframe.text import counted, listed, printable

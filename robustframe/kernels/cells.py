@@ -37,8 +37,7 @@ class Ladders(NamedTuple):
     coefficients: FloatTable  # the intercept, then the slopes
     doubt: Floats
     floors: Floats
-    knots: FloatTable  # these six are those of scanning.noise.Scatter
-    widths: FloatTable
+    growth: FloatTable  # these five are those of scanning.noise.Scatter
     scales: FloatTable
     dofs: FloatTable
     extras: IntTable
@@ -77,26 +76,10 @@ def _fitted(ladders: Ladders, model: int, line: int, scaled: FloatTable, row: in
 
 
 @routine
-def _interpolated(ladders: Ladders, model: int, fitted: float) -> float:
-    """Linear between the knots. Outside them it is constant, but keeps growing towards larger amounts."""
-    knots, widths, last = ladders.knots, ladders.widths, ladders.knots.shape[1] - 1
-    for k in range(1, last + 1):
-        if knots[model, k - 1] <= fitted < knots[model, k]:
-            share = (fitted - knots[model, k - 1]) / (knots[model, k] - knots[model, k - 1])
-            return float(widths[model, k - 1] + share * (widths[model, k] - widths[model, k - 1]))
-    end, span = 0 if fitted < knots[model, 0] else last, knots[model, last] - knots[model, 0]
-    beyond = fitted - knots[model, end]
-    is_larger = beyond * knots[model, end] > 0
-    slope = (widths[model, last] - widths[model, 0]) / span if is_larger and span > 0 else 0.0
-    return float(widths[model, end] + max(slope * beyond, 0.0))
-
-
-@routine
-def _width(ladders: Ladders, model: int, fitted: float) -> float:
-    """An amount of the rarer sign, such as a refund, scatters as much as others of its size."""
-    width, last = _interpolated(ladders, model, fitted), ladders.knots.shape[1] - 1
-    has_other_sign = fitted * ladders.knots[model, 0] < 0 and fitted * ladders.knots[model, last] < 0
-    return max(width, _interpolated(ladders, model, -fitted)) if has_other_sign else width
+def _width(ladders: Ladders, model: int, expected: float) -> float:
+    """As scanning.noise.Growth has it."""
+    power, size = ladders.growth[model, 0], expected / ladders.growth[model, 1]
+    return math.exp(power / 2 * math.log(1 + size * size)) if power else 1.0
 
 
 @routine
@@ -129,7 +112,7 @@ def expect(
         if knee == knee:
             grown = math.exp(fitted)
             expected, stretch = knee * (grown - 1 / grown) / 2, knee * (grown + 1 / grown) / 2
-        width = _width(ladders, model, fitted) * ladders.doubt[line]
+        width = _width(ladders, model, expected) * ladders.doubt[line]
         rounding = ladders.unit[model] / 2 / stretch
         low = math.sqrt((ladders.scales[model, 0] * width) ** 2 + rounding**2)
         high = math.sqrt((ladders.scales[model, 1] * width) ** 2 + rounding**2)

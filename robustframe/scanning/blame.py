@@ -160,7 +160,7 @@ class CellVerdicts:
         users, which = self._users(blamed)
         before = self.scores[users]
         self._set_aside(blamed)
-        is_cleared = (before > 0) & (self.scores[users] <= 0)
+        is_cleared = (before > 0) & ((self.scores[users] <= 0) | self._is_in_range(users))
         is_lost = is_cleared & (self.scores[blamed][which] <= 0)
         np.maximum.at(self.scores, blamed.take(which[is_lost]), before[is_lost])
         return blamed.rows

@@ -43,14 +43,11 @@ def choose(matrix: Matrix, is_given: bool) -> list[Lines]:
         main, column = ranking.best(y), matrix.columns[y]
         keys = [key for key in search.pairs if key != column.key]
         values = Form(y, column.has_log_scale).response(matrix)
-        key_for_y = keys[0] if is_given else _best_key(values, keys, search)
-        if key_for_y != NO_KEY:
-            scales = sorted({main.logged, ranking.median(y).logged})
-            starts += [Start(Form(y, scale, key_for_y)) for scale in scales]
-        key_for_rest = _best_key(ranking.residuals(main), keys, search) if main.x else NO_KEY
-        if key_for_rest != NO_KEY:
-            regrouped[main._replace(key=key_for_rest)] = ranking.lines[main].slopes
-            starts.append(Start(Form(y, main.logged, key_for_rest)))
+        for key in keys if is_given else _best_keys(values, keys, search, matrix):
+            starts += [Start(Form(y, scale, key)) for scale in sorted({main.logged, column.has_log_scale})]
+        for key in _best_keys(ranking.residuals(main), keys, search, matrix) if main.x else ():
+            regrouped[main._replace(key=key)] = ranking.lines[main].slopes
+            starts.append(Start(Form(y, main.logged, key)))
     ranking.add(regrouped | search.walk(list(dict.fromkeys(starts))))
 
     # Last, groups may have slopes of their own, and the leading models get a spare.
@@ -77,14 +74,19 @@ def _spare(form: Form) -> Start:
     return Start(form._replace(x=()), form.x[:1])
 
 
-def _best_key(values: Floats, keys: list[int], search: Search) -> int:
-    """The key whose groups hold the most similar values, if they are more similar than any two rows."""
-    best, least = NO_KEY, (1 - LEAST_GAIN) * _mean_gap(np.diff(values[:_COMPARED_ROWS]))
+def _best_keys(values: Floats, keys: list[int], search: Search, matrix: Matrix) -> list[int]:
+    """The key whose groups hold the most similar values, and the best label too, which the gap test needs.
+
+    The values of a group must be more similar than those of any two rows.
+    """
+    gaps = {}
     for key in keys:
         first, second = (rows[:_COMPARED_ROWS] for rows in search.pairs[key])
-        if (gap := _mean_gap(values[first] - values[second])) < least:
-            best, least = key, gap
-    return best
+        gaps[key] = _mean_gap(values[first] - values[second])
+    most = (1 - LEAST_GAIN) * _mean_gap(np.diff(values[:_COMPARED_ROWS]))
+    ranked = sorted((key for key in keys if gaps[key] < most), key=gaps.__getitem__)
+    labels = [key for key in ranked if key in matrix.label_keys]
+    return list(dict.fromkeys(ranked[:1] + labels[:1]))
 
 
 def _mean_gap(differences: Floats) -> float:

@@ -16,14 +16,12 @@ FEWEST_VALUES = 10
 # A rule about a column need only hold for this share of its values, since the others may be slips.
 _MOST = 0.95
 # Up to this share of a column may be negative, zero or of a second value, and be nothing but slips.
-_RARE = 0.02
+RARE = 0.02
 
 # Where values have no step of their own, their unit is this many digits below a typical value.
 _DIGITS = 7
 # Zeros stand for "none" if they fill this share of a column.
 _ZERO_SHARE = 0.3
-# A value such as −999 stands for "unknown" if it fills this share, and is remote or the only negative one.
-_MARKER_SHARE = 0.05
 
 # Whole numbers with this many digits are labels if they share a prefix, so that the middle half of them
 # differ by less than this share. Amounts of that size, such as revenues or populations, differ by more.
@@ -45,6 +43,8 @@ _CALENDAR = {
 _SMALLEST, _LARGEST = 1e-100, 1e100
 
 IDS, _DATE_PARTS = "it holds ids", "it holds dates or parts of dates"
+# Dates may predict. They are no numbers, so nobody needs to be told that they were not judged.
+HOLDS_DATES = "it holds dates"
 # Ids and dates may count time, and so predict. These two are no amounts at all.
 _CODES, _CLOCK = "it holds codes", "it holds clock times, written as hhmm"
 # Naming a column in y overrules these.
@@ -58,10 +58,11 @@ class Profile(NamedTuple):
     reason: str | None
     unit: float = 1.0  # the power of ten in which values are recorded
     knee: float = np.nan  # c of its log scale asinh(v/c), which takes zeros too; NaN if it has no log scale
-    apart: float = np.nan  # a frequent value that is no part of the noise, such as the 0 of "no claim"
+    apart: float = np.nan  # 0 if zeros are so many that they are no part of the noise, and else NaN
     zeros: bool = True  # whether zeros are ordinary
     negatives: bool = True  # whether negative values are ordinary
     key: int = 0  # the number of the key that it also serves as, if it does
+    marks_loads: bool = False  # whether it may tell when a row came, as ids and dates do
 
     @property
     def has_log_scale(self) -> bool:
@@ -81,20 +82,27 @@ def describe(name: Hashable, sample: Floats, rows: int, wanted: bool) -> Profile
         return Profile(name, f"it has fewer than {FEWEST_VALUES} values{where}")
     if len(distinct) == 1:
         return Profile(name, f"it is constant{where}")
-    if len(distinct) == 2 and (counts.min() > _RARE * len(values) or set(distinct) == {0, 1}):
+    if len(distinct) == 2 and (counts.min() > RARE * len(values) or set(distinct) == {0, 1}):
         return Profile(name, f"it has only two values{where}")
     if np.count_nonzero(values) < min(FEWEST_VALUES, len(values) / 2):
         return Profile(name, f"it has fewer than {FEWEST_VALUES} values other than 0{where}", apart=0.0)
     if not _SMALLEST < _typical_size(values) < _LARGEST:
         return Profile(name, "its values are too large or too small to compute with")
     if not wanted and (kind := _label_kind(name, values, distinct, rows * len(values) / len(sample))):
-        return Profile(name, kind)
-    apart = _apart(values, distinct[counts.argmax()])
-    values = values[values != apart] if apart else values
-    unit = _unit(values)
-    zeros, negatives = bool(np.mean(values == 0) > _RARE), bool(np.mean(values < 0) > _RARE)
+        is_cyclic = kind == _DATE_PARTS and _words(name)[-1] not in ("year", "date")
+        return Profile(name, kind, marks_loads=kind in (IDS, _DATE_PARTS) and not is_cyclic)
+    return measure(Profile(name, None), values)
+
+
+def measure(column: Profile, sample: Floats) -> Profile:
+    """The column with the unit, the log scale and the ordinary values that this sample shows."""
+    values = np.sort(sample[np.isfinite(sample)])
+    if not values.any():
+        return column
+    unit, apart = _unit(values), 0.0 if np.mean(values == 0) >= _ZERO_SHARE else np.nan
+    zeros, negatives = bool(np.mean(values == 0) > RARE), bool(np.mean(values < 0) > RARE)
     knee = np.nan if negatives else _knee(values, unit, zeros)
-    return Profile(name, None, unit, knee, apart, zeros, negatives)
+    return column._replace(unit=unit, knee=knee, apart=apart, zeros=zeros, negatives=negatives)
 
 
 def on_grid(values: Floats, unit: Floats | float) -> Bools:
@@ -126,25 +134,16 @@ def _knee(values: Floats, unit: float, zeros: bool) -> float:
     return max(unit / 2, small) if zeros else small / 20
 
 
-def _apart(values: Floats, mode: float) -> float:
-    """The most frequent value if it stands for "none" or "unknown", and else NaN."""
-    others = values[values != mode]
-    share = 1 - len(others) / len(values)
-    if len(others) < FEWEST_VALUES or share < _MARKER_SHARE:
-        return np.nan
-    low, high = np.quantile(others, [1 - _MOST, _MOST])
-    is_remote = max(low - mode, mode - high) > 3 * (high - low) > 0
-    is_only_negative = mode < 0 <= np.quantile(others, _RARE) < high
-    is_marker = share < 0.5 and (is_remote or is_only_negative)
-    return mode if is_marker or (mode == 0 and share >= _ZERO_SHARE) else np.nan
+def _words(name: Hashable) -> list[str]:
+    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))] or [""]
 
 
 def _label_kind(name: Hashable, values: Floats, distinct: Floats, count: float) -> str | None:
     """Why these numbers are not measurements, if they are not. The whole table has `count` of them."""
     if np.mean((values == np.rint(values)) & (values >= 0)) < _MOST:
         return None
-    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))] or [""]
-    low, high = np.quantile(values, [_RARE, 1 - _RARE], method="nearest")
+    words = _words(name)
+    low, high = np.quantile(values, [RARE, 1 - RARE], method="nearest")
     is_unique = len(distinct) >= 0.99 * len(values)
     is_serial = is_unique and high - low < 1.1 * count
     middle_half = np.ptp(np.quantile(values, [0.25, 0.75]))

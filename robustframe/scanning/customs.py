@@ -1,4 +1,4 @@
-"""How a column's values depart from any smooth curve: it may favour round numbers, and have conventions."""
+"""How a column's values depart from any smooth curve: it may favour round numbers, and use 0 for none."""
 
 from typing import NamedTuple
 
@@ -15,8 +15,8 @@ _LEAST_LIFT = 0.02
 # Below this mean log lift, a column favours no values.
 _LEAST_FAVOUR = 0.02
 
-# Slips may give a value to this many cells, and to this share of a column. Any more make it a habit.
-_HABIT_CELLS, _HABIT_SHARE = 2, 0.015
+# Slips may turn this many cells to 0, and this share of a column. Any more that are not detached mean "none".
+_SLIPPED_CELLS, _SLIPPED_SHARE = 2, 0.015
 
 
 class Favourites(NamedTuple):
@@ -33,30 +33,29 @@ class Favourites(NamedTuple):
 
 class Customs(NamedTuple):
     favourites: Favourites | None
-    habits: dict[float, float]  # the share of rows that hold each of these values, whatever a model expects
+    none: float  # the share of rows that hold 0 whatever a model expects
     rest: float  # the share of rows that do not hold the value that the column keeps apart
+
+    @property
+    def habits(self) -> list[float]:
+        """The values that are taken as usual, though a model expects others."""
+        return [0.0] if self.none else []
 
     def look_up(self, values: Floats) -> tuple[Floats, Floats]:
         """The factor on a model's density at each value, and the chance of that value as a habit."""
         lifts = np.ones(len(values)) if self.favourites is None else self.favourites.lift(values)
-        habits = np.zeros(len(values))
-        for value, share in self.habits.items():
-            habits[values == value] = share
-        return lifts * self.rest, habits
+        return lifts * self.rest, self.none * (values == 0)
 
-    def with_habits(self, surprising: Floats, count: int) -> "Customs":
-        """A value that surprises again and again among `count` cells is a convention, such as 0 for none."""
-        values, times = np.unique(surprising, return_counts=True)
-        excess = times - _HABIT_CELLS - _HABIT_SHARE * count
-        found = dict(zip(values[excess > 0].tolist(), (excess[excess > 0] / count).tolist(), strict=True))
-        return self._replace(habits=found | self.habits)
+    def with_zeros(self, surprising: int, count: int) -> "Customs":
+        """After so many zeros have surprised among `count` cells, none of which is detached."""
+        excess = surprising - _SLIPPED_CELLS - _SLIPPED_SHARE * count
+        return self._replace(none=max(self.none, excess / count)) if excess > 0 else self
 
 
 def learn_customs(sample: Floats, unit: float, apart: float) -> Customs:
     values = sample[np.isfinite(sample)]
     share = float(np.mean(values == apart))
-    habits = {float(apart): share} if share else {}
-    return Customs(_favourites(values[values != apart], unit), habits, 1 - share)
+    return Customs(_favourites(values[values != apart], unit), share, 1 - share)
 
 
 def _favourites(sample: Floats, unit: float) -> Favourites | None:

@@ -21,15 +21,13 @@ from robustframe.columns.values import (
 from robustframe.errors import RobustFrameError
 from robustframe.hosts.table import Labels, Table
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.columns import IDS, Profile, describe
+from robustframe.scanning.columns import HOLDS_DATES, IDS, Profile, describe
 from robustframe.scanning.matrix import NO_KEY, Matrix
 from robustframe.scanning.sampling import TableSample
 
 # The time of the search grows with the square of the number of columns.
 MAX_COLUMNS = 1_000
 
-# Dates may predict. They are no numbers, so nobody needs to be told that they were not judged.
-HOLDS_DATES = "it holds dates"
 _EXCLUDED = "it is excluded"
 
 # A column can serve as a key if this share of the rows is in groups of at least this size.
@@ -127,7 +125,9 @@ def lay_out(sample: TableSample, request: Request) -> Layout:
             column = describe(name, floats(rows, name), sample.table_rows, name in request.y)
             columns.append(column._replace(reason=request.reason(name) or column.reason))
         elif _is_date(kind):
-            columns.append(Profile(name, HOLDS_DATES))
+            columns.append(Profile(name, HOLDS_DATES, marks_loads=True))
+    # Whoever names a date in `by` says that each has a level of its own.
+    columns = [each._replace(marks_loads=False) if each.name in request.by else each for each in columns]
     keys = [request.by] if request.by else [[name] for name in _key_columns(rows, columns)]
     numbers = {names[0]: number for number, names in enumerate(keys, NO_KEY + 1)}
     columns = [column._replace(key=numbers.get(column.name, NO_KEY)) for column in columns]

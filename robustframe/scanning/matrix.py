@@ -39,13 +39,18 @@ class Matrix:
         return np.flatnonzero([column.reason is None for column in self.columns])
 
     @lazy
+    def label_keys(self) -> list[int]:
+        """The keys that are neither measurements nor marks of loads."""
+        others = {column.key for column in self.columns if column.reason is None or column.marks_loads}
+        return [key for key in range(NO_KEY + 1, len(self.groups)) if key not in others]
+
+    @lazy
     def scaled(self) -> Floats:
         """[logged, column, row]. A column without a log scale is plain on both.
 
-        What is no amount is NaN: an infinity, a marker such as −999, and a code.
+        What is no amount is NaN: an infinity, and a code.
         """
-        is_marker = (self.values == self.aparts[:, None]) & (self.values != 0)
-        plain = np.where(np.isfinite(self.values) & ~is_marker, self.values, np.nan)
+        plain = np.where(np.isfinite(self.values), self.values, np.nan)
         plain[[not column.predicts for column in self.columns]] = np.nan
         scaled = np.stack([plain, plain])
         for column in np.flatnonzero(np.isfinite(self.knees)):

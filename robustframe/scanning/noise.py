@@ -1,4 +1,4 @@
-"""The noise around one model: a Student t on each side, with a width that follows the expected value."""
+"""The noise around one model: a Student t on each side, whose width is a power of the expected size."""
 
 import functools
 from collections.abc import Sequence
@@ -9,22 +9,22 @@ from scipy import special
 
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats, Ints
-from robustframe.scanning.columns import FEWEST_VALUES
+from robustframe.scanning.columns import FEWEST_VALUES, RARE
 from robustframe.scanning.lines import Lines
-from robustframe.scanning.matrix import Matrix, capped_mean
+from robustframe.scanning.matrix import Matrix, capped_mean, from_scale, stretch
 
 # Real columns always have some tail, and with under 3 degrees of freedom a tail would excuse any slip.
 _DOFS = np.array([3.0, 3.5, 4.0, 5.0, 6.0, 8.0])
 # The tail is read from the ratio of a high quantile of the absolute residuals to this one.
 _BODY = 0.6
 
-# The width is measured at up to _KNOTS expected values, each from at least _KNOT_ROWS rows.
-_KNOTS, _KNOT_ROWS = 6, 100
-# No knot is narrower than this share of the widest. Rows that happen to be exact promise too much.
-_NARROWEST_KNOT = 0.02
-# A side with _SIDE_ROWS rows has a t of its own, which has _SIDE_WEIGHT against the t of both sides.
-_SIDE_ROWS, _SIDE_WEIGHT = 100, 0.7
-# Rows that tie at a ceiling leave no noise above it, though other rows have some. So a side has a floor.
+# The power is fitted to the widths of up to _BINS bins, each of at least _BIN_ROWS rows.
+_BINS, _BIN_ROWS = 6, 20
+# A width is the mean size of residuals, with those past this quantile capped, since they may be slips.
+_CAP = 0.95
+# A side needs this many rows to show a t of its own.
+_SIDE_ROWS = 100
+# No side is narrower than this share of both. Large refunds lie on the short side of skewed amounts.
 _NARROWEST_SIDE = 0.4
 # A model that has residuals in under this share of some rows is better learned from more rows.
 _LEAST_SHARE = 0.02
@@ -35,9 +35,18 @@ _EXTRAS = 3
 _EXTRA_ROWS, _UPSET = 5, 3.0
 
 
+class Growth(NamedTuple):
+    """The width of the noise is proportional to a power of the expected size, as an audit's `spread` says."""
+
+    power: float
+    least: float  # smaller sizes count as about this one, since no noise vanishes at zero
+
+    def at(self, expected: Floats) -> Floats:
+        return np.asarray(np.hypot(expected / self.least, 1.0) ** self.power)
+
+
 class Scatter(NamedTuple):
-    knots: Floats  # [_KNOTS] expected values on the model's scale, ascending
-    widths: Floats  # [_KNOTS] the relative width at each, which is linear between them
+    growth: Growth  # on the model's scale
     scales: Floats  # [2] below and above the line
     dofs: Floats  # [2]
     extras: Ints  # [_EXTRAS] columns that are often 0, and upset the model where they are not; or NO_COLUMN
@@ -54,16 +63,19 @@ def learn_scatter(lines: Lines, matrices: Sequence[Matrix], reach: float) -> Sca
         if np.count_nonzero(known) >= max(_LEAST_SHARE * len(matrix), FEWEST_VALUES / 2):
             break
     fitted, residuals = fitted[known], residuals[known]
+    unit, knee = matrix.units[form.y], form.knee(matrix)
+    expected = from_scale(fitted, knee)
     # Rounding leaves a quarter of a unit on average, even in a row that is exactly on the line.
-    stretches = form.knee(matrix) * np.cosh(fitted) if form.logged else 1.0
-    rounding = matrix.units[form.y] / 4 / stretches
-    sizes = np.sqrt(residuals**2 + rounding**2)
-    knots, widths = _widths(fitted, sizes)
-    sizes /= np.interp(fitted, knots, widths)
+    sizes = np.hypot(residuals, unit / 4 / stretch(expected, knee))
+    growth = learn_growth(np.abs(expected), sizes, unit, knee, _CAP)
+    sizes /= growth.at(expected)
+    sides = (sizes[residuals <= 0], sizes[residuals >= 0])
     both = _student(sizes, reach)
-    sides = [_side(side, both, reach) for side in (sizes[residuals <= 0], sizes[residuals >= 0])]
-    scales, dofs = np.transpose(sides)
-    return Scatter(knots, widths, scales, dofs, *_extras(lines, matrices[-1]))
+    scales, dofs = np.transpose(
+        [_student(side, reach) if len(side) >= _SIDE_ROWS else both for side in sides]
+    )
+    scales = np.maximum(scales, _NARROWEST_SIDE * both[0])
+    return Scatter(growth, scales, dofs, *_extras(lines, matrices[-1]))
 
 
 def _extras(lines: Lines, matrix: Matrix) -> tuple[Ints, Floats]:
@@ -86,33 +98,24 @@ def _extras(lines: Lines, matrix: Matrix) -> tuple[Ints, Floats]:
     return extras, floors
 
 
-def _side(sizes: Floats, both: Floats, reach: float) -> Floats:
-    """The t of one side of the line, drawn towards that of `both` sides."""
-    if len(sizes) < _SIDE_ROWS:
-        return both
-    ratios = np.maximum(_student(sizes, reach) / both, _NARROWEST_SIDE)
-    return np.asarray(both * ratios**_SIDE_WEIGHT)
+def learn_growth(expected: Floats, distances: Floats, unit: float, knee: float, cap: float) -> Growth:
+    """From the sizes of expected values and residuals. The latter are on the log scale if there is a knee.
 
-
-def _widths(fitted: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """The knots, and the relative size of the residuals in a bin of rows around each."""
-    bins = min(_KNOTS, len(fitted) // _KNOT_ROWS)
+    In the units of the values, the noise neither shrinks with their size nor grows faster than it.
+    """
+    is_plain = np.isnan(knee)
+    ordered, bins = expected.argsort(), min(_BINS, len(expected) // _BIN_ROWS)
+    least = float(expected[ordered[int(RARE * len(expected))]] + unit if is_plain else knee)
     if bins < 2:
-        return np.zeros(_KNOTS), np.ones(_KNOTS)
-    size = len(fitted) // bins
-    rows = fitted.argsort()[np.linspace(0, len(fitted) - 1, size * bins).astype(np.int64)]
-    rows = rows.reshape(bins, size)
-    # Bins with the same expected value are one.
-    knots, merged = np.unique(fitted[rows[:, size // 2]], return_inverse=True)
-    if len(knots) == 1:
-        return np.zeros(_KNOTS), np.ones(_KNOTS)
-    widths = np.bincount(merged, capped_mean(sizes[rows], 0.95)) / np.bincount(merged)
-    logs = np.log(np.maximum(widths, _NARROWEST_KNOT * widths.max()))
-    logs -= logs.mean()
-    # Chance alone gives the logarithm of a bin's width a variance of about 1.5 over its rows.
-    logs *= max(0.0, 1 - 1.5 / size / logs.var(ddof=1))
-    padded = np.minimum(np.arange(_KNOTS), len(knots) - 1)
-    return knots[padded], np.exp(logs[padded])
+        return Growth(0.0, least)
+    rows = ordered[np.linspace(0, len(ordered) - 1, len(ordered) // bins * bins).astype(np.int64)]
+    rows = rows.reshape(bins, -1)
+    log_sizes = np.log(np.hypot(expected[rows[:, rows.shape[1] // 2]], least))
+    if log_sizes[0] == log_sizes[-1]:
+        return Growth(0.0, least)
+    log_sizes -= log_sizes.mean()
+    power = log_sizes @ np.log(capped_mean(distances[rows], cap)) / (log_sizes @ log_sizes)
+    return Growth(float(np.clip(power, 0, 1) if is_plain else np.clip(power, -1, 0)), least)
 
 
 def _student(sizes: Floats, reach: float) -> Floats:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from robustframe.engine.slips import FACTORS, NAMES, ZERO
 from robustframe.kernels.cells import weigh_slips
-from robustframe.kernels.views import Floats
+from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.customs import Customs
 from robustframe.scanning.matrix import Matrix
 from robustframe.scanning.models import CellIndex, CellModels, Guess
@@ -25,11 +25,26 @@ _LOG_RANGE = 30.0
 _ORDINARY = 1.5
 
 
+class Detached(NamedTuple):
+    """An entry for each column."""
+
+    shares: Floats  # of its cells that lie beyond a gap
+    surprises: Floats  # that of the nearest of them
+
+
 class Rates(NamedTuple):
     """The chance that a cell holds a slip, and that it was swapped with another of its row."""
 
     slip: float
     swap: float
+    detached: Detached | None = None
+
+    def of_slips(self, columns: Ints, surprises: Floats) -> Floats | float:
+        """Detached cells make a slip likelier as far out as they lie, and no nearer."""
+        if self.detached is None:
+            return self.slip
+        is_beyond = surprises >= self.detached.surprises[columns]
+        return np.asarray(self.slip + self.detached.shares[columns] * is_beyond)
 
 
 class Odds(NamedTuple):
@@ -79,8 +94,9 @@ class CellEvidence:
         slipped, far = self._vague[cells], np.flatnonzero(surprise > _ORDINARY)
         slipped[far] += self._altered(cells.take(far), guess.take(far), _FACTOR_SHARES, _EXCHANGED_DIGITS)
         surprise[values == self.matrix.aparts[cells.columns]] = 0.0
+        rates = self.rates.of_slips(cells.columns, surprise)
         # Both densities of an absurd value, such as 1e300, are 0 in floats.
-        score = np.where(sound > 0, np.log(self.rates.slip * slipped / sound), np.inf)
+        score = np.where(sound > 0, np.log(rates * slipped / sound), np.inf)
         return Odds(score, surprise, sound)
 
     def sound_if(self, cells: CellIndex, guess: Guess, values: Floats) -> Floats:

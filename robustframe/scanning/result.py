@@ -74,7 +74,7 @@ class Scan:
     def models(self) -> Any:
         """A row for each numeric column: `formula` and `by` as `audit` takes them, or a `reason`.
 
-        `habits` are the values that would often stand out, but are too frequent to be slips. `words` gives
+        `habits` are the values that are taken as usual: 0, where it seems to mean "none". `words` gives
         the model as a sentence. `formula` is null if a name in it is not text, is empty or holds a backtick.
         """
         return self._library.from_arrow(self.scanned.models)

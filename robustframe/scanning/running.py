@@ -14,15 +14,9 @@ from robustframe.hosts.registry import table_of
 from robustframe.hosts.table import Table
 from robustframe.kernels.views import Floats
 from robustframe.options import Names
+from robustframe.scanning.columns import HOLDS_DATES
 from robustframe.scanning.findings import scan_findings
-from robustframe.scanning.layout import (
-    HOLDS_DATES,
-    Layout,
-    Request,
-    columns_to_read,
-    lay_out,
-    numbers_as_text,
-)
+from robustframe.scanning.layout import Layout, Request, columns_to_read, lay_out, numbers_as_text
 from robustframe.scanning.learning import learn
 from robustframe.scanning.result import Scan
 from robustframe.scanning.sampling import draw
@@ -74,6 +68,7 @@ def scan(
 
     with np.errstate(all="ignore"):
         learned = learn(sample.rows, layout, is_key_given=bool(request.by))
+    layout = learned.layout  # Its columns were measured again, without their detached cells.
     # A frame in memory may change, so its scores are kept. Those of any other table are computed on request.
     keeps_scores = table.whole is not None
     scorer = Scorer(learned, names, request.by, request.key, np.array(reported), keeps_scores, table.threads)

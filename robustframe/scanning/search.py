@@ -23,8 +23,11 @@ _SEARCH_ROWS = 400
 _PRESENT_SHARE = 0.6
 # A column is tried only if it correlates this much with the residuals.
 _LEAST_CORRELATION = 0.2
-# Residuals past this quantile are capped, so that slips in any of a model's columns do not count.
-SOUND_SHARE = 0.85
+# Residuals past this quantile are capped, so that slips do not count even where they are in half of the pairs
+# of rows, as they are if 30% of the rows are wrong.
+SOUND_SHARE = 0.5
+# No residual costs more than one of this many widths, or frequent slips would make a vague model the best.
+_FARTHEST = 4.0
 # Paths are walked so many at a time, since each holds a number for every column and searched row.
 _PATHS = 64
 
@@ -37,13 +40,13 @@ class Start(NamedTuple):
 def loss(sizes: Floats, stretches: Floats, unit: float) -> Floats:
     """Each row's negative log likelihood in the units of y, which compares plain with log models.
 
-    `sizes` are absolute residuals. The noise is a t with 4 degrees of freedom, cut off at 8 widths.
+    `sizes` are absolute residuals. The noise is a t with 4 degrees of freedom, cut off far out.
     """
     known = sizes[np.isfinite(sizes)]
     if len(known) < _ROWS_PER_COEFFICIENT:
         return np.full(len(sizes), np.nan)
     widths = capped_mean(known, SOUND_SHARE) * stretches + unit / 4
-    distances = np.minimum(sizes * stretches / widths, 8.0)
+    distances = np.minimum(sizes * stretches / widths, _FARTHEST)
     return np.asarray(np.log(widths) + 2.5 * np.log(1 + distances**2 / 5))
 
 

@@ -1,4 +1,4 @@
-"""Anomaly two cells of a row that hold each other's values.
+"""Finding two cells of a row that hold each other's values.
 
 A swap between two parts of a sum keeps the sum, so the sharpest model of each part vouches for it. Here each
 of the two cells answers to a model that does not use the other.

@@ -100,8 +100,7 @@ def _describe_form(learned: LearnedScan, form: Form) -> ColumnModel:
 
 
 def habit_words(names: Sequence[Hashable], habits: Sequence[float]) -> str:
-    ending = "is too frequent to be a slip" if len(habits) == 1 else "are too frequent to be slips"
-    return f"In {listed(names)}, {listed(list(map(number, habits)))} would often stand out, but {ending}."
+    return f"In {listed(names)}, {listed(list(map(number, habits)))} is taken as usual, and is not flagged."
 
 
 def unjudged_words(names: Sequence[Hashable], reason: str) -> str:

@@ -116,12 +116,12 @@ def test_an_absurd_value_is_flagged_and_hides_no_other(value):
     assert flags(table) == SLIPS | {(3, "kilos"): None}
 
 
-def test_a_marker_is_reported_as_a_habit_and_flags_nothing():
+def test_a_frequent_marker_is_flagged_and_hides_no_other_slip():
     table = spoiled_orders()
     table.loc[100:160, "total"] = -999
     scan = rf.scan(table)
-    assert slips_of(scan.cells) == SLIPS
-    assert list(scan.models.set_index("column").loc["total", "habits"]) == [-999]
+    assert slips_of(scan.cells) == SLIPS | {(row, "total"): None for row in range(100, 161)}
+    assert list(scan.models.set_index("column").loc["total", "habits"]) == []
 
 
 def test_one_column_is_judged_by_its_own_values():
