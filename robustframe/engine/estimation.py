@@ -27,7 +27,7 @@ _SLIP_FACTOR, _AGREEMENT = 29.99, 0.3
 _SPLIT_ROWS, _MOVED = 15, 0.3
 
 # It is split if this share of its rows is detached, and they have swollen its scale by this factor.
-_SPLIT_SHARE, _SWOLLEN = 1 / 3, 2.0
+_SPLIT_SHARE, _SWOLLEN = 1 / 3, 3.0
 
 
 class Whitened(NamedTuple):

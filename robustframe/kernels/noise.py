@@ -28,6 +28,9 @@ _NEAR_STEPS, _NEAR_FACTOR = 3.55, 1.51
 # In noise, the lower quartile of the departures is at most this share of their ninth decile.
 _CROWDED = 0.351
 
+# A line that only this share of the rows miss may be a formula without both marks of one.
+_FEW_OFF = 0.251
+
 # The median of |z| for a standard normal z.
 _MEDIAN_SIZE = 0.6745
 
@@ -101,6 +104,15 @@ def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> i
     return on_line
 
 
+@routine
+def _is_formula(sloped: bool, two_sided: bool, share_off: float) -> bool:
+    """Whether an exact line is a formula, and not a ceiling or a usual value.
+
+    A slope speaks for that, and so do misses on both sides. With only one of these, it must hold more often.
+    """
+    return share_off <= MOST_DETACHED if sloped and two_sided else (sloped or two_sided) and share_off <= _FEW_OFF
+
+
 @kernel
 def tie_scales(
     ys: Floats,
@@ -119,8 +131,7 @@ def tie_scales(
     """The scale of the rows off the line, in groups where over a quarter lie on it; 0 if they are errors.
 
     Off an exact line, they are noise if most are a few steps away. Else they are noise if they crowd toward
-    it, as below a ceiling or around a usual value. But a formula has no such noise: a `sloped` line that
-    holds for the bulk, or a fixed value that three rows in four have and that others miss on both sides.
+    it, as below a ceiling or around a usual value. A formula has no such noise.
 
     `zeros` is the residual that counts as none, and `widths` the S-scale.
     """
@@ -144,8 +155,8 @@ def tie_scales(
         if not many_near and not some_near:
             continue
         sort(near, count)
-        is_fixed = 4 * off_line <= rows and min(above, off_line - above) >= _LEAST_SHARE * off_line
-        is_formula = is_fixed or (sloped[g] and off_line <= MOST_DETACHED * rows)
+        two_sided = min(above, off_line - above) >= _LEAST_SHARE * off_line
+        is_formula = _is_formula(sloped[g], two_sided, off_line / rows)
         is_crowded = _quantile(near, count, 0.25) <= _CROWDED * _quantile(near, count, 0.9)
         if (many_near and (widths[g] > 0.0 or 2 * by_steps >= count)) or (is_crowded and not is_formula):
             out[g] = _quantile(near, count, 0.5) / _MEDIAN_SIZE

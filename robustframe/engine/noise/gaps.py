@@ -18,17 +18,19 @@ ZERO_RATIO = 0.25
 _WITHIN_BULK = 5 / 6
 
 
-def find_detached(y: Floats, expected: Floats, widths: Floats | float, steps: Floats | float) -> Bools:
+def find_detached(
+    y: Floats, expected: Floats, widths: Floats | float, steps: Floats | float, least: Floats | float = 0.0
+) -> Bools:
     """The values that a gap parts from the bulk, in their differences from `expected` or in their ratios.
 
-    `widths` need only be proportional to each row's noise. `steps` are those in which y is recorded. A row
-    that holds a NaN is not counted.
+    `widths` need only be proportional to each row's noise, which is taken to be at `least` so wide. `steps`
+    are those in which y is recorded. A row that holds a NaN is not counted.
     """
-    ratios = np.where(y == 0.0, ZERO_RATIO, y / expected)
+    ratios, sizes = np.where(y == 0.0, ZERO_RATIO, y / expected), np.abs(expected)
     # A step is a larger share of a small value: nothing lies between counts of 1 and 2, and that is no gap.
-    smaller = np.abs(expected) * np.minimum(ratios, 1.0)
-    in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(steps / smaller))
-    return np.asarray(beyond_gap(y - expected, widths, steps) | in_ratios)
+    least_share = np.maximum(steps / np.minimum(ratios, 1.0), least) / sizes
+    in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(least_share))
+    return np.asarray(beyond_gap(y - expected, widths, np.maximum(steps, least)) | in_ratios)
 
 
 def beyond_gap(

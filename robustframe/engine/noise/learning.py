@@ -93,8 +93,8 @@ def _learn_shape(
     """How far sound scores reach, from the bulk of the rows. Only the diagnosis sees all of them."""
     standings = joined([Standings.of(part) for part in scores])
     # Where most rows are ties, it is the others that have shown how wide the noise is.
-    least_widths = np.maximum(standings.unit, 0.5 * standings.deviation)
-    detached = find_detached(standings.y, standings.expected, standings.deviation, least_widths)
+    deviation = standings.deviation
+    detached = find_detached(standings.y, standings.expected, deviation, standings.unit, least=0.5 * deviation)
     if has_sign and (sign := strict_sign(standings)):
         noise = replace(noise, sign=sign, stops_at_zero=True)
         detached |= sign * standings.y < 0.0
@@ -109,7 +109,7 @@ def _learn_shape(
         bulk = standings.without(detached)
     noise = with_tails(noise, bulk.score, bulk.statistic, bulk.p_value)
     crosses = noise.sign != 0 and not noise.stops_at_zero and crosses_zero(bulk)
-    noise = replace(noise, crosses_zero=crosses, ratios=_learn_ratios(bulk, noise.sign, step))
+    noise = replace(noise, crosses_zero=crosses, ratios=_learn_ratios(bulk, noise, step))
     return replace(noise, misfit=diagnose(rows, scores, standings, noise)), scores
 
 
@@ -183,7 +183,8 @@ def with_tails(
     return replace(noise, tails=tails, horizons=Horizons() if is_normal else learn_horizons(scores))
 
 
-def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:
+def _learn_ratios(standings: Standings, noise: Noise, step: float) -> Ratios:
+    sign = noise.sign
     y, expected, size, deviation = standings.y, standings.expected, standings.size, standings.deviation
     large = learn_ratio_tail(too_large(y, size, deviation))
     if sign == 0:
@@ -192,7 +193,7 @@ def _learn_ratios(standings: Standings, sign: int, step: float) -> Ratios:
     rows = np.flatnonzero(deviation > WIDE * size)
     rows = rows if len(rows) >= _FEWEST_WIDE else np.arange(len(y))
     above_zero = rows[sign * y[rows] > 0.0]
-    spares_zeros = not are_rare(len(rows) - len(above_zero), len(rows))
+    spares_zeros = noise.zeros is not None or not are_rare(len(rows) - len(above_zero), len(rows))
     rows = above_zero if spares_zeros else rows
     ratio = too_small(sign * y[rows], sign * expected[rows], size[rows], deviation[rows], step)
     return Ratios(learn_ratio_tail(ratio), large, spares_zeros, step)

@@ -52,8 +52,9 @@ class ScoresWithRanges(Scores, abc.ABC):
         if noise.zeros is not None:
             outward = np.where(self.zero_chance > alpha, np.maximum(outward, 0.0), outward)
         bound = sign * outward
-        # A range stops at zero, but not where the line may rightly have crossed it.
-        stops = (noise.sign * bound < 0.0) & (noise.stops_at_zero | (noise.sign * self.fitted >= 0.0))
+        # A range stops at zero, unless both the line and the row may rightly have crossed it.
+        crossed = (noise.sign * self.fitted < 0.0) & (noise.sign * self.y < 0.0) & (not noise.stops_at_zero)
+        stops = (noise.sign * bound < 0.0) & ~crossed
         return np.where(stops, 0.0, bound + 0.0)  # The sum turns −0 into 0.
 
     def _second_bound(self, sign: int) -> Floats | float:

@@ -33,7 +33,7 @@ _RARE, _GROSS_FACTOR = 0.4, 4.999
 # A value that is this many times too small has all but vanished, and stands out this much sooner.
 _VANISHED, _SOONER = 99.99, 30.0
 
-# A low ratio lowers a p-value by at most a power of half the row's factor, since a heavy tail gets that far
+# A ratio lowers a p-value by at most a power of half the row's factor, since a heavy tail gets that far
 # now and then. This is the power where noise is wide or skewed. Elsewhere the ratio adds little: it is 1.
 _POWER_OF_AMOUNTS = 4.0
 
@@ -166,18 +166,19 @@ class Scores:
     @lazy
     def p_value(self) -> Floats:
         """How rare the row is in the table."""
-        below = self.far_below
-        if below is not NO_ROWS:
-            below = below._replace(p_values=np.maximum(below.p_values, self._least_p_values(below)))
-        return self._combined(self.tail_p_value, self.far_above, below)
+        return self._combined(self.tail_p_value, *map(self._limited, (self.far_above, self.far_below)))
 
-    def _least_p_values(self, below: SecondLook) -> Floats:
-        """The least to which their ratios may lower the p-values of these rows."""
-        rows = below.rows
+    def _limited(self, look: SecondLook) -> SecondLook:
+        """With no p-value lower than a ratio may make that of the first look."""
+        if look is NO_ROWS:
+            return look
+        rows = look.rows
         wide = self.deviation[rows] > WIDE * self.size[rows]
         powers = np.where(wide | (self.noise.skew < 1.0), _POWER_OF_AMOUNTS, 1.0)
-        least = self.tail_p_value[rows] * (2.0 / below.factors) ** powers
-        return np.where(self.noise.sign * self.y[rows] < 0.0, _CROSSES_FROM_AFAR, least)
+        least = self.tail_p_value[rows] * (2.0 / look.factors) ** powers
+        if look is self.far_below:
+            least[self.noise.sign * self.y[rows] < 0.0] = _CROSSES_FROM_AFAR
+        return look._replace(p_values=np.maximum(look.p_values, least))
 
     @lazy
     def group_p_value(self) -> Floats:
@@ -185,7 +186,7 @@ class Scores:
         first, above, below = self.tail_p_value, self.far_above, self.far_below
         if self.noise.tails.heavy:
             first = np.minimum(first, _MOST_DISCOUNT * self.normal_p_value)
-        elif below is NO_ROWS:
+        elif above is below is NO_ROWS:
             return self.p_value
         sooner = np.where(below.factors >= _VANISHED, _SOONER, 1.0)
         return self._combined(first, above, below._replace(p_values=below.p_values / sooner))

@@ -75,7 +75,7 @@ def learn_chance(zeros: Zeros, y: Floats, size: Floats, deviation: Floats, share
     # Among rows of one size the zeros come first, so that a limit never falls among them.
     order = np.lexsort((~usual, -size))
     lacking = np.flatnonzero(_lack_zeros(usual[order].cumsum(), np.arange(1, len(y) + 1), share))
-    largest = float(size[order[lacking[-1]]]) if len(lacking) else math.inf
+    largest = 2.0 * float(size[order[lacking[-1]]]) if len(lacking) else math.inf
     return zeros._replace(chance=share, largest=largest)
 
 
