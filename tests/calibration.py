@@ -15,6 +15,7 @@ from scipy import optimize, special
 from robustframe.engine import calibration
 from robustframe.engine.batching import map_batches
 from robustframe.engine.design import Standardised
+from robustframe.engine.estimation import BatchLines
 from robustframe.engine.fitting import FittedBatch
 from robustframe.engine.influence import ScoredBatch
 from robustframe.engine.noise.model import Noise
@@ -48,7 +49,7 @@ def simulate(rows, rank, groups, options):
     table = Rows(rng.normal(size=count), predictors, True, train=np.arange(count) % 2 == 0)
 
     def observe(batch):
-        fit = FittedBatch(Standardised(batch), options, Noise())
+        fit = FittedBatch(BatchLines(Standardised(batch), False), options, Noise())
         scores = ScoredBatch(fit).rows()
         usual = fit.estimates.trimmed == 0  # The others have an exact distribution of their own.
         score = np.where(usual[batch.groups], scores.score, np.nan)

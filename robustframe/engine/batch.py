@@ -27,7 +27,8 @@ class Values:
         return self.table[-1, : len(self.positions)]
 
     def reordered(self, order: Ints) -> "Values":
-        spare = np.arange(len(order), self.table.shape[1])
+        """The rows at these places, which need not be all."""
+        spare = np.arange(len(self.positions), self.table.shape[1])
         return Values(
             self.positions[order],
             self.table.take(np.concatenate([order, spare]), axis=1),
@@ -69,6 +70,13 @@ class Batch:
         if self.sizes.sum() == self.offsets[-1]:
             return None
         return np.arange(self.offsets[-1]) >= (self.offsets[:-1] + self.sizes)[self.groups]
+
+    def reduce(self, function: np.ufunc, values: Floats) -> Floats:
+        """Over each group's rows, along the last axis. What a group without rows gets means nothing."""
+        count = int(self.offsets[-1])
+        return np.asarray(
+            function.reduceat(values[..., :count], np.minimum(self.offsets[:-1], count - 1), -1)
+        )
 
     def reordered(self, order: Ints, sizes: Ints) -> "Batch":
         """With its rows in another order within each group, and so many of them to fit."""

@@ -9,6 +9,7 @@ from robustframe.engine.design import SPARE_ROWS, Standardised
 from robustframe.engine.methods import estimate
 from robustframe.engine.models import errors_of_fit
 from robustframe.engine.noise.gaps import beyond_gap
+from robustframe.engine.rows import offsets_of
 from robustframe.engine.runs import Runs
 from robustframe.kernels.design import whiten
 from robustframe.kernels.estimators import Estimates
@@ -22,12 +23,15 @@ from robustframe.options import Options
 # A value is plainly a slip where it is off by this factor, and the others agree to within this share.
 _SLIP_FACTOR, _AGREEMENT = 29.99, 0.3
 
-# A group may be split if it has so many rows for each coefficient, and the last stage of MM moved its line by
-# this share of its scale. In fewer rows, the first stage finds a tight half by chance.
-_SPLIT_ROWS, _MOVED = 15, 0.3
+# A group may be split if it has so many rows for each coefficient. Fewer have a tight half by chance.
+_SPLIT_ROWS = 15
+
+# The last stage of MM then either moves its line by this share of its scale, or leaves its rows only this
+# mean weight. Under normal noise that is 0.91.
+_MOVED, _LITTLE_WEIGHT = 0.6, 0.75
 
 # It is split if this share of its rows is detached, and they have swollen its scale by this factor.
-_SPLIT_SHARE, _SWOLLEN = 1 / 3, 3.0
+_SPLIT_SHARE, _SWOLLEN = 1 / 3, 2.0
 
 
 class Whitened(NamedTuple):
@@ -69,15 +73,19 @@ class BatchLines:
 
     def shown_steps(self, expected: Floats, exact: Bools) -> Floats:
         steps, sizes = self.divisor.copy(), self.data.sizes * exact
-        settle_steps(self.batch.values.y, expected, self.batch.offsets, sizes, self._zeros_apart, steps)
+        if sizes.any():
+            settle_steps(self.batch.values.y, expected, self.batch.offsets, sizes, self._zeros_apart, steps)
         return steps
 
 
 class Estimation:
-    """`roots` are those of the rows' weights in the design, and empty where all are 1."""
+    """`roots` are those of the rows' weights, and empty where all are 1. Each group has a typical one."""
 
-    def __init__(self, lines: BatchLines, design: Design, roots: Floats, options: Options) -> None:
-        self.lines, self.design, self.roots, self.options = lines, design, roots, options
+    def __init__(
+        self, lines: BatchLines, design: Design, roots: Floats, typical_root: Floats, options: Options
+    ) -> None:
+        self.lines, self.design, self.options = lines, design, options
+        self.roots, self.typical_root = roots, typical_root
         self.data, self.batch = lines.data, lines.batch
         # (n − p)/2: a robust fit survives fewer wrong rows than this.
         self.survived = 0.5 * (self.data.sizes - self.data.ranks)
@@ -163,20 +171,27 @@ class Estimation:
         The S-estimate from which it started lies on one part. That line stays, if a gap parts the two.
         """
         data, batch = self.data, self.batch
-        moved = np.abs(estimates.judge - estimates.start).sum(axis=1) > _MOVED * estimates.scale
-        suspects = moved & (estimates.scale > 0.0) & (data.sizes >= _SPLIT_ROWS * data.ranks)
+        suspects = (data.sizes >= _SPLIT_ROWS * data.ranks) & (estimates.scale > 0.0)
         if self.options.method != "mm" or not suspects.any():
             return
-        rows = np.flatnonzero(suspects[batch.groups])
-        rows = rows if batch.held_out is None else rows[~batch.held_out[rows]]
-        groups = batch.groups[rows]
-        residuals = (batch.values.y - self.lines.predict(data.to_line(estimates.start)))[rows]
-        widths = data.typical(self.roots)[groups] / self.roots[rows] if self.roots.size else 1.0
-        runs, chosen = Runs.of(groups), np.flatnonzero(suspects)
+        moved = np.abs(estimates.judge - estimates.start).sum(axis=1) > _MOVED * estimates.scale
+        suspects &= moved | (batch.reduce(np.add, estimates.weight) < _LITTLE_WEIGHT * data.sizes)
+        if not suspects.any():
+            return
+        chosen = np.flatnonzero(suspects)
+        runs = Runs(offsets_of(data.sizes[chosen]))
+        rows = np.arange(runs.offsets[-1]) + runs.spread(batch.offsets[chosen] - runs.starts)
+        groups, values = runs.spread(chosen), batch.values.reordered(rows)
+        expected = np.empty(len(rows))
+        predict(values.table, 0, groups, data.centres, data.to_line(estimates.start), expected)
+        residuals = values.y - expected
+        widths = self.typical_root[groups] / self.roots[rows] if self.roots.size else 1.0
         detached = beyond_gap(residuals, widths, self.lines.divisor[groups], runs, share=0.5)
+        is_split = runs.count(detached) > _SPLIT_SHARE * runs.sizes
+        if not is_split.any():
+            return
         medians = runs.median(np.where(detached, np.nan, np.abs(residuals / widths)))
         scales = medians / special.ndtri(0.75) / data.spreads[chosen, -1]
-        is_split = runs.count(detached) > _SPLIT_SHARE * runs.sizes
         is_split &= estimates.scale[chosen] > _SWOLLEN * scales
         split, of_split = chosen[is_split], runs.spread(is_split)
         estimates.line[split] = estimates.judge[split] = estimates.start[split]

@@ -9,14 +9,13 @@ from robustframe.engine.batch import Batch
 from robustframe.engine.calibration import TRIMMED, Null
 from robustframe.engine.design import NO_ROOTS, SPARE_ROWS, Standardised
 from robustframe.engine.estimation import BatchLines, Estimation, Whitened, textbook_lines, whitened_design
-from robustframe.engine.lazy import forget, lazy
+from robustframe.engine.lazy import carry_over, forget, lazy
 from robustframe.engine.methods import METHODS, Family, family_of
 from robustframe.engine.models import Models
 from robustframe.engine.noise import pooling
 from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.zeros import BatchWithZeros, set_apart
 from robustframe.engine.wild_rows import without_wild_rows
-from robustframe.kernels.estimators import Estimates
 from robustframe.kernels.fuzzy import OnePass, fit_one_pass
 from robustframe.kernels.layout import Design
 from robustframe.kernels.noise import tie_scales
@@ -40,11 +39,12 @@ class FittedBatch:
     """A batch of groups, fitted. Its attributes are computed when something first asks for them."""
 
     def __init__(
-        self, data: Standardised, options: Options, noise: Noise, pilot: Floats | None = None
+        self, lines: BatchLines, options: Options, noise: Noise, pilot: Floats | None = None
     ) -> None:
         """`pilot` is a line from which to take rows' expected sizes; without one, it is fitted unweighted."""
-        self.data, self.batch, self.options, self.noise = data, data.batch, options, noise
-        self.lines = BatchLines(data, noise.zeros is not None)
+        self.lines, self.options, self.noise = lines, options, noise
+        data = self.data = lines.data
+        self.batch = data.batch
         self.divisor, self.typical_y = self.lines.divisor, self.lines.typical_y
         least_size = np.maximum(_LEAST_SIZE * self.typical_y, np.maximum(self.divisor, data.grains[:, -1]))
         self.least_size = np.where(self.typical_y > 0.0, least_size, 1.0)
@@ -52,7 +52,7 @@ class FittedBatch:
         self.roots = self._roots(pilot)  # of the rows' weights; empty where all are 1
         self.typical_root = data.typical(self.roots)
         self.to_scale = data.spreads[:, -1] * self.typical_root  # from the design's units
-        self.estimates = self._estimate(self.design, self.roots)
+        self.estimates = Estimation(self.lines, self.design, self.roots, self.typical_root, options).run()
         self.judge = data.to_line(self.estimates.judge)
 
     @lazy
@@ -66,6 +66,13 @@ class FittedBatch:
         forget(fit, "pooled", *(() if noise.step == self.noise.step else _FOLLOW_THE_STEP))
         return fit
 
+    def refitted(self, noise: Noise) -> "FittedBatch":
+        """The fit under another spread, with this one as its pilot."""
+        fit = FittedBatch(self.lines, self.options, noise, self.judge)
+        if not (self.estimates.trimmed.any() or fit.estimates.trimmed.any()):
+            carry_over(self, fit, "shapes", "_own_null")
+        return fit
+
     def release(self) -> None:
         """Free the memory that only kernels use."""
         forget(self, "design")
@@ -77,13 +84,11 @@ class FittedBatch:
         if self.noise.spread == 0.0:
             return NO_ROOTS
         if pilot is None:
-            pilot = self.data.to_line(self._estimate(self.data.design, NO_ROOTS).judge)
+            unweighted = Estimation(self.lines, self.data.design, NO_ROOTS, NO_ROOTS, self.options)
+            pilot = self.data.to_line(unweighted.run().judge)
         sizes = self.lines.predict(pilot)
         np.maximum(np.abs(sizes, out=sizes), self.least_size[self.batch.groups], out=sizes)
         return np.power(sizes, -self.noise.spread, out=sizes)
-
-    def _estimate(self, design: Design, roots: Floats) -> Estimates:
-        return Estimation(self.lines, design, roots, self.options).run()
 
     @lazy
     def expected(self) -> Floats:
@@ -121,7 +126,7 @@ class FittedBatch:
         sloped = ~self.lines.is_flat(self.judge)
         sizes, scratch = (
             (self.batch.offsets, data.sizes, data.ranks),
-            np.empty(int(data.sizes.max(initial=0))),
+            np.empty(2 * int(data.sizes.max(initial=0))),
         )
         tie_scales(*rows, *sizes, self.unit, zeros, widths, sloped, scratch, scales)
         return scales
@@ -226,16 +231,25 @@ class FittedBatch:
             scale = np.maximum(scale, self.sparse * noise.zeros.scale / self.least_size**noise.spread)
         return np.maximum(scale, self.tie_scale)
 
+    @lazy
+    def _own_null(self) -> Floats:
+        """[kind, 2, 3] as in Models, for groups that keep their own scale."""
+        null, _ = self.shapes
+        return _null_table(null.stretch, null.tail)
+
     def _null(self) -> Floats:
         null, kinds = self.shapes
-        choices = [(null.stretch, null.tail)]
-        if self.noise.prior is not None:
-            choices.append(pooling.pooled_null(null, self.noise.prior))
-        stretch, tail = np.concatenate(choices, axis=2)
-        table = np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T
-        return np.ascontiguousarray(table[kinds + self.pooled * len(null.dof)])
+        if self.noise.prior is None:
+            return self._own_null[kinds]
+        pooled = _null_table(*pooling.pooled_null(null, self.noise.prior))
+        return np.where(self.pooled[:, None, None], pooled[kinds], self._own_null[kinds])
+
+
+def _null_table(stretch: Floats, tail: Floats) -> Floats:
+    return np.ascontiguousarray(np.stack([stretch, 1.0 / tail, student.normaliser(1.0 / tail)]).T)
 
 
 def fit_batch(batch: Batch, options: Options, noise: Noise) -> FittedBatch:
     data = Standardised(batch if noise.zeros is None else set_apart(batch))
-    return FittedBatch(data if textbook_lines(options) else without_wild_rows(data), options, noise)
+    data = data if textbook_lines(options) else without_wild_rows(data)
+    return FittedBatch(BatchLines(data, noise.zeros is not None), options, noise)

@@ -57,7 +57,7 @@ class ScoredBatch:
     @lazy
     def least_squares(self) -> "ScoredBatch":
         options = dataclasses.replace(self.fit.options, method="ols")
-        return ScoredBatch(FittedBatch(self.fit.data, options, Noise()))
+        return ScoredBatch(FittedBatch(self.fit.lines, options, Noise()))
 
 
 class FittedScores(LineScores):

@@ -172,10 +172,14 @@ class LineScores(ScoresWithRanges):
         statistic /= self.null[0]
         return statistic
 
-    @lazy
-    def near_zero(self) -> Bools:
-        expected, error = np.abs(self.expected), self.fit_error * self.models.noise.take(self.groups)
-        return np.asarray((expected < self.size) & (expected < _UNCERTAIN * error + self.forgiven))
+    def is_near_zero(self, rows: Ints | slice) -> Bools:
+        expected, error = (
+            np.abs(self.expected[rows]),
+            self.fit_error[rows] * self.models.noise[self.groups[rows]],
+        )
+        return np.asarray(
+            (expected < self.size[rows]) & (expected < _UNCERTAIN * error + self.forgiven[rows])
+        )
 
     @lazy
     def impossible(self) -> Ints:

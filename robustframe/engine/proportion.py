@@ -40,8 +40,7 @@ def score_by_proportion(
     rows: Rows, groups: Groups, codes: NDArray[np.int32], noise: Noise, results: Results
 ) -> None:
     """Score the unidentified rows against lines through zero, fitted to the other rows of their groups."""
-    unidentified = results.status == Status.UNIDENTIFIED.value
-    if not noise.proportional or not unidentified.any():
+    if not noise.proportional or not (unidentified := results.status == Status.UNIDENTIFIED.value).any():
         return
     positions = np.flatnonzero(unidentified)
     chosen, numbers = np.unique(codes[positions].astype(np.int64), return_inverse=True)

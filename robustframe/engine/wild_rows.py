@@ -36,7 +36,10 @@ def contradictory_rows(table: Floats, groups: Ints, fit_errors: Floats, models: 
 
 def without_wild_rows(data: Standardised) -> Standardised:
     batch = data.batch
-    if data.width - batch.intercept < 2 or not (suspects := _reach_far(data)).any():
+    if data.width - batch.intercept < 2 or not data.sizes.any():
+        return data
+    suspects = _reach_far(data) & (data.sizes > 0)
+    if not suspects.any():
         return data
     fitted = np.ones(len(batch.groups), np.bool_) if batch.held_out is None else ~batch.held_out
     rows = np.flatnonzero(suspects[batch.groups] & fitted)
@@ -55,13 +58,7 @@ def without_wild_rows(data: Standardised) -> Standardised:
 
 def _reach_far(data: Standardised) -> Bools:
     """The groups that may have a wild row, by a test that costs one pass."""
-    batch = data.batch
-    predictors = batch.values.table[int(batch.intercept) : -1, : len(batch.groups)]
-    starts = np.minimum(batch.offsets[:-1], len(batch.groups) - 1)
-    centres, spreads = (each[:, int(batch.intercept) : -1].T for each in (data.centres, data.spreads))
-    if not predictors.size:
-        return np.zeros(data.count, np.bool_)
-    low, high = (extreme.reduceat(predictors, starts, axis=1) for extreme in (np.fmin, np.fmax))
-    return np.asarray(
-        (np.maximum(high - centres, centres - low) > _WILD * spreads).any(axis=0) & (data.sizes > 0)
-    )
+    batch, predictors = data.batch, slice(int(data.batch.intercept), -1)
+    low, high = (batch.reduce(extreme, batch.values.table[predictors]).T for extreme in (np.fmin, np.fmax))
+    centres, spreads = data.centres[:, predictors], data.spreads[:, predictors]
+    return np.asarray((np.maximum(high - centres, centres - low) > _WILD * spreads).any(axis=1))

@@ -3,7 +3,7 @@
 import math
 
 from robustframe.kernels.jit import kernel, routine
-from robustframe.kernels.views import Bools, Floats, Ints, View, viewed
+from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, viewed
 
 # A gap begins no nearer than this many widths from the line, and ends this many times as far out as it
 # begins. Neither is quite 2, because whole numbers would meet that and the last bit would then decide.
@@ -31,22 +31,22 @@ def _sift(values: View, root: int, count: int) -> None:
 
 
 @routine
-def sort(values: View, count: int) -> None:
-    """Heapsort, since kernels cannot allocate."""
+def sort_largest(values: View, count: int, wanted: int) -> None:
+    """Move so many of the largest values to the end, in order. This is heapsort, which needs no memory."""
     for root in range(count // 2 - 1, -1, -1):
         _sift(values, root, count)
-    for last in range(count - 1, 0, -1):
+    for last in range(count - 1, max(count - 1 - wanted, 0), -1):
         values[0], values[last] = values[last], values[0]
         _sift(values, 0, last)
 
 
 @routine
-def _innermost_gap(distances: View, count: int, most: int) -> float:
+def innermost_gap(distances: View, count: int, most: int, width: float) -> float:
     """Among ascending distances, the one beyond which at most so many are detached; or infinity."""
     for first in range(max(count - most, 0), count):
         beyond = count - first
         last = first - 1 - beyond // _BEYOND_FOR_EACH_INSIDE
-        start = distances[last] if last >= 0 else _START
+        start = max(distances[last], _START * width) if last >= 0 else _START * width
         factor = distances[first] / start
         if factor > _FACTOR and beyond * math.log(factor) >= _EVIDENCE:
             return float(_FACTOR * start)
@@ -62,11 +62,14 @@ def mark_detached(distances: Floats, offsets: Ints, share: float, scratch: Float
     far = viewed(scratch)
     for run in range(offsets.size - 1):
         for side in (-1.0, 1.0):
-            count, known = 0, 0
+            count, known, outer = 0, 0, 0
             for i in range(offsets[run], offsets[run + 1]):
                 far[count] = side * distances[i]
+                outer += far[count] > _FACTOR * _START
                 count, known = count + (far[count] > _START), known + (distances[i] == distances[i])
-            sort(far, count)
-            limit = _innermost_gap(far, count, int(share * known))
+            # Only the outer distances can lie beyond a gap, and only a few others can lie in it.
+            wanted = min(outer + outer // _BEYOND_FOR_EACH_INSIDE + 1, count) if outer else 0
+            sort_largest(far, count if outer else 0, wanted)
+            limit = innermost_gap(from_item(far, count - wanted), wanted, min(int(share * known), outer), 1.0)
             for i in range(offsets[run], offsets[run + 1] if limit < math.inf else 0):
                 out[i] |= side * distances[i] > limit

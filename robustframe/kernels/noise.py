@@ -2,7 +2,7 @@
 
 import math
 
-from robustframe.kernels.gaps import MOST_DETACHED, sort
+from robustframe.kernels.gaps import MOST_DETACHED, innermost_gap, sort_largest
 from robustframe.kernels.jit import kernel, routine
 from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, viewed
 
@@ -89,6 +89,13 @@ def _quantile(ascending: View, count: int, share: float) -> float:
 
 
 @routine
+def _crowd(departures: View, count: int) -> bool:
+    """Whether they crowd toward the line. They are left sorted."""
+    sort_largest(departures, count, count)
+    return _quantile(departures, count, 0.25) <= _CROWDED * _quantile(departures, count, 0.9)
+
+
+@routine
 def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> int:
     """The number of rows on the line; or, if more, that of the copies of one row close to it.
 
@@ -110,7 +117,11 @@ def _is_formula(sloped: bool, two_sided: bool, share_off: float) -> bool:
 
     A slope speaks for that, and so do misses on both sides. With only one of these, it must hold more often.
     """
-    return share_off <= MOST_DETACHED if sloped and two_sided else (sloped or two_sided) and share_off <= _FEW_OFF
+    return (
+        share_off <= MOST_DETACHED
+        if sloped and two_sided
+        else (sloped or two_sided) and share_off <= _FEW_OFF
+    )
 
 
 @kernel
@@ -130,18 +141,19 @@ def tie_scales(
 ) -> None:
     """The scale of the rows off the line, in groups where over a quarter lie on it; 0 if they are errors.
 
-    Off an exact line, they are noise if most are a few steps away. Else they are noise if they crowd toward
-    it, as below a ceiling or around a usual value. A formula has no such noise.
+    Off an exact line, they are noise if most are a few steps away, or if they lie on both sides and are too
+    many to be errors. Else they are noise if they crowd toward it, both in amounts and in ratios, as below a
+    ceiling. A formula has no such noise.
 
-    `zeros` is the residual that counts as none, and `widths` the S-scale.
+    `zeros` is the residual that counts as none, and `widths` the S-scale. `scratch` holds a group twice.
     """
-    near = viewed(scratch)
     for g in range(sizes.size):
         start, rows = offsets[g], sizes[g]
         y, fitted = from_item(viewed(ys), start), from_item(viewed(fitteds), start)
         tied = _tied_rows(y, fitted, rows, zeros[g], widths[g])
         if 4 * tied <= rows or tied <= ranks[g]:
             continue
+        near, ratios = viewed(scratch), from_item(viewed(scratch), rows)
         off_line, above, count, by_steps = 0, 0, 0, 0
         for i in range(rows):
             distance = abs(y[i] - fitted[i])
@@ -149,14 +161,21 @@ def tie_scales(
             is_steps = distance <= _NEAR_STEPS * steps[g]
             if distance > zeros[g] and (is_steps or 1.0 / _NEAR_FACTOR < y[i] / fitted[i] < _NEAR_FACTOR):
                 near[count] = max(distance - 0.5 * steps[g], 0.0) * (roots[start + i] if roots.size else 1.0)
+                ratios[count] = distance / max(abs(fitted[i]), zeros[g])
                 count, by_steps = count + 1, by_steps + is_steps
         many_near = count >= max(_LEAST_SHARE * rows, 2.0)  # One row cannot vouch for itself.
         some_near = off_line >= _LEAST_SHARE * rows and count >= max(_NEAR_SHARE * off_line, _FEWEST_NEAR)
         if not many_near and not some_near:
             continue
-        sort(near, count)
         two_sided = min(above, off_line - above) >= _LEAST_SHARE * off_line
         is_formula = _is_formula(sloped[g], two_sided, off_line / rows)
-        is_crowded = _quantile(near, count, 0.25) <= _CROWDED * _quantile(near, count, 0.9)
-        if (many_near and (widths[g] > 0.0 or 2 * by_steps >= count)) or (is_crowded and not is_formula):
+        is_crowded = _crowd(near, count) and _crowd(ratios, count)
+        is_bulk = widths[g] > 0.0 or (two_sided and count > MOST_DETACHED * rows)
+        if (many_near and (is_bulk or 2 * by_steps >= count)) or (is_crowded and not is_formula):
+            width = max(
+                _quantile(near, count, 0.25), steps[g] * (roots[start + rows // 2] if roots.size else 1.0)
+            )
+            limit = innermost_gap(near, count, count - count // 4 - 1, width)
+            while near[count - 1] > limit:
+                count -= 1
             out[g] = _quantile(near, count, 0.5) / _MEDIAN_SIZE

@@ -82,7 +82,8 @@ def draft_check(main: ColumnModel, scanned: ScannedTable, table: Table) -> Draft
     suspect_rows = np.unique(scanned.flags_in([main.column, *main.predictors]).rows)
     most_flagged = len(suspect_rows) + _SPARE_FLAGS + _SPARE_SHARE * scanned.rows
     noisy = []
-    for model in (main, *main.stand_ins):
+    # A logarithm hides the steps of counts, so the last resort is the main model without one.
+    for model in (main, *main.stand_ins, main._replace(terms=(), logged=False)):
         if len(model.predictors) > 1 and any(table.fold(model.predictors, partial(_has_copies, model))):
             continue
         best = attempt(model)

@@ -194,7 +194,7 @@ def test_the_config_suits_gaps_markers_and_columns_of_few_values(call):
     table.to_csv("uneven.csv", index=False)
     where = "quantity > 5 -- the rest are samples"
     assert call("scan", "uneven.csv", "--where", where, "--config", "checks.toml")[0] == 0
-    assert verdicts(call, "checks.toml") == dict.fromkeys(["quantity", "total", "kilos", "boxes"], 0)
+    assert verdicts(call, "checks.toml") == {"quantity": 0, "total": 80, "kilos": 0, "boxes": 0}
     assert not any("min_checked" in check for check in checks_in("checks.toml").values())
 
 

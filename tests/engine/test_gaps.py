@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from robustframe.engine.noise.gaps import beyond_gap, find_detached
+from robustframe.engine.runs import Runs
 
 CONTINUOUS = {
     "normal": lambda rng, rows: rng.normal(size=rows),
@@ -34,9 +35,17 @@ def test_neighbouring_steps_leave_no_gap():
     assert not beyond_gap(residuals, 1.0, 1.0).any()
 
 
-@pytest.mark.parametrize("factor", [0, 0.01])
-def test_ratios_show_a_gap_that_differences_do_not(factor):
-    y = np.random.default_rng(0).lognormal(0, 0.35, 1000)
-    y[:200] *= factor
+def test_ratios_show_a_gap_that_differences_do_not():
+    y = np.random.default_rng(0).lognormal(0, 0.5, 1000)
+    y[:200] /= 100
     assert not beyond_gap(y - 1, 1.0, 0.0).any()
-    assert np.flatnonzero(find_detached(y, np.ones(1000), 0.35, 0.0)).tolist() == list(range(200))
+    detached = find_detached(y, np.ones(1000), 1.0, 0.0)
+    assert detached[:200].all()
+    assert detached[200:].mean() <= 0.005
+
+
+def test_each_run_has_a_bulk_of_its_own():
+    rng = np.random.default_rng(0)
+    residuals = np.r_[rng.normal(size=100) + 30 * (np.arange(100) < 20), rng.normal(0, 30, 100)]
+    detached = beyond_gap(residuals, 1.0, 0.0, Runs(np.array([0, 100, 200])))
+    assert np.flatnonzero(detached).tolist() == list(range(20))

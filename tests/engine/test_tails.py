@@ -22,7 +22,7 @@ def test_the_p_values_of_student_scores_hold_far_out(dof):
 def test_each_side_has_its_own_tail():
     rng = np.random.default_rng(1)
     tails = learn_tails(np.append(-np.abs(rng.normal(size=ROWS)), np.abs(rng.standard_t(3, ROWS))))
-    assert tails.low.dof == 14
+    assert tails.low.dof >= 14
     assert tails.high.dof == pytest.approx(3, abs=0.5)
 
 

@@ -143,7 +143,7 @@ def edit(path, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b"fit 2\n", b"fit 3\n", "version 3.*Upgrade"),
+        (b"fit 3\n", b"fit 4\n", "version 4.*Upgrade"),
         (b'"sign": 1', b'"sign": 5', "out of range"),
         (b'"tails": [null, null]', b'"tails": [[NaN, 3], null]', "out of range"),
         (b'"pandas"', b'"os"', "no library"),

@@ -14,8 +14,11 @@ def load(name):
     return rf.load(FOLDER / f"{name}.fit")
 
 
-def assert_as_released(found, file):
-    for column, expected in json.loads((FOLDER / file).read_text()).items():
+def assert_as_released(found, file, only=""):
+    released = json.loads((FOLDER / file).read_text())
+    compared = {column: values for column, values in released.items() if column.endswith(only)}
+    assert compared
+    for column, expected in compared.items():
         close = [
             pytest.approx(value, rel=1e-9, abs=1e-300) if isinstance(value, float) else value
             for value in expected
@@ -35,16 +38,18 @@ def test_sound_rows_pass_and_grossly_wrong_ones_are_flagged(name):
 
 
 @each_fit
-def test_the_scores_are_as_they_were_saved(name):
-    """Of these tests, only this one and the next rest on the model of noise."""
-    assert_as_released(scores(load(name), kept_rows(name)), f"{name}.scores.json")
+def test_the_migrated_noise_gives_the_scores_and_flags_that_were_saved(name):
+    """p-values and ranges may differ, where the chance of a zero has become simpler."""
+    found = scores(load(name), kept_rows(name))
+    assert_as_released(found, f"{name}.scores.json", only=("robust_score", "robust_outlier", "robust_status"))
 
 
 @each_fit
-def test_a_loaded_fit_is_saved_with_the_same_description(name, tmp_path):
+def test_a_migrated_fit_is_saved_in_the_newest_version_and_stays_the_same(name, tmp_path):
     load(name).save(tmp_path / "again.fit")
-    again, saved = (path.read_bytes() for path in (tmp_path / "again.fit", FOLDER / f"{name}.fit"))
-    assert again.split(b"\n")[:2] == saved.split(b"\n")[:2]
+    assert (tmp_path / "again.fit").read_bytes().startswith(b"robustframe fit 3\n")
+    rows = kept_rows(name)
+    assert rf.load(tmp_path / "again.fit").audit(rows).equals(load(name).audit(rows))
 
 
 def test_the_files_have_every_part_of_the_noise():

@@ -44,12 +44,16 @@ def beyond_gap(
 
     Each side of the line is tested alone, and at most this `share` of the rows is detached on it.
     """
-    if runs is None:
-        runs = Runs(np.array([0, len(residuals)]))
     # Frequent errors swell any scale that an estimator gives. So the width is measured afresh, at a quantile
     # that lies well within the bulk: by default, the median.
-    typical = runs.quantile(np.abs(residuals / widths), _WITHIN_BULK * (1.0 - share))
-    distances = residuals / np.maximum(runs.spread(typical) * widths, steps)
+    sizes, quantile = np.abs(residuals / widths), _WITHIN_BULK * (1.0 - share)
+    if runs is None:
+        runs, known = Runs(np.array([0, len(sizes)])), int(np.count_nonzero(sizes == sizes))
+        rank = int(quantile * known)
+        typical = np.partition(sizes, rank)[rank] if known else np.nan  # It is quicker, and puts NaN last.
+    else:
+        typical = runs.spread(runs.quantile(sizes, quantile))
+    distances = residuals / np.maximum(typical * widths, steps)
     detached = np.zeros(len(residuals), np.bool_)
     mark_detached(distances, runs.offsets, share, np.empty(runs.longest), detached)
     return detached

@@ -94,7 +94,9 @@ def _learn_shape(
     standings = joined([Standings.of(part) for part in scores])
     # Where most rows are ties, it is the others that have shown how wide the noise is.
     deviation = standings.deviation
-    detached = find_detached(standings.y, standings.expected, deviation, standings.unit, least=0.5 * deviation)
+    detached = find_detached(
+        standings.y, standings.expected, deviation, standings.unit, least=0.5 * deviation
+    )
     if has_sign and (sign := strict_sign(standings)):
         noise = replace(noise, sign=sign, stops_at_zero=True)
         detached |= sign * standings.y < 0.0
@@ -147,7 +149,7 @@ def _learn_spread(
 def _observe(pilots: Sequence[FittedBatch], noise: Noise) -> tuple[list[FittedScores], Residuals]:
     def work(pilot: FittedBatch) -> tuple[FittedScores, Residuals]:
         same_lines = noise.spread == pilot.noise.spread
-        fit = pilot.under(noise) if same_lines else FittedBatch(pilot.data, pilot.options, noise, pilot.judge)
+        fit = pilot.under(noise) if same_lines else pilot.refitted(noise)
         scores = ScoredBatch(fit).rows()
         return scores, Residuals.of(scores)
 
@@ -193,7 +195,10 @@ def _learn_ratios(standings: Standings, noise: Noise, step: float) -> Ratios:
     rows = np.flatnonzero(deviation > WIDE * size)
     rows = rows if len(rows) >= _FEWEST_WIDE else np.arange(len(y))
     above_zero = rows[sign * y[rows] > 0.0]
-    spares_zeros = noise.zeros is not None or not are_rare(len(rows) - len(above_zero), len(rows))
+    # Frequent zeros that are not usual are told by their scores, which spare those that noise does reach.
+    spares_zeros = (noise.zeros is not None and not noise.zeros.chance) or not are_rare(
+        len(rows) - len(above_zero), len(rows)
+    )
     rows = above_zero if spares_zeros else rows
     ratio = too_small(sign * y[rows], sign * expected[rows], size[rows], deviation[rows], step)
     return Ratios(learn_ratio_tail(ratio), large, spares_zeros, step)

@@ -92,9 +92,10 @@ def deflate(prior: Prior, residuals: Floats) -> Prior:
     """
     if prior.dof < _ALIKE_DOF or len(residuals) < _FEWEST_RESIDUALS:
         return prior
-    squares = np.sort(np.square(np.minimum(np.abs(residuals) / prior.scale, 1e3)))
-    if squares.searchsorted(_TRIM**2) > (1.0 - _COMMON) * len(squares):
+    sizes = np.abs(residuals) / prior.scale
+    if np.count_nonzero(sizes < _TRIM) > (1.0 - _COMMON) * len(sizes):
         return prior
+    squares = np.sort(np.square(np.minimum(sizes, 1e3)))
     sums, variance = squares.cumsum(), 1.0
     for _ in range(10):
         kept = max(int(squares.searchsorted(_TRIM**2 * variance)), 1)

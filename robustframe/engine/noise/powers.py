@@ -4,6 +4,7 @@ import numpy as np
 
 from robustframe.engine.noise.evidence import Residuals, Standings
 from robustframe.engine.noise.skew import straighten
+from robustframe.engine.runs import Runs
 from robustframe.options import SKEWS
 
 # A score beyond this is an outlier's, and says nothing of the noise.
@@ -38,24 +39,26 @@ def next_spread(residuals: Residuals, spread: float) -> float:
     Outliers are left out, each time as judged by the slope so far. So noise that really grows is
     followed step by step, while a cluster of bad leverage points never gets in.
     """
-    group = residuals.first.cumsum() - 1
-    with np.errstate(all="ignore"):
-        log_size = np.log(residuals.size)
-        log_score = np.log(np.maximum(np.abs(residuals.gap) / residuals.deviation, 0.02))
-        # An exact zero has no noise, whatever the law of the other rows.
-        measured = np.abs(residuals.expected + residuals.gap) > 0.25 * residuals.unit
-        kept, slope, information = measured & (log_score < np.log(_PLAUSIBLE)), 0.0, 0.0
-        for _ in range(5):
-            count = np.maximum(np.bincount(group, kept), 1)
-            size = log_size - (np.bincount(group, np.where(kept, log_size, 0.0)) / count)[group]
-            score = log_score - (np.bincount(group, np.where(kept, log_score, 0.0)) / count)[group]
-            information = np.square(size[kept]).sum()
-            if not information > 1e-6:
-                return spread
-            previous, slope = slope, (size[kept] * score[kept]).sum() / information
-            if abs(slope - previous) < 0.02:
-                break
-            kept = measured & (score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE))
+    if not len(residuals.first):
+        return spread
+    groups = Runs(np.append(np.flatnonzero(residuals.first), len(residuals.first)))
+    log_size = np.log(residuals.size)
+    log_score = np.log(np.clip(np.abs(residuals.gap) / residuals.deviation, 0.02, 1e100))
+    # An exact zero has no noise, whatever the law of the other rows.
+    measured = np.abs(residuals.expected + residuals.gap) > 0.25 * residuals.unit
+    kept, slope, information = measured & (log_score < np.log(_PLAUSIBLE)), 0.0, 0.0
+    for _ in range(5):
+        count = np.maximum(groups.count(kept), 1)
+        size = log_size - groups.spread(groups.sum(log_size * kept) / count)
+        kept_size = size * kept
+        information = float((kept_size * size).sum())
+        if not information > 1e-6:
+            return spread
+        previous, slope = slope, float((kept_size * log_score).sum()) / information
+        if abs(slope - previous) < 0.02:
+            break
+        score = log_score - groups.spread(groups.sum(log_score * kept) / count)
+        kept = measured & (score - slope * size + _MEAN_LOG < np.log(_PLAUSIBLE))
 
     error = _SD_LOG / np.sqrt(information)
     if spread == 0.0 and slope < max(_CLEAR * error, _LEAST_SPREAD):

@@ -65,7 +65,7 @@ class ScoresWithRanges(Scores, abc.ABC):
             if small is None:
                 return np.inf
             expected = self.noise.sign * self.expected
-            spared = is_small_count(expected, ratios.step) | self.near_zero
+            spared = is_small_count(expected, ratios.step) | self.is_near_zero(slice(None))
             if self.noise.crosses_zero:
                 spared |= expected < CROSSES_ZERO * self.deviation
             widths = np.log1p(self.deviation / self.size)

@@ -107,8 +107,9 @@ def learn_ratio_tail(ratio: Ratio) -> RatioTail | None:
     count = int(min(max(_TAIL_ROWS, _TAIL_SHARES[0] * rows), _TAIL_SHARES[1] * rows))
     if count < _FEWEST:
         return None
-    least_width = float(np.sort(ratio.widths)[rows // 2])
-    scores = np.sort(np.log(ratio.factors) / np.maximum(ratio.widths, least_width))
+    least_width = float(np.partition(ratio.widths, rows // 2)[rows // 2])
+    scores = np.log(ratio.factors) / np.maximum(ratio.widths, least_width)
+    scores = np.sort(np.partition(scores, -1 - count)[-1 - count :])
     start, tail, known = float(scores[-1 - count]), scores[-count:], count - math.ceil(_CENSORED * count)
     length = float((np.minimum(tail, tail[known - 1]) - start).sum()) / known
     if not math.isfinite(length) or not least_width > 0.0:

@@ -75,7 +75,10 @@ class Scores:
     # Only ratios, signs and zeros need these.
     size: lazy[Floats]  # the expected value's, with a floor
     deviation: lazy[Floats]  # the standard deviation of the residual
-    near_zero: lazy[Bools]  # whether the expected value cannot be told from zero
+
+    def is_near_zero(self, rows: Ints | slice) -> Bools:
+        """Whether what is expected of these rows cannot be told from zero, so that they have no ratio."""
+        return np.asarray(self.expected[rows] == 0.0)
 
     @lazy
     def residual(self) -> Floats:
@@ -125,7 +128,7 @@ class Scores:
         ratio = too_small(y, expected, self.size[rows], deviation, ratios.step)
         crosses = (expected < CROSSES_ZERO * deviation) & ((y < 0.0) | self.noise.crosses_zero)
         spared = (y <= 0.0) & ratios.spares_zeros
-        ratio.factors[crosses | spared | self.near_zero[rows]] = 1.0
+        ratio.factors[crosses | spared | self.is_near_zero(rows)] = 1.0
         return ratios.small.look(rows, ratio)
 
     @lazy

@@ -32,8 +32,8 @@ _CLEAR_GAIN = 3.0
 # Of the tails within this much of the best, the heaviest is taken: it has to hold far beyond the bins.
 _AS_GOOD = 2.0
 
-# It takes so many scores beyond this one to show a tail.
-_SHOULDER, _FEWEST_ON_SHOULDER = 2.5, 5
+# Every heavy tail has at least so many scores on its shoulder.
+_SHOULDER, _FEWEST_ON_SHOULDER = (2.5, 5.0), 3
 
 # The rival of a tail is normal noise with a hump of errors. These are its centres, widths and shares.
 _HUMP_CENTRES, _HUMP_WIDTHS = np.arange(3.0, 7.1, 0.25), np.array([0.25, 0.5, 1.0])
@@ -119,10 +119,12 @@ def learn_tails(scores: Floats, p_values: Floats | None = None, least_dof: float
     Scores with another null distribution, such as those of small groups, come with their two-sided p-values.
     No tail is heavier than a t with `least_dof` degrees of freedom.
     """
-    if np.count_nonzero(np.abs(scores) >= _SHOULDER) < _FEWEST_ON_SHOULDER:
+    sizes = np.abs(scores)
+    if np.count_nonzero((sizes >= _SHOULDER[0]) & (sizes < _SHOULDER[1])) < _FEWEST_ON_SHOULDER:
         return Tails()
-    sides = (scores < 0.0, scores > 0.0)
-    low, high = (_counts(np.abs(scores[side]), _EDGES) for side in sides)
+    vouched = sizes < sizes.max()  # The farthest row cannot vouch for itself.
+    sides = (vouched & (scores < 0.0), vouched & (scores > 0.0))
+    low, high = (_counts(sizes[side], _EDGES) for side in sides)
     normal_low, normal_high = (
         (low, high) if p_values is None else (_counts(-p_values[side], _NORMAL_EDGES) for side in sides)
     )
@@ -142,7 +144,8 @@ def _is_heavy(counts: Ints) -> bool:
 
 def _counts(values: Floats, edges: Floats) -> Ints:
     """How many values lie between neighbouring edges, and then how many lie beyond the last."""
-    return np.diff(np.sort(values).searchsorted(edges), append=len(values))
+    beyond = np.sort(values).searchsorted(edges)
+    return np.append(beyond[1:], len(values)) - beyond
 
 
 def _gain(counts: Ints) -> float:
@@ -167,12 +170,7 @@ def _alike(*sides: Ints) -> bool:
     return bool(low.max() + high.max() - (low + high).max() < _CLEAR_GAIN)
 
 
-def fit_tail(sizes: Floats) -> Tail:
-    """The t for these absolute scores, which are in robust standard deviations."""
-    return _best_tail(_counts(sizes, _EDGES))
-
-
-def _best_tail(counts: Ints, least_dof: float = 1.0) -> Tail:
+def _best_tail(counts: Ints, least_dof: float) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
     likelihoods[least_dof > _DOFS] = -np.inf
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)

@@ -9,11 +9,12 @@ groups. Both build the same objects, in this order:
     measures    their values as logarithms
     baseline    each value's level plus its `season`, with the windows of `choice` and the `calendars`
     stretches   the runs of values that are not believed, and so are left out of the baseline
+    detached    the scattered values that are left out likewise
     tracks      the values beside their baseline
     spread      how far each series usually misses
 
 `values` scores the rows from these. `crowd` finds events and `changes` lasting steps, and `events` holds
-the words for both. `runs` has the statistics within groups that all of them use.
+the words for both.
 
 Before a regression, `steadiness` spares the groups in which time plays no part, and `outages` finds the zeros
 that must not be fitted.

@@ -13,15 +13,16 @@ from robustframe.kernels.views import Bools, Floats
 _TIMES_THE_SMALL_MOVE = 12.0
 
 
-def detached_misses(misses: Floats, baseline: Baseline, measure: Measure) -> Bools:
+def detached_misses(misses: Floats, ticks: Floats, baseline: Baseline, measure: Measure) -> Bools:
     """No miss is detached from a level of nearly zero, where bursts are what a series does.
 
-    Nor is any while a longer season may yet explain it, as the second weekend of a daily series.
+    Nor is any while a longer season may yet explain it, as the second weekend of a daily series. `ticks` are
+    the steps of the values, on the scale of the model.
     """
     if baseline.windows.untested:
         return np.zeros(len(misses), np.bool_)
     comparable = np.where(is_slight(measure, baseline.usual), np.nan, misses)
-    return beyond_gap(comparable, 1.0, _steps(baseline, measure), baseline.cells.series)
+    return beyond_gap(comparable, 1.0, np.maximum(ticks, LEAST_MISS), baseline.cells.series)
 
 
 def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
@@ -30,14 +31,10 @@ def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
     They are found under the longest windows, whose medians hold until nearly half of a series is wrong.
     """
     series = baseline.cells.series
-    small_move = series.spread(series.quantile(baseline.moves, 0.25))
-    suspects = baseline.large_move > _TIMES_THE_SMALL_MOVE * np.maximum(small_move, _steps(baseline, measure))
+    small_moves, large_moves = series.quantile(baseline.moves, 0.25), baseline.large_move[series.starts]
+    suspects = series.spread(large_moves > _TIMES_THE_SMALL_MOVE * np.maximum(small_moves, LEAST_MISS))
     if not suspects.any():
-        return np.zeros(len(suspects), np.bool_)
+        return suspects
     longest = Baseline(baseline.season, baseline.windows._replace(cycles=max(CYCLES_READ)))
-    misses = baseline.values - longest.with_level(max(LEVELS_READ))
-    return detached_misses(np.where(suspects, misses, np.nan), baseline, measure)
-
-
-def _steps(baseline: Baseline, measure: Measure) -> Floats:
-    return np.maximum(measure.ticks(baseline.usual), LEAST_MISS)
+    misses = np.where(suspects, baseline.values - longest.with_level(max(LEVELS_READ)), np.nan)
+    return detached_misses(misses, measure.ticks(baseline.usual), baseline, measure)

@@ -79,11 +79,11 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     timing = timing._replace(crowd=crowd, events=tuple(events))
     if timing.regressed:
         return timing
-    shape = shape._replace(power=SKEWS.get(options.skew, 0.0))
-    timing = _with_tails(tracks, timing._replace(shape=shape), options)
+    power = learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
+    timing = _with_tails(tracks, timing._replace(shape=shape._replace(power=power)), options)
     # Under a heavy tail, the far quantiles say little of the skew.
-    if options.skew == "auto" and not timing.noise.tails.heavy and (power := learn_power(spread, shape)):
-        timing = _with_tails(tracks, timing._replace(shape=shape._replace(power=power)), options)
+    if options.skew == "auto" and power and timing.noise.tails.heavy:
+        return _with_tails(tracks, timing._replace(shape=shape), options)
     return timing
 
 

@@ -1,5 +1,6 @@
 """Scales on which series are compared: logarithms, or shares of the usual size for values with signs."""
 
+import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -82,5 +83,6 @@ Measure: TypeAlias = AmountScale | RatioScale
 
 def is_slight(measure: Measure, values: Floats) -> Bools:
     """Whether each value is under the offset that is added before the logarithm, and so nearly zero."""
-    offset = measure.slope(np.zeros(len(values)))
-    return np.asarray(~measure.signed & (measure.expectations(values) < offset))
+    if isinstance(measure, RatioScale):
+        return np.zeros(len(values), np.bool_)
+    return np.asarray(~measure.signed & (values < math.log(2.0)))

@@ -96,11 +96,15 @@ class Tracks:
         """What all groups did, as each cell feels it. It is a factor, and so leaves a zero as it is."""
         return np.where((self.expected > 0.0) | self.measure.signed, shared, 0.0)
 
+    @lazy
+    def _shows_noise(self) -> Bools:
+        used = self.baseline.telling & ~self._idle
+        misses = np.where(used, self.misses, np.nan)
+        return used & ~detached_misses(misses, self.ticks, self.baseline, self.measure)
+
     def own_misses(self, shared: Floats) -> Floats:
         """The history's misses, less what all groups did, and without those that are detached."""
-        misses = np.where(self.baseline.telling & ~self._idle, self.misses - self.felt(shared), np.nan)
-        misses[detached_misses(misses, self.baseline, self.measure)] = np.nan
-        return misses
+        return np.where(self._shows_noise, self.misses - self.felt(shared), np.nan)
 
     def spread(self, shared: Floats, shape: MissShape) -> Spread:
         misses, levels = self.own_misses(shared), self.baseline.expected
