@@ -144,8 +144,7 @@ def _is_heavy(counts: Ints) -> bool:
 
 def _counts(values: Floats, edges: Floats) -> Ints:
     """How many values lie between neighbouring edges, and then how many lie beyond the last."""
-    beyond = np.sort(values).searchsorted(edges)
-    return np.append(beyond[1:], len(values)) - beyond
+    return np.diff(np.sort(values).searchsorted(edges), append=len(values))
 
 
 def _gain(counts: Ints) -> float:
