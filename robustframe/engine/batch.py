@@ -71,12 +71,18 @@ class Batch:
             return None
         return np.arange(self.offsets[-1]) >= (self.offsets[:-1] + self.sizes)[self.groups]
 
+    @property
+    def fitted(self) -> Bools:
+        return np.ones(self.offsets[-1], np.bool_) if self.held_out is None else ~self.held_out
+
     def reduce(self, function: np.ufunc, values: Floats) -> Floats:
-        """Over each group's rows, along the last axis. What a group without rows gets means nothing."""
-        count = int(self.offsets[-1])
-        return np.asarray(
-            function.reduceat(values[..., :count], np.minimum(self.offsets[:-1], count - 1), -1)
+        """Over each group's rows, along the last axis. A group without rows gets 0."""
+        has_rows = np.diff(self.offsets) > 0
+        reduced = np.zeros((*values.shape[:-1], len(has_rows)))
+        reduced[..., has_rows] = function.reduceat(
+            values[..., : self.offsets[-1]], self.offsets[:-1][has_rows], -1
         )
+        return reduced
 
     def reordered(self, order: Ints, sizes: Ints) -> "Batch":
         """With its rows in another order within each group, and so many of them to fit."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine.design import SPARE_ROWS, Standardised
-from robustframe.engine.methods import estimate
+from robustframe.engine.methods import estimate, textbook_lines
 from robustframe.engine.models import errors_of_fit
 from robustframe.engine.noise.gaps import beyond_gap
 from robustframe.engine.rows import offsets_of
@@ -43,11 +43,6 @@ def whitened_design(data: Standardised, design: Design, weights: Floats) -> Whit
     whitened = Whitened(np.zeros((data.count, data.width**2)), np.zeros(len(weights), np.bool_))
     whiten(design, data.work, weights, *whitened)
     return whitened
-
-
-def textbook_lines(options: Options) -> bool:
-    """Whether the options ask for the lines of other software, which nothing that is learned may move."""
-    return options.weights is not None or options.spread in ("constant", 0.0)
 
 
 class BatchLines:
@@ -118,7 +113,7 @@ class Estimation:
         if not unknown[design.sizes > 0].any():
             return
         errors = errors_of_fit(self.batch.values.table, 0, groups, data, factors)
-        fitted = np.ones(len(groups), np.bool_) if self.batch.held_out is None else ~self.batch.held_out
+        fitted = self.batch.fitted
         others = np.bincount(groups, fitted & np.isnan(errors), data.count)
         outliers = np.bincount(groups, fitted & ~np.isnan(errors) & (estimates.weight <= 0.5), data.count)
         reopened = (design.sizes > 0) & (unknown > 0) & (others >= unknown + SPARE_ROWS)

@@ -11,9 +11,11 @@ from robustframe.engine.line_scores import LineScores
 from robustframe.engine.methods import Family, family_of
 from robustframe.engine.models import Models
 from robustframe.engine.noise.model import Noise
-from robustframe.engine.noise.zeros import are_frequent
 from robustframe.engine.status import Status
 from robustframe.kernels.views import Bools, Floats, Ints
+
+# Where this share of a group and so many rows have no logarithm, the formula is at fault and not the rows.
+_WITHOUT_LOGARITHM, _FEWEST_WITHOUT = 0.333, 3
 
 # These attributes follow from the line, and so stay the same under another pool or skew.
 _OF_THE_LINE = (
@@ -52,7 +54,7 @@ class ScoredBatch:
     def often_minus_infinity(self) -> Bools:
         batch = self.fit.batch
         counts = np.bincount(batch.groups[np.isneginf(batch.values.y)], minlength=len(batch.sizes))
-        return are_frequent(counts, np.diff(batch.offsets))
+        return np.asarray(counts >= np.maximum(_WITHOUT_LOGARITHM * np.diff(batch.offsets), _FEWEST_WITHOUT))
 
     @lazy
     def least_squares(self) -> "ScoredBatch":

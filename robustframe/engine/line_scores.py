@@ -7,7 +7,7 @@ from scipy import special
 
 from robustframe.engine.batch import Values
 from robustframe.engine.lazy import lazy
-from robustframe.engine.methods import Family, family_of
+from robustframe.engine.methods import Family, corrects_lines, family_of
 from robustframe.engine.models import Models, errors_of_fit
 from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.ranges import ScoresWithRanges
@@ -183,10 +183,13 @@ class LineScores(ScoresWithRanges):
 
     @lazy
     def impossible(self) -> Ints:
+        """Those whose predictors contradict each other are, too."""
         models = self.models
-        if models.columns.shape[1] <= 2:
+        if models.columns.shape[1] < 3 or not corrects_lines(self.options):
             return super().impossible
-        rows = contradictory_rows(self.values.table[:, self.part], self.groups, self.fit_error, models)
+        rows = contradictory_rows(
+            self.values.table[:, self.part], self.groups, self.fit_error, models, models.factors
+        )
         return np.concatenate([super().impossible, rows])
 
     @lazy

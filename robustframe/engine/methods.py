@@ -93,6 +93,16 @@ def family_of(options: Options) -> Family:
     return METHODS[options.method].family
 
 
+def textbook_lines(options: Options) -> bool:
+    """Whether the options ask for the lines of other software, which nothing that is learned may move."""
+    return options.weights is not None or options.spread in ("constant", 0.0)
+
+
+def corrects_lines(options: Options) -> bool:
+    """Whether rows that a line cannot judge get another. Least squares is left as other software has it."""
+    return not textbook_lines(options) and family_of(options) is not Family.SQUARES
+
+
 def estimate(data: Standardised, design: Design, targets: Floats, options: Options) -> Estimates:
     line, judge, start = np.zeros((3, data.count, data.width))
     scale, envelope = np.zeros((2, data.count))

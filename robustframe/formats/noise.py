@@ -1,7 +1,6 @@
 """The noise of a table, as a saved fit holds it and as a footer sums it up."""
 
 import math
-import sys
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -16,7 +15,10 @@ from robustframe.options import SKEWS
 # A part of the noise is a list of numbers, or null if the table has no such part.
 _Part: TypeAlias = list[float] | None
 
-# Version 1 has only the spread, the skew and the prior. With these other entries, it scores as it did.
+# The logarithm of about the largest float.
+_LOG_RANGE = 700.0
+
+# Version 1 has only the spread, the skew and the prior. These entries turn the other parts off.
 _ADDED_SINCE_VERSION_1 = {
     "step": 0.0,
     "zeros": None,
@@ -123,7 +125,8 @@ def _from_version_2(entries: Mapping[str, Any]) -> dict[str, Any]:
     if entries["zeros"] is not None:
         size, scale, level, slope = map(_finite, entries["zeros"])
         growth = (math.log(-math.log(RARE_SHARE)) - level) / slope if slope > 0.0 else math.inf
-        largest = size * math.exp(growth) if growth < math.log(sys.float_info.max / _positive(size)) else None
+        log_largest = math.log(_positive(size)) + growth
+        largest = math.exp(max(log_largest, -_LOG_RANGE)) if log_largest < _LOG_RANGE else None
         migrated["zeros"] = [scale, max(math.exp(-math.exp(level)), RARE_SHARE), largest]
     return migrated
 

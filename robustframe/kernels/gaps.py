@@ -7,10 +7,10 @@ from robustframe.kernels.views import Bools, Floats, Ints, View, from_item, view
 
 # A gap begins no nearer than this many widths from the line, and ends this many times as far out as it
 # begins. Neither is quite 2, because whole numbers would meet that and the last bit would then decide.
-_START, _FACTOR = 2.001, 1.999
+_START, GAP_FACTOR = 2.001, 1.999
 
 # A gap may hold one row for so many beyond it. Even a Cauchy tail would put as many inside as beyond.
-_BEYOND_FOR_EACH_INSIDE = 10
+BEYOND_FOR_EACH_INSIDE = 10
 
 # Minus the logarithm of the chance that a Cauchy tail leaves the gap: about one in a thousand.
 _EVIDENCE = 7.0
@@ -45,11 +45,11 @@ def innermost_gap(distances: View, count: int, most: int, width: float) -> float
     """Among ascending distances, the one beyond which at most so many are detached; or infinity."""
     for first in range(max(count - most, 0), count):
         beyond = count - first
-        last = first - 1 - beyond // _BEYOND_FOR_EACH_INSIDE
+        last = first - 1 - beyond // BEYOND_FOR_EACH_INSIDE
         start = max(distances[last], _START * width) if last >= 0 else _START * width
         factor = distances[first] / start
-        if factor > _FACTOR and beyond * math.log(factor) >= _EVIDENCE:
-            return float(_FACTOR * start)
+        if factor > GAP_FACTOR and beyond * math.log(factor) >= _EVIDENCE:
+            return float(GAP_FACTOR * start)
     return math.inf
 
 
@@ -65,10 +65,10 @@ def mark_detached(distances: Floats, offsets: Ints, share: float, scratch: Float
             count, known, outer = 0, 0, 0
             for i in range(offsets[run], offsets[run + 1]):
                 far[count] = side * distances[i]
-                outer += far[count] > _FACTOR * _START
+                outer += far[count] > GAP_FACTOR * _START
                 count, known = count + (far[count] > _START), known + (distances[i] == distances[i])
             # Only the outer distances can lie beyond a gap, and only a few others can lie in it.
-            wanted = min(outer + outer // _BEYOND_FOR_EACH_INSIDE + 1, count) if outer else 0
+            wanted = min(outer + outer // BEYOND_FOR_EACH_INSIDE + 1, count) if outer else 0
             sort_largest(far, count if outer else 0, wanted)
             limit = innermost_gap(from_item(far, count - wanted), wanted, min(int(share * known), outer), 1.0)
             for i in range(offsets[run], offsets[run + 1] if limit < math.inf else 0):

@@ -28,8 +28,8 @@ _NEAR_STEPS, _NEAR_FACTOR = 3.55, 1.51
 # In noise, the lower quartile of the departures is at most this share of their ninth decile.
 _CROWDED = 0.351
 
-# A line that only this share of the rows miss may be a formula without both marks of one.
-_FEW_OFF = 0.251
+# A flat line is a fixed value, and no ceiling or merely usual one, if up to this share miss it on both sides.
+_OFF_A_FIXED_VALUE = 0.251
 
 # The median of |z| for a standard normal z.
 _MEDIAN_SIZE = 0.6745
@@ -111,19 +111,6 @@ def _tied_rows(y: View, fitted: View, rows: int, zero: float, width: float) -> i
     return on_line
 
 
-@routine
-def _is_formula(sloped: bool, two_sided: bool, share_off: float) -> bool:
-    """Whether an exact line is a formula, and not a ceiling or a usual value.
-
-    A slope speaks for that, and so do misses on both sides. With only one of these, it must hold more often.
-    """
-    return (
-        share_off <= MOST_DETACHED
-        if sloped and two_sided
-        else (sloped or two_sided) and share_off <= _FEW_OFF
-    )
-
-
 @kernel
 def tie_scales(
     ys: Floats,
@@ -143,7 +130,7 @@ def tie_scales(
 
     Off an exact line, they are noise if most are a few steps away, or if they lie on both sides and are too
     many to be errors. Else they are noise if they crowd toward it, both in amounts and in ratios, as below a
-    ceiling. A formula has no such noise.
+    ceiling. A formula has no such noise: a fixed value, or a `sloped` line that holds for the bulk.
 
     `zeros` is the residual that counts as none, and `widths` the S-scale. `scratch` holds a group twice.
     """
@@ -168,7 +155,7 @@ def tie_scales(
         if not many_near and not some_near:
             continue
         two_sided = min(above, off_line - above) >= _LEAST_SHARE * off_line
-        is_formula = _is_formula(sloped[g], two_sided, off_line / rows)
+        is_formula = off_line <= (MOST_DETACHED if sloped[g] else _OFF_A_FIXED_VALUE * two_sided) * rows
         is_crowded = _crowd(near, count) and _crowd(ratios, count)
         is_bulk = widths[g] > 0.0 or (two_sided and count > MOST_DETACHED * rows)
         if (many_near and (is_bulk or 2 * by_steps >= count)) or (is_crowded and not is_formula):

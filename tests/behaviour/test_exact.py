@@ -129,11 +129,10 @@ def test_a_load_that_leaves_a_constant_fails_its_check(values):
     assert rf.check(table[:-per_day], "y", batch="day", as_of=days[-1 - per_day]).passed
 
 
-def test_departures_that_crowd_toward_an_exact_line_are_its_noise():
+def test_departures_from_a_floor_that_most_rows_lie_on_are_one_finding():
     rng = np.random.default_rng(3)
     built = rng.integers(1900, 2000, 2000)
     extended = built + (rng.random(2000) < 0.3) * rng.geometric(0.08, 2000)
-    extended[0] += 200
-    flagged = flags(rf.audit(pd.DataFrame({"built": built, "extended": extended}), "extended", "built"))
-    assert flagged[0]
-    assert flagged.mean() < 0.01
+    with pytest.warns(rf.ModelWarning, match="two populations"):
+        result = rf.check(pd.DataFrame({"built": built, "extended": extended}), "extended", "built")
+    assert result.findings["kind"].tolist() == ["above"]

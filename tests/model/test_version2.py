@@ -5,6 +5,7 @@ import json
 import pytest
 
 import robustframe as rf
+from robustframe.formats.noise import read_noise
 from tests.model.saved.version2 import FOLDER, MODELS, kept_rows, lines, scores
 
 each_fit = pytest.mark.parametrize("name", MODELS)
@@ -64,3 +65,12 @@ def test_the_files_have_every_part_of_the_noise():
     assert any(noise["prior"] and noise["prior"][2] > 1 for noise in noises)
     assert {noise["sign"] for noise in noises} == {-1, 0, 1}
     assert {noise["skew"] for noise in noises} == {0.0, 0.5, 1.0}
+
+
+@pytest.mark.parametrize("slope", [0.0, 1e-300, 3e-4, 2.0])
+@pytest.mark.parametrize("level", [-5.0, 0.2, 5.0])
+def test_any_curve_for_the_chance_of_a_zero_is_migrated(level, slope):
+    noise = json.loads((FOLDER / "counts.fit").read_bytes().split(b"\n")[1])["noise"]
+    zeros = read_noise(noise | {"zeros": [0.05, 1.0, level, slope]}, version=2).zeros
+    assert 0 < zeros.chance < 1
+    assert zeros.largest > 0

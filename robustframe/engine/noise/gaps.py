@@ -10,8 +10,8 @@ from robustframe.engine.runs import Runs
 from robustframe.kernels.gaps import MOST_DETACHED, mark_detached
 from robustframe.kernels.views import Bools, Floats
 
-# A zero has no logarithm, and counts as this share of the expected value. So zeros are detached only where
-# other values hardly ever fall to a half. In wider noise, "none" is a natural amount.
+# A zero has no logarithm, and counts as this share of the expected value; the other sign as no more. So they
+# are detached only where other values hardly ever fall to a half. In wider noise, "none" is a natural amount.
 ZERO_RATIO = 0.25
 
 # A width is the distance that this share of the smallest possible bulk stays within.
@@ -26,7 +26,8 @@ def find_detached(
     `widths` need only be proportional to each row's noise, which is taken to be at `least` so wide. `steps`
     are those in which y is recorded. A row that holds a NaN is not counted.
     """
-    ratios, sizes = np.where(y == 0.0, ZERO_RATIO, y / expected), np.abs(expected)
+    ratios, sizes = y / expected, np.abs(expected)
+    ratios = np.where(ratios < 0.0, np.minimum(-ratios, ZERO_RATIO), np.where(y == 0.0, ZERO_RATIO, ratios))
     # A step is a larger share of a small value: nothing lies between counts of 1 and 2, and that is no gap.
     least_share = np.maximum(steps / np.minimum(ratios, 1.0), least) / sizes
     in_ratios = beyond_gap(np.log(ratios), 1.0, np.log1p(least_share))

@@ -10,15 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.engine.noise.tails import LEAST_POWER
+from robustframe.kernels.gaps import GAP_FACTOR
 from robustframe.kernels.views import Floats
-
-# A score is far beyond another at this factor, which stops short of 2 because whole numbers would meet that.
-_FAR = 1.999
 
 # Even normal noise reaches this score.
 _LEAST_END = 3.0
 
-# At most this share of the rows is taken to lie beyond a gap. More are a population of their own.
+# Rows beyond a gap that are too few for the gap test to detach are at most this share.
 _MOST_BEYOND = 0.025
 
 # How fast the scores thin out is measured from this share of the largest, which are at least so many.
@@ -60,11 +58,11 @@ def _learn_horizon(falling: Floats) -> Horizon | None:
         return None
     # No row vouches for itself: neither the farthest, nor those that a gap parts from all others.
     largest = np.maximum(falling[: int(_MOST_BEYOND * len(falling)) + 2], _LEAST_END)
-    gaps = np.flatnonzero(largest[:-1] > _FAR * largest[1:])
+    gaps = np.flatnonzero(largest[:-1] > GAP_FACTOR * largest[1:])
     beyond = int(gaps[-1]) + 1 if len(gaps) else 1
     end = float(largest[beyond])
 
     # About two rows lie as far out as the end. Their number has fallen to that as a power of the score.
-    inner = min(max(float(falling[beyond + outer]), 1.0), end / _FAR)
+    inner = min(max(float(falling[beyond + outer]), 1.0), end / GAP_FACTOR)
     power = max(math.log(outer / 2.0) / math.log(end / inner), LEAST_POWER)
-    return Horizon(_FAR * end, 2.0 / len(falling) / _FAR**power, power)
+    return Horizon(GAP_FACTOR * end, 2.0 / len(falling) / GAP_FACTOR**power, power)

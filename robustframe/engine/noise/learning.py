@@ -11,10 +11,9 @@ import numpy as np
 
 from robustframe.engine.batch import Batch
 from robustframe.engine.batching import map_batches
-from robustframe.engine.estimation import textbook_lines
 from robustframe.engine.fitting import FittedBatch, fit_batch
 from robustframe.engine.influence import FittedScores, ScoredBatch
-from robustframe.engine.methods import Family, family_of
+from robustframe.engine.methods import Family, corrects_lines, family_of, textbook_lines
 from robustframe.engine.misfit import diagnose
 from robustframe.engine.noise.evidence import Residuals, Standings, joined
 from robustframe.engine.noise.gaps import find_detached
@@ -31,6 +30,7 @@ from robustframe.engine.proportion import are_proportional
 from robustframe.engine.rows import Groups, Rows
 from robustframe.engine.status import Status
 from robustframe.engine.threads import run_tasks
+from robustframe.kernels.gaps import BEYOND_FOR_EACH_INSIDE
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 
@@ -39,6 +39,9 @@ _SHOWN_BY = 0.25
 
 # So many rows with wide noise are enough to learn from.
 _FEWEST_WIDE = 60
+
+# Zeros are continuous with other values if enough of those come within this share of their expected size.
+_NEAR_ZERO = 0.1
 
 _MOST_REFITS = 3
 
@@ -79,7 +82,7 @@ def learn_noise(
         if options.pool:
             noise = replace(noise, prior=_learn_prior(residuals))
         scores = [part.under(noise) for part in scores]
-        noise = replace(noise, proportional=are_proportional(scores))
+        noise = replace(noise, proportional=corrects_lines(options) and are_proportional(scores))
         if zeros is not None:
             noise = replace(noise, zeros=_with_chance(zeros, scores))
         if options.skew != "none":
@@ -116,7 +119,7 @@ def _learn_shape(
 
 
 def _fitted_y(batch: Batch) -> Floats:
-    return batch.values.y if batch.held_out is None else batch.values.y[~batch.held_out]
+    return batch.values.y if batch.held_out is None else batch.values.y[batch.fitted]
 
 
 def _is_shown(step: float, fits: Sequence[FittedBatch]) -> bool:
@@ -194,11 +197,11 @@ def _learn_ratios(standings: Standings, noise: Noise, step: float) -> Ratios:
     # Only rows with wide noise show how near to zero it gets.
     rows = np.flatnonzero(deviation > WIDE * size)
     rows = rows if len(rows) >= _FEWEST_WIDE else np.arange(len(y))
-    above_zero = rows[sign * y[rows] > 0.0]
+    candidates, rows = len(rows), rows[sign * y[rows] > 0.0]
+    at_zero = candidates - len(rows)
+    near_zero = np.count_nonzero(sign * y[rows] < np.maximum(_NEAR_ZERO * size[rows], 1.5 * step))
+    is_reached = not are_rare(at_zero, candidates) and BEYOND_FOR_EACH_INSIDE * near_zero >= at_zero
     # Frequent zeros that are not usual are told by their scores, which spare those that noise does reach.
-    spares_zeros = (noise.zeros is not None and not noise.zeros.chance) or not are_rare(
-        len(rows) - len(above_zero), len(rows)
-    )
-    rows = above_zero if spares_zeros else rows
+    spares_zeros = bool(is_reached) or (noise.zeros is not None and not noise.zeros.chance)
     ratio = too_small(sign * y[rows], sign * expected[rows], size[rows], deviation[rows], step)
     return Ratios(learn_ratio_tail(ratio), large, spares_zeros, step)

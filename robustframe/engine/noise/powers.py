@@ -3,12 +3,16 @@
 import numpy as np
 
 from robustframe.engine.noise.evidence import Residuals, Standings
+from robustframe.engine.noise.gaps import find_detached
 from robustframe.engine.noise.skew import straighten
 from robustframe.engine.runs import Runs
 from robustframe.options import SKEWS
 
 # A score beyond this is an outlier's, and says nothing of the noise.
 _PLAUSIBLE = 4.0
+
+# From this share of outliers on, those that the wrong spread makes plausible could sway it.
+_MANY_OUTLIERS = 0.05
 
 # The spread is 0, and the skew none, unless the evidence is this many standard errors strong.
 _CLEAR = 3.0
@@ -45,7 +49,10 @@ def next_spread(residuals: Residuals, spread: float) -> float:
     log_size = np.log(residuals.size)
     log_score = np.log(np.clip(np.abs(residuals.gap) / residuals.deviation, 0.02, 1e100))
     # An exact zero has no noise, whatever the law of the other rows.
-    measured = np.abs(residuals.expected + residuals.gap) > 0.25 * residuals.unit
+    y = residuals.expected + residuals.gap
+    measured = np.abs(y) > 0.25 * residuals.unit
+    if np.mean(log_score > np.log(_PLAUSIBLE)) > _MANY_OUTLIERS:
+        measured &= ~find_detached(y, residuals.expected, residuals.deviation, residuals.unit)
     kept, slope, information = measured & (log_score < np.log(_PLAUSIBLE)), 0.0, 0.0
     for _ in range(5):
         count = np.maximum(groups.count(kept), 1)

@@ -8,7 +8,7 @@ from scipy import special
 
 from robustframe.engine.lazy import lazy
 from robustframe.engine.noise.ratios import is_small_count, too_large
-from robustframe.engine.noise.scores import CROSSES_ZERO, Scores
+from robustframe.engine.noise.scores import ZERO_REACH, Scores
 from robustframe.engine.slips import name_slips
 from robustframe.kernels.views import Floats
 
@@ -67,7 +67,7 @@ class ScoresWithRanges(Scores, abc.ABC):
             expected = self.noise.sign * self.expected
             spared = is_small_count(expected, ratios.step) | self.is_near_zero(slice(None))
             if self.noise.crosses_zero:
-                spared |= expected < CROSSES_ZERO * self.deviation
+                spared |= expected < ZERO_REACH * self.deviation
             widths = np.log1p(self.deviation / self.size)
             return np.where(spared, np.inf, -expected / small.reach(alpha, widths))
         if large is None:

@@ -1,8 +1,8 @@
 """Rows judged under the table's noise: their p-values, and whether they may be flagged.
 
-This is the one rule for flags. The first look is at the residual, under the tail of its side. The few rows
-that are several times off get a second look, at their ratio. Neither excuses a row that is beyond anything
-else in the table, in its score or by its sign. A usual zero is never rarer than its chance.
+Regressions and series share this rule. The first look is at the residual, under the tail of its side. The few
+rows that are several times off get a second look, at their ratio. Neither excuses a row that is impossible,
+or beyond anything else in the table. A usual zero is never rarer than its chance.
 """
 
 from typing import NamedTuple
@@ -38,12 +38,12 @@ _VANISHED, _SOONER = 99.99, 30.0
 _POWER_OF_AMOUNTS = 4.0
 
 # Noise that does not stop at zero gets there from within so many deviations, and this often from farther.
-CROSSES_ZERO, _CROSSES_FROM_AFAR = 4.5, 2e-5
+ZERO_REACH, _CROSSES_FROM_AFAR = 4.5, 2e-5
 
 # An impossible row has this p-value, which a table of any size flags.
 _IMPOSSIBLE = 1e-12
 
-# Up to this share of the expected size, a value of the other sign may be a zero that was rounded badly.
+# Up to this share of the expected size, a value of the other sign counts as a zero, which may have been rounded badly.
 _ALL_BUT_ZERO = 1e-3
 
 
@@ -126,7 +126,7 @@ class Scores:
             return NO_ROWS
         y, expected, deviation = sign * self.y[rows], sign * self.expected[rows], self.deviation[rows]
         ratio = too_small(y, expected, self.size[rows], deviation, ratios.step)
-        crosses = (expected < CROSSES_ZERO * deviation) & ((y < 0.0) | self.noise.crosses_zero)
+        crosses = (expected < ZERO_REACH * deviation) & (self._has_other_sign(rows) | self.noise.crosses_zero)
         spared = (y <= 0.0) & ratios.spares_zeros
         ratio.factors[crosses | spared | self.is_near_zero(rows)] = 1.0
         return ratios.small.look(rows, ratio)
@@ -151,7 +151,10 @@ class Scores:
         if not self.noise.stops_at_zero:
             return NO_ROWS.rows
         rows = np.flatnonzero(self.y < 0.0 if self.noise.sign > 0 else self.y > 0.0)
-        return rows[np.abs(self.y[rows]) > _ALL_BUT_ZERO * self.size[rows]]
+        return rows[self._has_other_sign(rows)]
+
+    def _has_other_sign(self, rows: Ints) -> Bools:
+        return np.asarray(-self.noise.sign * self.y[rows] > _ALL_BUT_ZERO * self.size[rows])
 
     def _combined(self, first: Floats, *looks: SecondLook) -> Floats:
         """Two-sided p-values after these looks and the chance of a zero, for the side that was asked for."""
@@ -180,7 +183,7 @@ class Scores:
         powers = np.where(wide | (self.noise.skew < 1.0), _POWER_OF_AMOUNTS, 1.0)
         least = self.tail_p_value[rows] * (2.0 / look.factors) ** powers
         if look is self.far_below:
-            least[self.noise.sign * self.y[rows] < 0.0] = _CROSSES_FROM_AFAR
+            least[self._has_other_sign(rows)] = _CROSSES_FROM_AFAR
         return look._replace(p_values=np.maximum(look.p_values, least))
 
     @lazy

@@ -102,7 +102,7 @@ class BatchWithZeros(Batch):
 
 def set_apart(batch: Batch) -> BatchWithZeros:
     values, groups = batch.values, batch.groups
-    counted = np.ones(len(groups), np.bool_) if batch.held_out is None else ~batch.held_out
+    counted = batch.fitted
     is_zero = counted & (values.y == 0.0)
     zeros = np.bincount(groups[is_zero], minlength=len(batch.sizes))
     enough = batch.sizes - zeros > len(values.table) - 1 + SPARE_ROWS

@@ -3,14 +3,19 @@
 import numpy as np
 
 from robustframe.engine.noise.gaps import beyond_gap
-from robustframe.engine.series.baseline import LEAST_MISS, Baseline
+from robustframe.engine.series.baseline import FEWEST_CYCLES, LEAST_MISS, Baseline, Windows
+from robustframe.engine.series.calendars import DAY_NUMBERS, MONTH_DAYS
 from robustframe.engine.series.choice import CYCLES_READ, LEVELS_READ
+from robustframe.engine.series.grid import DAY
 from robustframe.engine.series.measures import Measure, is_slight
 from robustframe.kernels.views import Bools, Floats
 
 # Errors may be frequent where a large move is this many times the lower quartile of the moves. For normal
 # noise it is five times, and for a heavy tail seven. A lasting step is only one move, and so does not count.
 _TIMES_THE_SMALL_MOVE = 12.0
+
+# Errors hardly ever take this share of the Sundays or of the paydays.
+_NEARLY_ALL = 0.8
 
 
 def detached_misses(misses: Floats, ticks: Floats, baseline: Baseline, measure: Measure) -> Bools:
@@ -22,19 +27,42 @@ def detached_misses(misses: Floats, ticks: Floats, baseline: Baseline, measure: 
     if baseline.windows.untested:
         return np.zeros(len(misses), np.bool_)
     comparable = np.where(is_slight(measure, baseline.usual), np.nan, misses)
-    return beyond_gap(comparable, 1.0, np.maximum(ticks, LEAST_MISS), baseline.cells.series)
+    detached = beyond_gap(comparable, 1.0, np.maximum(ticks, LEAST_MISS), baseline.cells.series)
+    return detached & ~_recurring(detached, baseline)
 
 
 def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
     """The detached cells of the series that have so many that their baseline follows them.
 
-    They are found under the longest windows, whose medians hold until nearly half of a series is wrong.
+    They are found under the longest windows, whose medians hold until nearly half of a series is wrong. A
+    season rests on fewer values, so it is learned only once the plainest of them are left out.
     """
     series = baseline.cells.series
-    small_moves, large_moves = series.quantile(baseline.moves, 0.25), baseline.large_move[series.starts]
+    # Errors that have got into the season make all moves large, but those of the raw values.
+    small_moves = np.fmin(
+        *(series.quantile(moves, 0.25) for moves in (baseline.moves, series.moves(baseline.values)))
+    )
+    large_moves = baseline.large_move[series.starts]
     suspects = series.spread(large_moves > _TIMES_THE_SMALL_MOVE * np.maximum(small_moves, LEAST_MISS))
     if not suspects.any():
         return suspects
-    longest = Baseline(baseline.season, baseline.windows._replace(cycles=max(CYCLES_READ)))
-    misses = np.where(suspects, baseline.values - longest.with_level(max(LEVELS_READ)), np.nan)
-    return detached_misses(misses, measure.ticks(baseline.usual), baseline, measure)
+    detached, ticks = np.zeros(len(suspects), np.bool_), measure.ticks(baseline.usual)
+    for windows in (Windows(), baseline.windows._replace(cycles=max(CYCLES_READ))):
+        longest = Baseline.of(baseline.cells, np.where(detached, np.nan, baseline.values), windows)
+        misses = np.where(suspects, baseline.values - longest.with_level(max(LEVELS_READ)), np.nan)
+        detached = detached_misses(misses, ticks, baseline, measure)
+    return detached
+
+
+def _recurring(marks: Bools, baseline: Baseline) -> Bools:
+    """The cells at a phase of the season, or on a day of the month, at which nearly all are marked."""
+    cells, recurring = baseline.cells, np.zeros(len(marks), np.bool_)
+    # Even one day of each month is this share of a series.
+    marks = marks & cells.series.spread(DAY_NUMBERS * cells.series.count(marks) > cells.series.sizes)
+    if not marks.any():
+        return recurring
+    present, numberings = ~np.isnan(baseline.values), MONTH_DAYS if cells.grid.step == DAY else ()
+    for season in (baseline.season, *map(baseline.monthly_season, numberings)):
+        marked = season.count_at_phase(marks)
+        recurring |= (marked > FEWEST_CYCLES) & (marked >= _NEARLY_ALL * season.count_at_phase(present))
+    return recurring

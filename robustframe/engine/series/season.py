@@ -8,7 +8,7 @@ from robustframe.engine.lazy import lazy
 from robustframe.engine.rows import Groups
 from robustframe.engine.runs import Runs
 from robustframe.engine.series.cells import TimeCells
-from robustframe.kernels.views import Floats, Ints
+from robustframe.kernels.views import Bools, Floats, Ints
 
 
 class Cycle(NamedTuple):
@@ -66,6 +66,12 @@ class Season:
         effects = self.among_cycles(self._swings, cycles)
         effects[np.isnan(effects)] = effects[self._dormant] = 0.0
         return effects
+
+    def count_at_phase(self, marks: Bools) -> Ints:
+        """For each cell, the marked ones at its phase of its series."""
+        (order, runs), counts = self._phases, np.empty(len(marks), np.int64)
+        counts[order] = runs.spread(runs.count(marks[order]))
+        return counts
 
     def seen_under(self, count: int) -> Ints:
         """The cells whose phase has fewer than so many other values to go by."""
