@@ -43,7 +43,7 @@ ZERO_REACH, _CROSSES_FROM_AFAR = 4.5, 2e-5
 # An impossible row has this p-value, which a table of any size flags.
 _IMPOSSIBLE = 1e-12
 
-# Up to this share of the expected size, a value of the other sign counts as a zero, which may have been rounded badly.
+# Up to this share of the expected size, a value of the other sign counts as a badly rounded zero.
 _ALL_BUT_ZERO = 1e-3
 
 

@@ -1,9 +1,10 @@
 """The values that a gap parts from the rest of their series. They teach neither noise nor baseline."""
 
 import numpy as np
+from scipy import special
 
 from robustframe.engine.noise.gaps import beyond_gap
-from robustframe.engine.series.baseline import FEWEST_CYCLES, LEAST_MISS, Baseline, Windows
+from robustframe.engine.series.baseline import LEAST_MISS, Baseline, Windows
 from robustframe.engine.series.calendars import DAY_NUMBERS, MONTH_DAYS
 from robustframe.engine.series.choice import CYCLES_READ, LEVELS_READ
 from robustframe.engine.series.grid import DAY
@@ -14,8 +15,8 @@ from robustframe.kernels.views import Bools, Floats
 # noise it is five times, and for a heavy tail seven. A lasting step is only one move, and so does not count.
 _TIMES_THE_SMALL_MOVE = 12.0
 
-# Errors hardly ever take this share of the Sundays or of the paydays.
-_NEARLY_ALL = 0.8
+# Values recur if they take this share of the Sundays or paydays, and scattered errors would so seldom.
+_NEARLY_ALL, _BY_CHANCE = 0.8, 1e-3
 
 
 def detached_misses(misses: Floats, ticks: Floats, baseline: Baseline, measure: Measure) -> Bools:
@@ -56,13 +57,13 @@ def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
 
 def _recurring(marks: Bools, baseline: Baseline) -> Bools:
     """The cells at a phase of the season, or on a day of the month, at which nearly all are marked."""
-    cells, recurring = baseline.cells, np.zeros(len(marks), np.bool_)
-    # Even one day of each month is this share of a series.
-    marks = marks & cells.series.spread(DAY_NUMBERS * cells.series.count(marks) > cells.series.sizes)
-    if not marks.any():
+    cells, present = baseline.cells, ~np.isnan(baseline.values)
+    recurring, shares = np.zeros(len(marks), np.bool_), cells.series.count(marks) / cells.series.sizes
+    if not (shares > 1 / DAY_NUMBERS).any():  # Even one day of each month is more.
         return recurring
-    present, numberings = ~np.isnan(baseline.values), MONTH_DAYS if cells.grid.step == DAY else ()
+    shares, numberings = cells.series.spread(shares), MONTH_DAYS if cells.grid.step == DAY else ()
     for season in (baseline.season, *map(baseline.monthly_season, numberings)):
-        marked = season.count_at_phase(marks)
-        recurring |= (marked > FEWEST_CYCLES) & (marked >= _NEARLY_ALL * season.count_at_phase(present))
+        marked, seen = season.count_at_phase(marks), season.count_at_phase(present)
+        at = np.flatnonzero(marks & (marked >= _NEARLY_ALL * seen) & (shares > 1 / DAY_NUMBERS))
+        recurring[at] |= special.bdtrc(marked[at] - 1, seen[at], shares[at]) < _BY_CHANCE
     return recurring
