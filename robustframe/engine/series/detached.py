@@ -9,6 +9,7 @@ from robustframe.engine.series.calendars import DAY_NUMBERS, MONTH_DAYS
 from robustframe.engine.series.choice import CYCLES_READ, LEVELS_READ
 from robustframe.engine.series.grid import DAY
 from robustframe.engine.series.measures import Measure, is_slight
+from robustframe.engine.series.season import Season
 from robustframe.kernels.views import Bools, Floats
 
 # Errors may be frequent where a large move is this many times the lower quartile of the moves. For normal
@@ -19,17 +20,19 @@ _TIMES_THE_SMALL_MOVE = 12.0
 _NEARLY_ALL, _BY_CHANCE = 0.8, 1e-3
 
 
-def detached_misses(misses: Floats, ticks: Floats, baseline: Baseline, measure: Measure) -> Bools:
+def detached_misses(
+    misses: Floats, ticks: Floats, baseline: Baseline, measure: Measure, *seasons: Season
+) -> Bools:
     """No miss is detached from a level of nearly zero, where bursts are what a series does.
 
     Nor is any while a longer season may yet explain it, as the second weekend of a daily series. `ticks` are
-    the steps of the values, on the scale of the model.
+    the steps of the values, on the scale of the model. `seasons` are those that the misses still hold.
     """
     if baseline.windows.untested:
         return np.zeros(len(misses), np.bool_)
     comparable = np.where(is_slight(measure, baseline.usual), np.nan, misses)
     detached = beyond_gap(comparable, 1.0, np.maximum(ticks, LEAST_MISS), baseline.cells.series)
-    return detached & ~_recurring(detached, baseline)
+    return detached & ~_recurring(detached, baseline, *seasons)
 
 
 def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
@@ -47,22 +50,26 @@ def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
     suspects = series.spread(large_moves > _TIMES_THE_SMALL_MOVE * np.maximum(small_moves, LEAST_MISS))
     if not suspects.any():
         return suspects
-    detached, ticks = np.zeros(len(suspects), np.bool_), measure.ticks(baseline.usual)
-    for windows in (Windows(), baseline.windows._replace(cycles=max(CYCLES_READ))):
-        longest = Baseline.of(baseline.cells, np.where(detached, np.nan, baseline.values), windows)
-        misses = np.where(suspects, baseline.values - longest.with_level(max(LEVELS_READ)), np.nan)
-        detached = detached_misses(misses, ticks, baseline, measure)
-    return detached
+    cells, values, ticks = baseline.cells, baseline.values, measure.ticks(baseline.usual)
+
+    def misses(believed: Floats, windows: Windows) -> Floats:
+        longest = Baseline.of(cells, believed, windows._replace(cycles=max(CYCLES_READ)))
+        return np.where(suspects, values - longest.with_level(max(LEVELS_READ)), np.nan)
+
+    plainest = detached_misses(misses(values, Windows()), ticks, baseline, measure, baseline.season)
+    return detached_misses(
+        misses(np.where(plainest, np.nan, values), baseline.windows), ticks, baseline, measure
+    )
 
 
-def _recurring(marks: Bools, baseline: Baseline) -> Bools:
-    """The cells at a phase of the season, or on a day of the month, at which nearly all are marked."""
+def _recurring(marks: Bools, baseline: Baseline, *seasons: Season) -> Bools:
+    """The cells at a phase of these seasons, or on a day of the month, at which nearly all are marked."""
     cells, present = baseline.cells, ~np.isnan(baseline.values)
     recurring, shares = np.zeros(len(marks), np.bool_), cells.series.count(marks) / cells.series.sizes
     if not (shares > 1 / DAY_NUMBERS).any():  # Even one day of each month is more.
         return recurring
     shares, numberings = cells.series.spread(shares), MONTH_DAYS if cells.grid.step == DAY else ()
-    for season in (baseline.season, *map(baseline.monthly_season, numberings)):
+    for season in (*seasons, *map(baseline.monthly_season, numberings)):
         marked, seen = season.count_at_phase(marks), season.count_at_phase(present)
         at = np.flatnonzero(marks & (marked >= _NEARLY_ALL * seen) & (shares > 1 / DAY_NUMBERS))
         recurring[at] |= special.bdtrc(marked[at] - 1, seen[at], shares[at]) < _BY_CHANCE
