@@ -122,8 +122,6 @@ def learn_tails(scores: Floats, p_values: Floats | None = None, least_dof: float
     sizes = np.abs(scores)
     if np.count_nonzero((sizes >= _SHOULDER[0]) & (sizes < _SHOULDER[1])) < _FEWEST_ON_SHOULDER:
         return Tails()
-    if p_values is not None:  # A heavy null must not bring a gross error back into the bins.
-        p_values = np.where(sizes < _EDGES[-1], p_values, 0.0)
     sides = (scores < 0.0, scores > 0.0)
     low, high = (_counts(sizes[side], _EDGES) for side in sides)
     normal_low, normal_high = (

@@ -28,6 +28,9 @@ _MANY_ROWS = 1.2
 # want to hear of, and a heavier tail would let a check pass a doubled value.
 _LEAST_DOF = 5.0
 
+# A larger statistic is no evidence of a tail. Its p-value allows for the baseline, and would pass for one.
+_PLAUSIBLE = 4.5
+
 
 def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
     with np.errstate(all="ignore"):
@@ -91,10 +94,10 @@ def _with_tails(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     scores = SeriesScores(tracks, timing, options)
     spread = scores.spread
     used = tracks.cells.to_rows(~np.isnan(spread.misses) & (spread.scale > spread.floor) & ~tracks.sparse)
-    evidence = scores.score[used], scores.statistic[used], scores.normal_p_value[used]
-    return timing._replace(
-        noise=with_tails(Noise(), *evidence, _LEAST_DOF), typical=Typical.of(tracks, spread)
-    )
+    score, statistic = scores.score[used], scores.statistic[used]
+    p_value = np.where(np.abs(statistic) < _PLAUSIBLE, scores.normal_p_value[used], 0.0)
+    noise = with_tails(Noise(), score, statistic, p_value, _LEAST_DOF)
+    return timing._replace(noise=noise, typical=Typical.of(tracks, spread))
 
 
 def _growth(tracks: Tracks, shared: Floats, options: Options) -> float:

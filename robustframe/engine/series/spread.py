@@ -28,7 +28,7 @@ _EXACT = 1e-6
 
 # Under normal noise a score is about this stretch times a t with these degrees of freedom. The errors of the
 # baseline give it that tail. The stretch undoes what the doubt and the sides' widths add on average.
-_STRETCH, _DOF = 0.8, np.array([18.0])
+_STRETCH, _DOF = 0.86, np.array([18.0])
 NULL = np.stack([[_STRETCH], _DOF, student.normaliser(_DOF)])
 
 # A skew is learned from enough scores, by a far quantile of those that are plausible.
