@@ -2,8 +2,8 @@
 
 Rows are sorted into bins by their ratio to the expected value. Those in a bin that most loads fill, such as
 sales at half price, are a habit of the table and lose their flag. A row in a heavy tail that other loads have
-reached keeps its flag, and only warns. A slip by a power of ten is never usual, and a load
-that has failed shows no habit until it is accepted.
+reached keeps its flag, and only warns. An infinite value or a slip by a power of ten is never usual, and a
+load that has failed shows no habit until it is accepted.
 """
 
 import dataclasses
@@ -93,7 +93,7 @@ class _Binner(NamedTuple):
             sides=sides,
             scores=np.minimum(np.abs(scores), _FARTHEST),
             groups=digests([rows.column(name) for name in self.options.by], rows.length),
-            slipped=is_power_of_ten(ratios),
+            slipped=is_power_of_ten(ratios) | np.isinf(self.response.found(rows)),
         )
 
 

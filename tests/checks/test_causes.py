@@ -149,3 +149,12 @@ def test_a_heavy_tail_seldom_fails_a_night_and_a_slip_still_does():
     table["total"] *= np.exp(0.03 * np.random.default_rng(0).standard_t(3, len(table)))
     assert sum(not night(table, number) for number in range(40, 70)) <= 2
     assert night(scaled(table, table.id == 69 * ROWS, 10), 69).failures == ("flagged",)
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.03])
+def test_infinite_values_never_become_usual(noise):
+    table = shop(noise=noise)
+    table.loc[np.random.default_rng(0).random(len(table)) < 0.35, "total"] = np.inf
+    result = night(table)
+    assert "flagged" in result.failures
+    assert len(flagged_ids(result)) == np.isinf(table.total[table.day == day(35)]).sum()
