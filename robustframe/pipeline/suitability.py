@@ -20,8 +20,9 @@ def advice(plan: Plan) -> str | None:
     if misfit.kind == "two_populations":
         return (
             f"{y} falls into two populations, the smaller with about {misfit.amount:.0%} of the rows. "
-            "Either that one is flagged as a whole, or both widen the range. "
-            f"Add the column that tells them apart: {_by(plan)}."
+            "The smaller one may be wrong, as under a code or another unit, so check its rows first. "
+            "If both are sound, it is flagged as a whole or widens the range. "
+            f"Then add the column that tells them apart: {_by(plan)}."
         )
     if not plan.terms.is_plain:  # Ten times a logarithm is no tenfold error.
         return None

@@ -62,7 +62,7 @@ def test_two_populations_are_named_until_by_tells_them_apart(share, noise):
     table = tariffs(share, noise=noise)
     text = advice(table, "bill", "used")
     assert "two populations" in text
-    assert "by=[COLUMN]" in text
+    assert text.index("may be wrong") < text.index("by=[COLUMN]")
     assert advice(table, "bill", "used", by="night") is None
 
 
