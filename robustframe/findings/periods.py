@@ -70,17 +70,17 @@ class Timeline(NamedTuple):
 
 
 def judged_column(audit: Audit) -> list[str]:
-    """The column that marks the rows that count, where a check judges only some."""
+    """The column that marks the rows that are checked in this run, where those are not all."""
     return [] if audit.plan.judged is None else [audit.options.prefix + JUDGED]
 
 
-def counting(source: Source, only: Sequence[str]) -> Bools:
-    """The rows that count, given the `judged_column`."""
+def checked_in_run(source: Source, only: Sequence[str]) -> Bools:
+    """The rows that are checked in this run, given the `judged_column`."""
     return read_marks(source.column(only[0]), JUDGED) if only else np.ones(source.length, np.bool_)
 
 
 def add_up(audit: Audit, periods: Sequence[Period] = ()) -> list[Sums]:
-    """The sums of all the rows that count, and then of those in each period."""
+    """The sums of all the rows that are checked in this run, and then of those in each period."""
     response, timeline, only = Response.of(audit.plan.terms), Timeline.of(audit), judged_column(audit)
     names = [*audit.plan.terms.y_columns, *only, *([timeline.time, *timeline.by] if periods else ())]
     parts = audit.table.fold([*dict.fromkeys(names)], partial(_add_up, response, timeline, only, periods))
@@ -92,7 +92,7 @@ def _add_up(
     response: Response, timeline: Timeline, only: Sequence[str], periods: Sequence[Period], piece: Source
 ) -> Floats:
     values = response.found(piece)
-    usable = np.isfinite(values) & counting(piece, only)
+    usable = np.isfinite(values) & checked_in_run(piece, only)
     chosen = [values[usable], *(values[rows[usable[rows]]] for rows in timeline.rows(piece, periods))]
     with np.errstate(all="ignore"):  # A sum may overflow.
         return np.array([(len(each), each.sum(), np.abs(each).sum()) for each in chosen])

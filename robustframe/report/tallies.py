@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from robustframe.columns.source import Source
 from robustframe.columns.values import concatenate, decoded, python_values, read_marks, to_floats
 from robustframe.engine.status import CHECKED_STATUSES, STATUS_NAMES
-from robustframe.findings.periods import counting, judged_column
+from robustframe.findings.periods import checked_in_run, judged_column
 from robustframe.kernels.views import Floats, Ints
 from robustframe.pipeline.audit import Audit
 from robustframe.text import labels
@@ -74,7 +74,7 @@ def tally(audit: Audit, keys: Sequence[Hashable], *, with_history: bool = False)
 
 
 def _tally_piece(keys: Sequence[Hashable], prefix: str, only: Sequence[str], source: Source) -> FlagTallies:
-    grouping, rows = source.grouping(keys), counting(source, only)
+    grouping, rows = source.grouping(keys), checked_in_run(source, only)
     codes, width = grouping.codes[rows].astype(np.int64), len(STATUS_NAMES)
     status = pc.index_in(decoded(source.column(prefix + "status")), pa.array(STATUS_NAMES)).to_numpy()[rows]
     statuses = np.bincount(codes * width + status, minlength=grouping.count * width).reshape(-1, width)

@@ -16,7 +16,7 @@ from robustframe.engine.auditing import Results
 from robustframe.engine.noise.model import Noise
 from robustframe.engine.status import Status
 from robustframe.findings.amounts import within_sign
-from robustframe.findings.periods import counting, judged_column
+from robustframe.findings.periods import checked_in_run, judged_column
 from robustframe.hosts.table import ROW
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
@@ -60,7 +60,7 @@ def scene_of(audit: Audit, shown: FlagTallies, naming: Sequence[Hashable], most:
     source, offsets = _fetch(audit, shown, [*dict.fromkeys(names), *judged_column(audit), ROW], most)
 
     columns = {name: to_floats(source.column(options.prefix + name)) for name in drawn}
-    earlier = (columns["outlier"] == FLAGGED) & ~counting(source, judged_column(audit))
+    earlier = (columns["outlier"] == FLAGGED) & ~checked_in_run(source, judged_column(audit))
     columns["outlier"] = np.where(earlier, FLAGGED_EARLIER, columns["outlier"])
     columns["y"] = audit.plan.terms.response(source)
     columns["fitted"] = within_sign(columns["fitted"], columns["lower"], columns["upper"])
@@ -125,7 +125,7 @@ def _earliest(audit: Audit) -> float | None:
 
 def _first_judged(time: Hashable, only: Sequence[str], source: Source) -> float:
     return float(
-        np.fmin.reduce(read_times(source.column(time), time)[counting(source, only)], initial=np.inf)
+        np.fmin.reduce(read_times(source.column(time), time)[checked_in_run(source, only)], initial=np.inf)
     )
 
 
