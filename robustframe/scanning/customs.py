@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robustframe.kernels.views import Floats
+from robustframe.scanning.columns import RARE
 
 # A value's count is compared with those of this many distinct values on each side.
 _NEIGHBOURS = 4
@@ -15,8 +16,8 @@ _LEAST_LIFT = 0.02
 # Below this mean log lift, a column favours no values.
 _LEAST_FAVOUR = 0.02
 
-# Slips may turn this many cells to 0, and this share of a column. Any more that are not detached mean "none".
-_SLIPPED_CELLS, _SLIPPED_SHARE = 2, 0.015
+# Slips may turn a rare share of cells to 0, and this many more. Any more that are not detached mean "none".
+_SLIPPED_CELLS = 2
 
 
 class Favourites(NamedTuple):
@@ -48,7 +49,7 @@ class Customs(NamedTuple):
 
     def with_zeros(self, surprising: int, count: int) -> "Customs":
         """After so many zeros have surprised among `count` cells, none of which is detached."""
-        excess = surprising - _SLIPPED_CELLS - _SLIPPED_SHARE * count
+        excess = surprising - _SLIPPED_CELLS - RARE * count
         return self._replace(none=max(self.none, excess / count)) if excess > 0 else self
 
 

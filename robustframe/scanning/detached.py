@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from robustframe.engine.noise.gaps import ZERO_RATIO, beyond_gap, find_detached
+from robustframe.engine.rows import offsets_of
+from robustframe.engine.runs import Runs
 from robustframe.kernels.gaps import MOST_DETACHED
 from robustframe.kernels.views import Bools, Floats
 from robustframe.scanning.columns import FEWEST_VALUES, RARE
 from robustframe.scanning.explaining import unexplained
-from robustframe.scanning.lines import Lines
+from robustframe.scanning.lines import Lines, fit_lines, with_floors
 from robustframe.scanning.matrix import NO_KEY, Matrix, from_scale, stretch
 from robustframe.scanning.noise import learn_growth
 
@@ -35,9 +37,36 @@ def detached_from(lines: Sequence[Lines], matrix: Matrix) -> Bools:
 
     Models by dates or by measurements are passed over. Their groups may be wrong as a whole.
     """
-    usable = [each for each in lines if each.form.key in matrix.label_keys or _is_one_line(each)]
+    usable = [
+        _without_zeros(each, matrix)
+        for each in lines
+        if each.form.key in matrix.label_keys or _is_one_line(each)
+    ]
     found = (_from_ladder([each for each in usable if each.form.y == y], matrix, y) for y in matrix.judged)
     return _frequent_and_unexplained(matrix, found)
+
+
+def _without_zeros(lines: Lines, matrix: Matrix) -> Lines:
+    """Zeros that fill half of a group would draw its line to themselves, so it is fitted to the rest."""
+    if lines.form.key == NO_KEY or (amounts := matrix.without_zeros(lines.form.y)) is matrix:
+        return lines
+    [fitted] = fit_lines({lines.form: lines.slopes}, {lines.form.key: amounts})
+    return with_floors(fitted, amounts)
+
+
+def detached_in_groups(lines: Sequence[Lines], matrix: Matrix, key: int) -> Bools:
+    """[column, row]: the cells that are detached from their column's first model, within their own group.
+
+    No group has a say in another's, so it does not matter which groups share a piece of the table.
+    """
+    cells, groups = np.zeros(matrix.values.shape, np.bool_), matrix.groups[key]
+    order, runs = groups.argsort(kind="stable"), Runs(offsets_of(np.bincount(groups)))
+    for y, first in {each.form.y: each for each in reversed(lines)}.items():
+        fitted, knee = first.predict(matrix), first.form.knee(matrix)
+        residuals = first.form.response(matrix) - fitted
+        steps = matrix.units[y] / stretch(from_scale(fitted, knee), knee)
+        cells[y, order] = beyond_gap(residuals[order], 1.0, steps[order], runs, share=0.5)
+    return cells
 
 
 def _is_one_line(lines: Lines) -> bool:
@@ -74,7 +103,9 @@ def _from_median(matrix: Matrix, y: int) -> Bools:
     if median == 0 or _runs_through_zero(known):
         return beyond_gap(values - median, 1.0, steps)
     values, knee = np.where(values == 0, ZERO_RATIO * median, values), steps[0]
-    log_steps = np.log1p(steps / np.minimum(np.abs(values), abs(median)))
+    # No value was recorded in steps that are longer than itself.
+    sizes = np.abs(values)
+    log_steps = np.log1p(np.minimum(steps, sizes) / np.minimum(sizes, abs(median)))
     return beyond_gap(np.arcsinh(values / knee) - np.arcsinh(median / knee), 1.0, log_steps)
 
 

@@ -13,6 +13,8 @@ _BIN_ROWS = 8
 # A column explains nothing unless neighbours agree this well, where 0 is chance and 1 is always. It is well
 # under 1, because a table may have errors beside the cells that are explained.
 _LEAST_AGREEMENT = 0.25
+# A cell is explained if more than this share of its neighbours is detached. With fewer, its group is split.
+_MOST_NEIGHBOURS = 2 / 3
 _NO_BIN = -1
 
 
@@ -59,4 +61,4 @@ def _is_explained(detached: Bools, bins: Ints) -> Bools:
     seen = shares[detached & (neighbours > 0)]
     if not len(seen) or seen.mean() - detached.mean() <= _LEAST_AGREEMENT * (1 - detached.mean()):
         return np.zeros(len(bins), np.bool_)
-    return np.asarray(shares > 0.5)
+    return np.asarray(shares > _MOST_NEIGHBOURS)

@@ -11,6 +11,7 @@ from robustframe.engine.noise.model import Noise
 from robustframe.engine.rows import Groups, Predictor, Rows, offsets_of
 from robustframe.kernels.views import Floats, Ints
 from robustframe.options import Options
+from robustframe.scanning.columns import FEWEST_VALUES
 from robustframe.scanning.matrix import NO_KEY, Matrix, places_in_group
 
 _PLAIN_MM = Options(y="", spread="constant", skew="none", pool=False, threads=1)
@@ -128,7 +129,11 @@ def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
 
 
 def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
-    """The median and the number of each group's finite values."""
+    """The median and the number of each group's finite values.
+
+    The mean of two middle values may lie in a gap between two halves. So a group that is large enough to have
+    halves takes the one that is nearer to the other groups.
+    """
     count, known = int(groups.max(initial=0)) + 1, np.isfinite(values)
     values, groups = values[known], groups[known].astype(np.min_scalar_type(count))  # These sort fastest.
     if count == 1:
@@ -138,7 +143,13 @@ def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
         ordered = values[order[groups[order].argsort(kind="stable")]]
     ordered, sizes = np.append(ordered, np.nan), np.bincount(groups, minlength=count)
     starts = offsets_of(sizes)[:-1]
-    return (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2, sizes
+    low, high = ordered[starts + (sizes - 1) // 2], ordered[starts + sizes // 2]
+    middles = (low + high) / 2
+    usual = np.median(middles[sizes > 0]) if sizes.any() else np.nan
+    is_large = sizes >= FEWEST_VALUES
+    return np.select(
+        [is_large & (middles > usual), is_large & (middles < usual)], [low, high], middles
+    ), sizes
 
 
 def _large_groups(form: Form, matrix: Matrix) -> dict[int, Floats]:

@@ -17,6 +17,7 @@ from robustframe.hosts.table import ROW, Labels
 from robustframe.kernels.cells import NO_COLUMN
 from robustframe.kernels.views import Floats, Ints
 from robustframe.scanning.blame import CellVerdicts
+from robustframe.scanning.detached import detached_in_groups
 from robustframe.scanning.learning import LearnedScan
 from robustframe.scanning.lines import fit_lines, thinned, with_floors
 from robustframe.scanning.matrix import NO_KEY, Matrix
@@ -188,7 +189,11 @@ class Scorer:
         # The rows that a large group is fitted to must not depend on the order in which a host sends them.
         sample = thinned(matrix.take(np.argsort(row_digests(source, self.names))), _BY, _GROUP_ROWS)
         slopes = {each.form: each.slopes for each in learned if each.form.key == _BY}
-        refitted = {each.form: with_floors(each, sample) for each in fit_lines(slopes, {_BY: sample})}
+        lines = fit_lines(slopes, {_BY: sample})
+        if (detached := detached_in_groups(lines, sample, _BY)).any():
+            sample = sample.without(detached)
+            lines = fit_lines(slopes, {_BY: sample})
+        refitted = {each.form: with_floors(each, sample) for each in lines}
         return matrix, self.learned.models([refitted.get(each.form, each) for each in learned])
 
 

@@ -59,6 +59,16 @@ def test_a_group_in_two_parts_is_split():
     assert finding.text.startswith("The rows of product p05 are split into two parts")
 
 
+@pytest.mark.parametrize("by", ["product", None])
+@pytest.mark.parametrize("factor", [10, 0])
+@pytest.mark.parametrize("share", [0.35, 0.4, 0.5, 0.6])
+def test_a_group_is_split_whichever_part_is_the_larger(share, factor, by):
+    table = shop(10, noise=0.03)[["product", "quantity", "total"]]
+    table.loc[part_of(table, "p05", share), "total"] *= factor
+    [finding] = rf.scan(table, by=by).findings.itertuples()
+    assert finding.text.startswith("The rows of product p05 are split into two parts")
+
+
 def test_a_swap_with_a_column_that_is_not_reported_is_a_single_cell():
     texts = rf.scan(spoiled_orders(), "total").findings["text"]
     assert texts.str.endswith("probably swapped with kilos.").sum() == 1
