@@ -9,8 +9,8 @@ from robustframe.findings.patterns import factor, one_side, repeated, sign, sing
 from robustframe.findings.split import split
 from robustframe.findings.suspects import Suspects
 
-# The kinds that say more about the cause come first. A value may be frequent only once those have gone.
-_KINDS = (split, repeated, factor, sign, repeated, one_side, single)
+# The kinds that say more about the cause come first.
+_KINDS = (split, repeated, factor, sign, one_side, single)
 
 
 def merge(columns: Sequence[Suspects], wider: Iterable[Finding] = ()) -> list[Finding]:

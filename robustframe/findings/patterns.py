@@ -18,15 +18,32 @@ _ABOUT = 0.1
 
 def repeated(suspects: Suspects, left: Ints) -> Iterator[Finding]:
     """One value in many cells, such as 0 or −999."""
-    for cells in by_value(suspects, left):
-        expected, cell = np.nan_to_num(suspects.expected[cells]), suspects.strongest(cells)
-        ends = (suspects.strongest(cells[expected == end]) for end in (expected.min(), expected.max()))
-        wanted = " to ".join(dict.fromkeys(map(suspects.wanted, ends)))
+    for cells in _repeats(suspects, left):
+        wanted, cell = " to ".join(suspects.wanted_ends(cells)), suspects.strongest(cells)
         text = (
             f"In {suspects.place(cells)}, {suspects.name} is {suspects.found(cell)}, where about {wanted} is "
             f"expected {_basis(suspects, cells)}{suspects.at(', as in ', cell)}."
         )
         yield suspects.finding("repeated", text, cells)
+
+
+def _repeats(suspects: Suspects, left: Ints) -> Iterator[Ints]:
+    """The cells of each value that is frequent among all, or among those that no factor or sign explains.
+
+    A code fits a factor or a sign in a few rows by chance, and it takes those cells too.
+    """
+    for cells in by_value(suspects, left):
+        left = np.setdiff1d(left, cells, assume_unique=True)
+        yield cells
+    rest = left
+    for kind in (factor, sign):
+        explained = [cell for finding in kind(suspects, rest) for cell in finding.cells]
+        rest = rest[~np.isin(suspects.flags[rest], explained)]
+    values, counts = np.unique(suspects.values[rest], return_counts=True)
+    for at in np.flatnonzero(counts >= _REPEATED_SHARE * len(rest)):
+        cells = left[suspects.values[left] == values[at]]
+        if len(cells) >= MIN_ROWS and counts[at] >= min(MIN_ROWS, len(cells) / 2):
+            yield cells
 
 
 def factor(suspects: Suspects, left: Ints) -> Iterator[Finding]:
@@ -73,7 +90,9 @@ def one_side(suspects: Suspects, left: Ints) -> Iterator[Finding]:
     for side, cells in by_side(suspects, left).items():
         if len(cells) >= MIN_ROWS:
             ratio = float(np.median(suspects.ratios[cells]))
-            usually = f" (typically {describe_factor(ratio)})" if 0 < ratio < np.inf else ""
+            # Among negative values, a factor over 1 lies below what is expected.
+            agrees = 1 < ratio < np.inf if side == "above" else 0 < ratio < 1
+            usually = f" (typically {describe_factor(ratio)})" if agrees else ""
             text = (
                 f"In {suspects.place(cells)}, {suspects.name} is {side} what is expected "
                 f"{_basis(suspects, cells)}{usually}, {suspects.example(cells)}."

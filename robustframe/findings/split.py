@@ -71,14 +71,18 @@ def _is_split(flagged: Ints, sizes: Ints, checked: int) -> Bools:
 
 
 def _parts(suspects: Suspects, cells: Ints, size: int, side: str) -> str:
-    ratio = float(np.median(suspects.ratios[cells]))
-    level = f"about {describe_factor(ratio)}" if ratio and np.isfinite(ratio) else f"far {side}"
-    if not suspects.values[cells].any():
-        level = "0 in place of"
+    """A part that keeps to one value may hold a code, which a factor would hide."""
+    values, ratio = suspects.values[cells], float(np.median(suspects.ratios[cells]))
+    if (values == values[0]).all():
+        level = f"{suspects.found(cells[0])} in place of"
+    else:
+        level = f"about {describe_factor(ratio)}" if 0 < ratio < np.inf else f"far {side}"
     basis = f" {suspects.basis(within_groups=False)}" if suspects.comparison.predictors else ""
+    least, *others = suspects.wanted_ends(cells)
+    wanted = "" if others else f" (about {least})"
     return (
         f"in {len(cells):,} rows {suspects.name} is {level} what the other {size - len(cells):,} suggest"
-        f"{basis}, and either part may be the wrong one."
+        f"{basis}{wanted}, and either part may be the wrong one."
     )
 
 

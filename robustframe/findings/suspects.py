@@ -131,6 +131,12 @@ class Suspects:
         # An exact model has a range of no width, and then a few digits are enough.
         return estimate(expected, max(min(gap, abs(expected)) / 1000, min(width / 10, gap)))
 
+    def wanted_ends(self, cells: Ints) -> list[str]:
+        """The least and the greatest expected value, or only one where they read the same."""
+        expected = np.nan_to_num(self.expected[cells])
+        ends = (self.strongest(cells[expected == end]) for end in (expected.min(), expected.max()))
+        return list(dict.fromkeys(map(self.wanted, ends)))
+
     def example(self, cells: Ints) -> str:
         """Such as "such as 900 against 430 in row 7"."""
         cell = self.strongest(cells)

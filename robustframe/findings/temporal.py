@@ -53,16 +53,19 @@ def over_time(
     timeline, is_plain = Timeline.of(audit), audit.plan.terms.is_plain
     flagged = timeline.rows(suspects.rows, [period_of(move, timeline) for move in moves])
     free, places = np.isin(suspects.flags, left), {"change": 0, "event": 0}
-    for move, summed, cells in zip(moves, sums, flagged, strict=True):
+    for (move, remark), summed, cells in zip(moves.items(), sums, flagged, strict=True):
         cells = _explained(move, suspects, cells[free[cells]])
         free[cells] = False
+        if isinstance(move, Event) and is_plain and summed.rows and not summed.absolute:
+            # With predictors, the factor of an event is that of an estimated level, which need not reach 0.
+            move = move._replace(factor=0.0, moved=move.groups, partial=False)
         # The factor of a logarithm, or of some of the groups, says nothing of the column's sum.
         has_amount = is_plain and move.factor != 0 and (isinstance(move, Change) or _is_whole(move))
         if isinstance(move, Change):
             kind, text = "change", _change_text(move, suspects)
         else:
             kind, text = "event", _event_text(move, suspects, summed if has_amount else None)
-        text += moves[move]
+        text += remark
         finding = suspects.finding(kind, text, cells) if len(cells) else Finding(kind, text, 0, strength=0.0)
         if has_amount:
             difference = summed.absolute * abs(1 - 1 / move.factor)
@@ -73,7 +76,9 @@ def over_time(
 
 
 def _change_text(change: Change, suspects: Suspects) -> str:
-    basis = ", compared with the level before" if 0 < change.factor < math.inf else ""
+    """A change that has ended may have begun with its series, and then no level came before it."""
+    when = "before" if change.until is None else "outside that period"
+    basis = f", compared with the level {when}" if 0 < change.factor < math.inf else ""
     return f"In {suspects.name}, {describe_change(change, suspects.comparison.by)}{basis}."
 
 
@@ -81,8 +86,10 @@ def _event_text(event: Event, suspects: Suspects, sums: Sums | None) -> str:
     text = f"In {suspects.name} on {describe_time(event.time)}, {describe_event(event)}"
     if sums is None or not 0 < event.factor < math.inf:
         return f"{text}."
-    found, expected = rounded(sums.signed, 3), rounded(sums.signed / event.factor, 2)
-    return f"{text}; the rows sum to {found}, where about {expected} was expected."
+    text += f"; the rows sum to {rounded(sums.signed, 3)}"
+    if not event.even:  # The median of uneven factors is not the factor of the sum.
+        return f"{text}."
+    return f"{text}, where about {rounded(sums.signed / event.factor, 2)} was expected."
 
 
 def _explained(move: Change | Event, suspects: Suspects, cells: Ints) -> Ints:

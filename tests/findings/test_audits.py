@@ -6,6 +6,7 @@ import pytest
 
 import robustframe as rf
 from robustframe.findings import audit_findings
+from tests.checks.shop import day, scaled
 from tests.findings.flags import part_of, sizes
 from tests.report.tables import stores
 from tests.scanning.tables import orders
@@ -107,3 +108,26 @@ def test_many_events_do_not_push_a_flagged_row_out_of_sight():
     findings = findings_of(table, "sales", by="store", time="day")
     kinds = [finding.kind for finding in findings if finding.kind != "change"]
     assert (kinds[:4], kinds.count("event")) == (["event", "event", "event", "cell"], 7)
+
+
+def test_a_split_names_the_code_that_its_line_follows():
+    table = orders(900)
+    table.loc[part_of(table, "tea", 0.55), "total"] = -999.0
+    [finding] = findings_of(table, "total", "quantity", by="product")
+    assert re.search(
+        r"total is far above what the other \d+ suggest from quantity \(about -999\)", finding.text
+    )
+
+
+def test_a_day_of_zeros_and_a_change_from_the_first_day_are_told_truly():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"product": rng.integers(0, 3, 3000), "quantity": rng.integers(1, 20, 3000)})
+    table["day"] = pd.date_range(day(0), periods=30).repeat(100)
+    table["total"] = table.eval("(4.5 + 3 * product) * quantity") * rng.lognormal(0, 0.03, 3000)
+    table = scaled(scaled(table, table.day < day(3), 100), table.day == day(15), 0)
+    table.loc[table.day.between(day(5), day(6)), "total"] = -999.0
+    table = scaled(table, table.day == day(10), -1)
+    texts = [each.text for each in findings_of(table, "total", "quantity", by="product", time="day")]
+    assert "In total on 16 June 2025, all 3 groups are zero." in texts
+    [change] = [text for text in texts if "from 1 June" in text]
+    assert change.endswith("compared with the level outside that period.")

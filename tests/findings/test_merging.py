@@ -169,3 +169,19 @@ def test_a_long_list_of_flags_is_merged_without_a_loop_over_its_rows():
 def test_the_manual_lists_every_kind():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
     assert [kind for kind in KINDS if f"`{kind}`" not in page] == []
+
+
+@pytest.mark.parametrize(("times", "side"), [(0.35, "above"), (3.0, "below")])
+def test_no_factor_contradicts_the_side_of_negative_values(times, side):
+    table = sales()
+    table[["expected", "total"]] *= -1
+    [finding] = findings_of(spoil(table, range(20), times=times))
+    assert finding.kind == side
+    assert "×" not in finding.text
+
+
+def test_a_repeated_value_takes_the_cells_that_fit_a_sign_by_chance():
+    table = sales()
+    table.loc[:2, "expected"] = 999.0
+    spoil(spoil(table, range(8), times=0, plus=-999), range(100, 150), times=-1)
+    assert sizes(findings_of(table)) == [("repeated", 8), ("sign", 50)]
