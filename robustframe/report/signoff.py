@@ -46,9 +46,7 @@ def _sensitivity(audit: Audit) -> Sensitivity | None:
     if not checked or not audit.plan.terms.is_plain:
         return None
     if timing is not None and not timing.regressed:
-        return series_sensitivity.smallest_errors(
-            timing.typical, timing.shape, timing.noise, audit.options, checked
-        )
+        return series_sensitivity.smallest_errors(timing.typical, timing.shape, audit.options, checked)
     # Where only fallback models checked any row, the groups' own fits cannot tell.
     if audit.groups is None or not counts.get("ok"):
         return None

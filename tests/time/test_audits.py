@@ -369,7 +369,7 @@ def test_errors_of_the_smallest_size_that_is_stated_are_found_about_half_the_tim
     table = visits(stores=200, days=100)
     found = audit_of(table)
     timing, rows = found.plan.learned.time, np.arange(200) * 100 + 50 + np.arange(200) % 40
-    for factor in smallest_errors(timing.typical, timing.shape, timing.noise, found.options, len(table)):
+    for factor in smallest_errors(timing.typical, timing.shape, found.options, len(table)):
         # The statement is about a lone error. Many at once would change the noise that is learned.
         tables = (spoiled(table, dict.fromkeys(some, factor)) for some in np.split(rows, 10))
         assert 0.3 < sum(audit(each).robust_outlier.sum() for each in tables) / len(rows) < 0.7

@@ -112,7 +112,7 @@ def _learn_shape(
         scores = [part.under(noise) for part in scores]
         standings = joined([Standings.of(part) for part in scores])
         bulk = standings.without(detached)
-    noise = with_tails(noise, bulk.score, bulk.statistic, bulk.p_value)
+    noise = _with_tails(noise, bulk)
     crosses = noise.sign != 0 and not noise.stops_at_zero and crosses_zero(bulk)
     noise = replace(noise, crosses_zero=crosses, ratios=_learn_ratios(bulk, noise, step))
     return replace(noise, misfit=diagnose(rows, scores, standings, noise)), scores
@@ -179,13 +179,10 @@ def _with_chance(zeros: Zeros, scores: Sequence[FittedScores]) -> Zeros:
     return learn_chance(zeros, y, size, deviation, float(mixed[0] / mixed[1]))
 
 
-def with_tails(
-    noise: Noise, scores: Floats, statistics: Floats, p_values: Floats, least_dof: float = 1.0
-) -> Noise:
-    """The noise with its tails and horizons, from the attributes of these names that `Scores` has."""
-    tails = learn_tails(statistics, p_values, least_dof)
+def _with_tails(noise: Noise, bulk: Standings) -> Noise:
+    tails = learn_tails(bulk.statistic, bulk.p_value)
     is_normal = noise.skew == 1.0 and not tails.heavy
-    return replace(noise, tails=tails, horizons=Horizons() if is_normal else learn_horizons(scores))
+    return replace(noise, tails=tails, horizons=Horizons() if is_normal else learn_horizons(bulk.score))
 
 
 def _learn_ratios(standings: Standings, noise: Noise, step: float) -> Ratios:

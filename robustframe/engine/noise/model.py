@@ -1,4 +1,4 @@
-"""What all groups of a table share, be they regressions or series."""
+"""What all groups of a table share."""
 
 import dataclasses
 from typing import Literal, NamedTuple

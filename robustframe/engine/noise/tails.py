@@ -113,11 +113,10 @@ def _tabulate(tails: Tails) -> tuple[Floats, Floats]:
     return table, np.diff(table)
 
 
-def learn_tails(scores: Floats, p_values: Floats | None = None, least_dof: float = 1.0) -> Tails:
+def learn_tails(scores: Floats, p_values: Floats | None = None) -> Tails:
     """The tails of signed scores, which are about standard normal if the noise is normal.
 
     Scores with another null distribution, such as those of small groups, come with their two-sided p-values.
-    No tail is heavier than a t with `least_dof` degrees of freedom.
     """
     sizes = np.abs(scores)
     if np.count_nonzero((sizes >= _SHOULDER[0]) & (sizes < _SHOULDER[1])) < _FEWEST_ON_SHOULDER:
@@ -129,10 +128,10 @@ def learn_tails(scores: Floats, p_values: Floats | None = None, least_dof: float
     )
     # Two sides that are each a little heavy, or each hold a few errors, may be clearly so together.
     if _alike(low, high):
-        shared = _best_tail(low + high, least_dof) if _is_heavy(normal_low + normal_high) else None
+        shared = _best_tail(low + high) if _is_heavy(normal_low + normal_high) else None
         return Tails(shared, shared)
     if _is_heavy(normal_low) or _is_heavy(normal_high):
-        return Tails(_best_tail(low, least_dof), _best_tail(high, least_dof))
+        return Tails(_best_tail(low), _best_tail(high))
     return Tails()
 
 
@@ -168,9 +167,8 @@ def _alike(*sides: Ints) -> bool:
     return bool(low.max() + high.max() - (low + high).max() < _CLEAR_GAIN)
 
 
-def _best_tail(counts: Ints, least_dof: float) -> Tail:
+def _best_tail(counts: Ints) -> Tail:
     likelihoods = _likelihoods(_students(), counts)
-    likelihoods[least_dof > _DOFS] = -np.inf
     dof = np.argmax(likelihoods.max(axis=1) >= likelihoods.max() - _AS_GOOD)
     return Tail(float(_SCALES[likelihoods[dof].argmax()]), float(_DOFS[dof]))
 

@@ -50,7 +50,9 @@ def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
     suspects = series.spread(large_moves > _TIMES_THE_SMALL_MOVE * np.maximum(small_moves, LEAST_MISS))
     if not suspects.any():
         return suspects
-    cells, values, ticks = baseline.cells, baseline.values, measure.ticks(baseline.usual)
+    # Only the misses that make such moves count. Long windows also miss a little at a lasting step.
+    ticks = np.maximum(measure.ticks(baseline.usual), baseline.large_move / _TIMES_THE_SMALL_MOVE)
+    cells, values = baseline.cells, baseline.values
 
     def misses(believed: Floats, windows: Windows) -> Floats:
         longest = Baseline.of(cells, believed, windows._replace(cycles=max(CYCLES_READ)))

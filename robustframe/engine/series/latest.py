@@ -82,4 +82,4 @@ def _score(counts: Floats, times: Floats, grid: Grid, judged: Bools | None) -> S
     # Without a calendar, nothing suggests that a longer cycle lies behind the one that was found.
     if grid is _NUMBERED and timing.windows.cycle.slots > 1:
         timing = timing._replace(windows=timing.windows._replace(untested=None))
-    return SeriesScores.of(TimeCells(timed, one_group, grid), timing, _OPTIONS)
+    return SeriesScores(TimeCells(timed, one_group, grid), timing, _OPTIONS)

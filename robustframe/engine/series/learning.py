@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from robustframe.engine.noise.learning import with_tails
-from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.steps import column_step
 from robustframe.engine.rows import Groups
 from robustframe.engine.series.amounts import Amounts
@@ -14,22 +12,14 @@ from robustframe.engine.series.grid import Grid, learn_bounded_grid, time_at
 from robustframe.engine.series.measures import Measure, RatioScale
 from robustframe.engine.series.relations import Relation
 from robustframe.engine.series.sensitivity import Typical
-from robustframe.engine.series.spread import MissShape, learn_growth, learn_power
+from robustframe.engine.series.spread import MissShape, learn_growth, learn_power, learn_tail
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
-from robustframe.engine.series.values import SeriesScores
 from robustframe.kernels.views import Floats
 from robustframe.options import SKEWS, SPREADS, Options
 
 # With more rows than this to a cell, the rows' own spread matters, and regression judges them.
 _MANY_ROWS = 1.2
-
-# No tail of a series is heavier than this t. Its far scores are mostly holidays and storms, which people
-# want to hear of, and a heavier tail would let a check pass a doubled value.
-_LEAST_DOF = 5.0
-
-# A larger statistic is no evidence of a tail. Its p-value allows for the baseline, and would pass for one.
-_PLAUSIBLE = 4.5
 
 
 def learn_timing(timed: Timed, groups: Groups, options: Options, grid: Grid | None = None) -> Timing:
@@ -82,22 +72,11 @@ def _learn_noise(tracks: Tracks, timing: Timing, options: Options) -> Timing:
     timing = timing._replace(crowd=crowd, events=tuple(events))
     if timing.regressed:
         return timing
+    shape = shape._replace(tail=learn_tail(spread, crowd.felt_by(tracks).unrest))
     power = learn_power(spread, shape) if options.skew == "auto" else SKEWS[options.skew]
-    timing = _with_tails(tracks, timing._replace(shape=shape._replace(power=power)), options)
-    # Under a heavy tail, the far quantiles say little of the skew.
-    if options.skew == "auto" and power and timing.noise.tails.heavy:
-        return _with_tails(tracks, timing._replace(shape=shape), options)
-    return timing
-
-
-def _with_tails(tracks: Tracks, timing: Timing, options: Options) -> Timing:
-    scores = SeriesScores(tracks, timing, options)
-    spread = scores.spread
-    used = tracks.cells.to_rows(~np.isnan(spread.misses) & (spread.scale > spread.floor) & ~tracks.sparse)
-    score, statistic = scores.score[used], scores.statistic[used]
-    p_value = np.where(np.abs(statistic) < _PLAUSIBLE, scores.normal_p_value[used], 0.0)
-    noise = with_tails(Noise(), score, statistic, p_value, _LEAST_DOF)
-    return timing._replace(noise=noise, typical=Typical.of(tracks, spread))
+    shape = shape._replace(power=power)
+    spread = tracks.spread(shared, shape) if shape.power else spread
+    return timing._replace(shape=shape, typical=Typical.of(tracks, spread))
 
 
 def _growth(tracks: Tracks, shared: Floats, options: Options) -> float:

@@ -34,7 +34,7 @@ def score_series(
     """Record the scores of a table that is not regressed. A change has its group's number for keys."""
 
     def score(cells: TimeCells) -> list[Change]:
-        scores = SeriesScores.of(cells, timing, results.options)
+        scores = SeriesScores(cells, timing, results.options)
         results.record(scores)
         return find_changes(scores.tracks) if with_changes else []
 

@@ -7,7 +7,7 @@ import numpy as np
 from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.scores import Scores
 from robustframe.engine.sensitivity import DOWN, UP, Sensitivity
-from robustframe.engine.series.spread import NULL, MissShape, Spread
+from robustframe.engine.series.spread import MissShape, Spread
 from robustframe.engine.series.tracks import Tracks
 from robustframe.kernels.views import Floats
 from robustframe.options import Options
@@ -41,19 +41,19 @@ class Typical(NamedTuple):
 class _Trial(Scores):
     """A typical cell, whose expected value is 1, with each of some values."""
 
-    def __init__(self, y: Floats, typical: Typical, shape: MissShape, noise: Noise, options: Options) -> None:
-        self.y, self.noise, self.options = y, noise, options
+    def __init__(self, y: Floats, typical: Typical, shape: MissShape, options: Options) -> None:
+        self.y, self.noise, self.options = y, Noise(), options
         gaps, unsigned = np.log((y + typical.offset) / (1.0 + typical.offset)), np.zeros(len(y), np.bool_)
         excess = gaps - gaps.clip(-typical.tick, typical.tick)
         deviations = np.where(gaps < 0.0, typical.below, typical.above)
         self.fitted, self.scale = np.ones(len(y)), np.full(len(y), typical.scale * (1.0 + typical.offset))
-        self.null = np.broadcast_to(NULL, (3, len(y)))
+        self.null = shape.null(len(y))
         self.score = shape.bend(gaps, unsigned) / deviations
         self.statistic = shape.bend(excess, unsigned) / (self.null[0] * deviations)
 
 
 def smallest_errors(
-    typical: Typical | None, shape: MissShape, noise: Noise, options: Options, checked: int
+    typical: Typical | None, shape: MissShape, options: Options, checked: int
 ) -> Sensitivity | None:
     """For a lone error among the `checked` rows. It is None where most values have signs or are zero."""
     if typical is None:
@@ -61,7 +61,7 @@ def smallest_errors(
 
     def least_found(factors: Floats) -> float | None:
         with np.errstate(all="ignore"):
-            found = _Trial(factors, typical, shape, noise, options).flagged_alone(typical.length, checked)
+            found = _Trial(factors, typical, shape, options).flagged_alone(typical.length, checked)
         return float(factors[found.argmax()]) if found.any() else None
 
     return Sensitivity(least_found(DOWN), least_found(UP))

@@ -26,13 +26,13 @@ _NORMAL_SIDE = 1.612  # what that share shows of normal noise
 # The least scale, for a series that never misses: well above the rounding of single precision.
 _EXACT = 1e-6
 
-# Under normal noise a score is about this stretch times a t with these degrees of freedom. The errors of the
-# baseline give it that tail. The stretch undoes what the doubt and the sides' widths add on average.
-_STRETCH, _DOF = 0.86, np.array([18.0])
-NULL = np.stack([[_STRETCH], _DOF, student.normaliser(_DOF)])
+# The doubt and the sides' widths can only widen a scale, and on average do so by about this much.
+_TIGHTER = 0.883
 
-# A skew is learned from enough scores, by a far quantile of those that are plausible.
-_FEWEST_FOR_SKEW, _FAR, _PLAUSIBLE = 500, 0.98, 5.0
+# The tail is one of these. It is learned from enough scores, by a far quantile of those that are plausible.
+_TAILS = (7.0, 8.0, 10.0, 12.0, 15.0, 20.0, 30.0)
+_FEWEST_FOR_TAIL, _FAR, _PLAUSIBLE = 500, 0.98, 5.0
+_LIGHT_TAIL = 20.0
 
 # A power so small that bending by it changes nothing.
 _LOGARITHM = 1e-120
@@ -46,6 +46,7 @@ class MissShape(NamedTuple):
 
     growth: float = 0.0  # β: the noise of logarithms falls as the expected value to the power −β
     power: float = 0.0  # λ: the noise is symmetric in this power of the values; 0 is the logarithm
+    tail: float = _TAILS[0]  # the degrees of freedom of its t distribution
 
     def _powers(self, gaps: Floats, signed: Bools) -> Floats:
         """Logarithms would shrink a gross rise, so a rise is never taken in less than the square root."""
@@ -61,6 +62,12 @@ class MissShape(NamedTuple):
     def unbend(self, gaps: Floats, signed: Bools) -> Floats:
         powers = self._powers(gaps, signed)
         return np.log1p(np.maximum(powers * gaps, -1.0)) / powers
+
+    def null(self, count: int) -> Floats:
+        """The t of so many scores, as `Scores` takes it. Its stretch gives it the same bulk as the misses."""
+        dof = np.array([self.tail])
+        stretch = _TIGHTER * _NORMAL_BULK / special.stdtrit(dof, 0.5 + _BULK / 2)
+        return np.broadcast_to(np.stack([stretch, dof, student.normaliser(dof)]), (3, count))
 
 
 class Spread:
@@ -112,12 +119,20 @@ def learn_growth(cells: TimeCells, misses: Floats, levels: Floats, ticks: Floats
     return round(float(np.clip(-covariance / variance, 0.0, 1.0)), 2) if variance > _EXACT else 0.0
 
 
+def learn_tail(spread: Spread, unrest: Floats) -> float:
+    """The degrees of freedom of the t distribution whose far quantile stands to its bulk as the misses'."""
+    sizes = np.abs(spread.scores) / (np.where(spread.scores < 0.0, *spread.widths) * unrest)
+    sizes = sizes[(sizes < _PLAUSIBLE) & (spread.scale > spread.floor)]
+    if len(sizes) < _FEWEST_FOR_TAIL:
+        return _TAILS[0]
+    bulk, far = np.quantile(sizes, [_BULK, _FAR])
+    ratios = special.stdtrit(_TAILS, 0.5 + _FAR / 2) / special.stdtrit(_TAILS, 0.5 + _BULK / 2)
+    return _TAILS[np.argmin(np.abs(ratios * bulk - far))]
+
+
 def learn_power(spread: Spread, shape: MissShape) -> float:
-    """1 where drops reach further than rises in logarithms; else 0."""
-    if (
-        np.count_nonzero((np.abs(spread.scores) < _PLAUSIBLE) & (spread.scale > spread.floor))
-        < _FEWEST_FOR_SKEW
-    ):
+    """1 where the noise has light tails and drops reach further than rises in logarithms; else 0."""
+    if shape.tail < _LIGHT_TAIL:
         return 0.0
 
     def lopsidedness(power: float) -> float:

@@ -3,7 +3,6 @@
 import datetime
 from typing import NamedTuple
 
-from robustframe.engine.noise.model import Noise
 from robustframe.engine.series.baseline import Windows
 from robustframe.engine.series.crowd import Crowd
 from robustframe.engine.series.events import Event
@@ -21,7 +20,6 @@ class Timing(NamedTuple):
     has_small_counts: bool = False  # whether some series moves between zero and a few steps
     windows: Windows = Windows()
     shape: MissShape = MissShape()
-    noise: Noise = Noise()  # the tails and horizons of the scores
     typical: Typical | None = None
     crowd: Crowd = Crowd()
     events: tuple[Event, ...] = ()

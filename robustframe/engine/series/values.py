@@ -3,11 +3,11 @@
 import numpy as np
 
 from robustframe.engine.lazy import lazy
+from robustframe.engine.noise.model import Noise
 from robustframe.engine.noise.ranges import ScoresWithRanges
 from robustframe.engine.series.amounts import Amounts
 from robustframe.engine.series.cells import TimeCells
 from robustframe.engine.series.measures import AmountScale
-from robustframe.engine.series.spread import NULL
 from robustframe.engine.series.state import Timing
 from robustframe.engine.series.tracks import Tracks
 from robustframe.engine.status import Status
@@ -30,20 +30,17 @@ _LARGEST = np.finfo(np.float64).max
 class SeriesScores(ScoresWithRanges):
     """The rows of some cells, each held against the other cells of its series."""
 
-    def __init__(self, tracks: Tracks, timing: Timing, options: Options) -> None:
-        self.tracks, self.shape, self.noise, self.options = tracks, timing.shape, timing.noise, options
-        self.cells = cells = tracks.cells
-        self.y, self.positions = cells.y, cells.positions
-        crowd = timing.crowd.felt_by(tracks)
-        self.spread = tracks.spread(crowd.effects, timing.shape)
-        self._shared, self._scale = tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
-        self.measure = AmountScale._make(map(cells.to_rows, tracks.measure))
+    noise = Noise()  # A series' own t stands for its tails, and its logarithms for the ratios.
 
-    @classmethod
-    def of(cls, cells: TimeCells, timing: Timing, options: Options) -> "SeriesScores":
-        amounts = Amounts(cells)
+    def __init__(self, cells: TimeCells, timing: Timing, options: Options) -> None:
+        self.cells, self.shape, self.options, self.y = cells, timing.shape, options, cells.y
+        self.positions, amounts = cells.positions, Amounts(cells)
         scale = amounts.scale(timing.step, timing.has_small_counts)
-        return cls(Tracks(cells, scale.transform(amounts.y), scale, timing.windows), timing, options)
+        self.tracks = Tracks(cells, scale.transform(amounts.y), scale, timing.windows)
+        crowd = timing.crowd.felt_by(self.tracks)
+        self.spread = self.tracks.spread(crowd.effects, timing.shape)
+        self._shared, self._scale = self.tracks.felt(crowd.effects), self.spread.scale * crowd.unrest
+        self.measure = AmountScale._make(map(cells.to_rows, scale))
 
     @lazy
     def _level(self) -> Floats:
@@ -93,7 +90,7 @@ class SeriesScores(ScoresWithRanges):
 
     @lazy
     def null(self) -> Floats:
-        return np.broadcast_to(NULL, (3, len(self.y)))
+        return self.shape.null(len(self.y))
 
     @lazy
     def statistic(self) -> Floats:
@@ -102,7 +99,7 @@ class SeriesScores(ScoresWithRanges):
 
     @lazy
     def normal_reach(self) -> Floats:
-        return self._t_quantiles(NULL[1])
+        return self._t_quantiles(self.shape.null(1)[1])
 
     def value_at_statistic(self, sign: int, size: Floats) -> Floats:
         return self._value_at(sign, size * self.null[0], self._forgiven)
