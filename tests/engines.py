@@ -130,11 +130,9 @@ class Sql(Relation):
         if duckdb.__version__.startswith("1."):
             # With `params`, it holds Python's lock while it waits for its threads, which may need that lock.
             self.connection.execute("SET threads = 1")
-        arguments = ", ".join(f'"{name}" := ${name}' for name in options)
+        arguments = "".join(f', "{name}" := ${name}' for name in options)
         try:
-            return self.to_pandas(
-                self.connection.sql(f"FROM {function}('data', {arguments})", params=options)
-            )
+            return self.to_pandas(self.connection.sql(f"FROM {function}('data'{arguments})", params=options))
         except duckdb.Error as error:
             _, ours, message = str(error).partition("RobustFrameError: ")
             if not ours:

@@ -90,12 +90,16 @@ def thinned(matrix: Matrix, key: int, most: int) -> Matrix:
     return matrix.take(np.flatnonzero(places_in_group(matrix.groups[key]) < most))
 
 
-def fit_lines(slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix]) -> list[Lines]:
+def fit_lines(
+    slopes: Mapping[Form, Floats], matrices: Mapping[int, Matrix], learned: Sequence[Lines] = ()
+) -> list[Lines]:
     """Each group's level under a form's shared slopes, or its own line if the form asks for one.
 
-    `matrices` has the rows to fit under each key.
+    `matrices` has the rows to fit under each key. Where they are only some of the groups, the lines that
+    were `learned` from all give the usual level, so that it does not matter which groups come together.
     """
-    fitted = [_levels(form, shared, matrices[form.key]) for form, shared in slopes.items()]
+    usual = {each.form: _middle(each.coefficients[0]) for each in learned}
+    fitted = [_levels(form, shared, matrices[form.key], usual.get(form)) for form, shared in slopes.items()]
     freed = [lines for lines in fitted if lines.form.own_slopes]
     problems = [_large_groups(lines.form, matrices[lines.form.key]) for lines in freed]
     found = iter(regress([problem for groups in problems for problem in groups.values()]))
@@ -112,27 +116,32 @@ def with_floors(lines: Lines, matrix: Matrix) -> Lines:
     if lines.form.key == NO_KEY:
         return lines
     sizes = np.abs(lines.form.response(matrix) - lines.predict(matrix))
-    medians, _ = _group_medians(sizes, matrix.groups[lines.form.key])
+    medians, _ = _group_medians(sizes, matrix.groups[lines.form.key], usual=0.0)
     return lines._replace(floors=np.nan_to_num(medians))
 
 
-def _levels(form: Form, slopes: Floats, matrix: Matrix) -> Lines:
+def _levels(form: Form, slopes: Floats, matrix: Matrix, usual: float | None) -> Lines:
     """Each group's level is the median of what the shared slopes leave of y."""
     rest = form.response(matrix)
     for slope, column in zip(slopes, form.x, strict=True):
         rest -= slope * matrix.scaled[int(form.logged), column]
-    levels, sizes = _group_medians(rest, matrix.groups[form.key])
+    levels, sizes = _group_medians(rest, matrix.groups[form.key], usual)
     levels[sizes < _FEWEST_IN_GROUP] = np.nan
     coefficients = np.vstack([levels, np.repeat(slopes[:, None], len(levels), axis=1)])
     fitted_per_group = 1 + len(slopes) if form.key == NO_KEY else 1
     return Lines(form, slopes, coefficients, doubt(fitted_per_group, sizes), floors=np.zeros(len(levels)))
 
 
-def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
+def _middle(values: Floats) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def _group_medians(values: Floats, groups: Ints, usual: float | None) -> tuple[Floats, Ints]:
     """The median and the number of each group's finite values.
 
     The mean of two middle values may lie in a gap between two halves. So a group that is large enough to have
-    halves takes the one that is nearer to the other groups.
+    halves takes the one that is nearer to the `usual` value, which by default is that of the other groups.
     """
     count, known = int(groups.max(initial=0)) + 1, np.isfinite(values)
     values, groups = values[known], groups[known].astype(np.min_scalar_type(count))  # These sort fastest.
@@ -145,7 +154,7 @@ def _group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
     starts = offsets_of(sizes)[:-1]
     low, high = ordered[starts + (sizes - 1) // 2], ordered[starts + sizes // 2]
     middles = (low + high) / 2
-    usual = np.median(middles[sizes > 0]) if sizes.any() else np.nan
+    usual = _middle(middles[sizes > 0]) if usual is None else usual
     is_large = sizes >= FEWEST_VALUES
     return np.select(
         [is_large & (middles > usual), is_large & (middles < usual)], [low, high], middles

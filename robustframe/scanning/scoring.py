@@ -189,10 +189,10 @@ class Scorer:
         # The rows that a large group is fitted to must not depend on the order in which a host sends them.
         sample = thinned(matrix.take(np.argsort(row_digests(source, self.names))), _BY, _GROUP_ROWS)
         slopes = {each.form: each.slopes for each in learned if each.form.key == _BY}
-        lines = fit_lines(slopes, {_BY: sample})
+        lines = fit_lines(slopes, {_BY: sample}, learned)
         if (detached := detached_in_groups(lines, sample, _BY)).any():
             sample = sample.without(detached)
-            lines = fit_lines(slopes, {_BY: sample})
+            lines = fit_lines(slopes, {_BY: sample}, learned)
         refitted = {each.form: with_floors(each, sample) for each in lines}
         return matrix, self.learned.models([refitted.get(each.form, each) for each in learned])
 

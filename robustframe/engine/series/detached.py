@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from robustframe.engine.noise.gaps import beyond_gap
-from robustframe.engine.series.baseline import LEAST_MISS, Baseline, Windows
+from robustframe.engine.series.baseline import FEWEST_CYCLES, LEAST_MISS, Baseline, Windows
 from robustframe.engine.series.calendars import DAY_NUMBERS, MONTH_DAYS
 from robustframe.engine.series.choice import CYCLES_READ, LEVELS_READ
 from robustframe.engine.series.grid import DAY
@@ -16,8 +16,9 @@ from robustframe.kernels.views import Bools, Floats
 # noise it is five times, and for a heavy tail seven. A lasting step is only one move, and so does not count.
 _TIMES_THE_SMALL_MOVE = 12.0
 
-# Values recur if they take this share of the Sundays or paydays, and scattered errors would so seldom.
-_NEARLY_ALL, _BY_CHANCE = 0.8, 1e-3
+# Values recur if they take this share of the Sundays or paydays. Scattered errors may do so with this chance.
+# A month's days are numbered in about a hundred ways, so that misleads one dirty series in a hundred.
+_NEARLY_ALL, _BY_CHANCE = 0.8, 1e-4
 
 
 def detached_misses(
@@ -65,13 +66,19 @@ def find_frequent_errors(baseline: Baseline, measure: Measure) -> Bools:
 
 
 def _recurring(marks: Bools, baseline: Baseline, *seasons: Season) -> Bools:
-    """The cells at a phase of these seasons, or on a day of the month, at which nearly all are marked."""
+    """The cells at a phase of these seasons, or on a day of the month, at which nearly all are marked.
+
+    The seasons are known to be there. The days of the month are only tried, and so must also rule out chance.
+    """
     cells, present = baseline.cells, ~np.isnan(baseline.values)
     recurring, shares = np.zeros(len(marks), np.bool_), cells.series.count(marks) / cells.series.sizes
     if not (shares > 1 / DAY_NUMBERS).any():  # Even one day of each month is more.
         return recurring
     shares, numberings = cells.series.spread(shares), MONTH_DAYS if cells.grid.step == DAY else ()
-    for season in (*seasons, *map(baseline.monthly_season, numberings)):
+    for season in seasons:
+        needed = np.maximum(_NEARLY_ALL * season.count_at_phase(present), FEWEST_CYCLES)
+        recurring |= marks & (season.count_at_phase(marks) >= needed)
+    for season in map(baseline.monthly_season, numberings):
         marked, seen = season.count_at_phase(marks), season.count_at_phase(present)
         at = np.flatnonzero(marks & (marked >= _NEARLY_ALL * seen) & (shares > 1 / DAY_NUMBERS))
         recurring[at] |= special.bdtrc(marked[at] - 1, seen[at], shares[at]) < _BY_CHANCE
