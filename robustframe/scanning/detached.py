@@ -35,12 +35,13 @@ def detached_alone(matrix: Matrix) -> Bools:
 def detached_from(lines: Sequence[Lines], matrix: Matrix) -> Bools:
     """[column, row]: the cells that are detached from the first of these models that predicts them.
 
-    Models by dates or by measurements are passed over. Their groups may be wrong as a whole.
+    Models by dates are passed over. Their groups are loads, which may be wrong as a whole.
     """
+    passed_over = {NO_KEY, *(column.key for column in matrix.columns if column.marks_loads)}
     usable = [
         _without_zeros(each, matrix)
         for each in lines
-        if each.form.key in matrix.label_keys or _is_one_line(each)
+        if each.form.key not in passed_over or _is_one_line(each)
     ]
     found = (_from_ladder([each for each in usable if each.form.y == y], matrix, y) for y in matrix.judged)
     return _frequent_and_unexplained(matrix, found)

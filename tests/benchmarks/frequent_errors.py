@@ -25,7 +25,7 @@ def series():
 
 
 def scan_flags(table):
-    return table.index.isin(rf.scan(table).cells["row"])
+    return table.index.isin(rf.scan(table.astype({"product": str})).cells["row"])
 
 
 JUDGES = {

@@ -152,3 +152,11 @@ SOUND = {
 @pytest.mark.parametrize("kind", SOUND)
 def test_ties_coarse_values_and_a_change_of_sign_make_no_gap(kind):
     assert len(flagged_rows(pd.DataFrame({"value": SOUND[kind](np.random.default_rng(0))}))) <= 5
+
+
+def test_groups_may_be_numbered():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"product": rng.integers(0, 15, 1500), "quantity": rng.integers(1, 40, 1500)})
+    prices = rng.lognormal(2, 1, 15)[table["product"]]
+    table["total"] = (prices * table["quantity"] * rng.normal(1, 0.02, 1500)).round(2)
+    assert_found(spoiled(table, ["total"], 300, GROSS["x10"]), range(300), 0.97)
